@@ -234,3 +234,20 @@ configure() {
 	# The fragments are tuned to Debian's trees; another may lack an option.
 	[[ ${KERNEL_SRC:-} && $lost != *VARWATCH* ]] || die "check their dependencies"
 }
+
+# build_user ARCH GOAL...: build user space for a guest, and set $build.
+build_user() {
+	local settings=(BUILD=build)
+
+	case $1 in
+	x86_64) ;;
+	i386) settings=(BUILD=build/i386 CROSS_COMPILE=i686-linux-gnu- STATIC=1 WITH_DWARF=0) ;;
+	*) settings=(BUILD="build/$1" CROSS_COMPILE="$cross" STATIC=1 WITH_DWARF=0) ;;
+	esac
+	build=$TOP/${settings[0]#*=}
+	(
+		lock 7 "$build/make"
+		[[ $1 == x86_64 ]] || unset CC CFLAGS LDFLAGS
+		make -s -C "$TOP" -j"$JOBS" "${settings[@]}" "${@:2}" >&2
+	)
+}
