@@ -12,6 +12,7 @@
 # the sources, so one can be rebuilt while another is half way through.
 
 set -euo pipefail
+shopt -s inherit_errexit
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 CACHE=$(realpath -m "${VARWATCH_CACHE:-$HOME/.cache/varwatch}")
@@ -106,11 +107,13 @@ source_id() {
 	fi | digest
 }
 
-# link_source ID DIR: fill DIR with hard links to the unpatched tree. Files in
-# DIR may be replaced, as patch, git and quilt do, but never written in place.
-link_source() (
+# Make $pristine hold the unpatched tree.
+unpack_source() (
+	local id
+
+	id=$(source_id)
 	lock 8 "$pristine"
-	if ! stamped "$pristine.id" "$1"; then
+	if ! stamped "$pristine.id" "$id"; then
 		rm -rf "$pristine" "$pristine.id"
 		mkdir "$pristine"
 		if [[ ${KERNEL_SRC:-} ]]; then
@@ -121,11 +124,8 @@ link_source() (
 			say "unpacking Linux $kernel"
 			xz -dcT0 "$tarball" | tar -C "$pristine" --strip-components=1 -x
 		fi
-		echo "$1" >"$pristine.id"
+		echo "$id" >"$pristine.id"
 	fi
-	rm -rf "$2"
-	mkdir -p "${2%/*}"
-	cp -al "$pristine" "$2"
 )
 
 # touched_files N...: the existing kernel files that these patches change.
@@ -144,6 +144,18 @@ new_files() {
 	for n; do
 		awk 'NF && !/^#/ { print $1 }' "$TOP/patches/src/000$n.files"
 	done
+}
+
+# series_id N...: a value that changes whenever the code in these patches does.
+series_id() {
+	local n
+
+	{
+		for n; do
+			echo "000$n.diff"
+		done
+		new_files "$@"
+	} | (cd "$TOP/patches/src" && xargs sha256sum) | digest
 }
 
 # copy_files FROM TO: copy the relative paths named on standard input.
@@ -166,8 +178,11 @@ sync_source() {
 
 	id=$(source_id)
 	if ! stamped "$dir/source.id" "$id"; then
+		unpack_source
 		rm -rf "$dir"
-		link_source "$id" "$dir/src"
+		mkdir -p "$dir"
+		# These are hard links: replace a file, never write to it in place.
+		cp -al "$pristine" "$dir/src"
 		echo "$id" >"$dir/source.id"
 	fi
 

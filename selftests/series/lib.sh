@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh
+#
+# Kernel trees cut down to what a test of the series needs.
+
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_NAME=test GIT_COMMITTER_NAME=test \
+	EMAIL=test@example.org
+
+# small_tree KERNEL: copy the files that the series changes to the current directory.
+small_tree() {
+	pristine=$("$TOP/tools/series/source" "$1")
+	sed -n 's|^--- a/||p' "$TOP"/patches/*.patch | sort -u |
+		tar -C "$pristine" -cT - | tar -x
+}
+
+commit_tree() {
+	git init -q
+	git add -Af
+	git commit -qm base
+}
+
+small_repository() {
+	small_tree "$1"
+	commit_tree
+}
+
+# The current directory holds the series' own files, and its hooks.
+assert_patched() {
+	(cd "$TOP/patches/src" && find . -mindepth 2 -type f) | while read -r file; do
+		cmp "$TOP/patches/src/$file" "$file"
+	done
+	assert_grep PR_SET_VARWATCH kernel/sys.c
+}
