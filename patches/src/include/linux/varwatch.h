@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * varwatch's hooks in the life of a task. For a process that nobody watches,
+ * each costs one pointer test.
+ */
+#ifndef _LINUX_VARWATCH_H
+#define _LINUX_VARWATCH_H
+
+#include <linux/errno.h>
+#include <linux/sched/signal.h>
+#include <uapi/linux/varwatch.h>
+
+void __varwatch_fork(struct task_struct *child);
+void __varwatch_exec_begin(void);
+void __varwatch_exec(void);
+void __varwatch_exit(bool group_dead);
+void __varwatch_creds_changed(void);
+
+#ifdef CONFIG_VARWATCH
+
+long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size,
+		    unsigned long fd);
+
+static inline bool varwatch_is_target(struct task_struct *task)
+{
+	return unlikely(rcu_access_pointer(task->signal->varwatch));
+}
+
+#else
+
+static inline long varwatch_prctl(unsigned long op, unsigned long arg,
+				  unsigned long size, unsigned long fd)
+{
+	return -EINVAL;
+}
+
+static inline bool varwatch_is_target(struct task_struct *task)
+{
+	return false;
+}
+
+#endif /* CONFIG_VARWATCH */
+
+static inline void varwatch_task_init(struct task_struct *task)
+{
+#ifdef CONFIG_VARWATCH_THREADS
+	task->varwatch_told = 0;
+#endif
+}
+
+/* @child is complete and visible, and has not run yet. */
+static inline void varwatch_fork(struct task_struct *child)
+{
+	if (varwatch_is_target(current))
+		__varwatch_fork(child);
+}
+
+/* The old program's threads and memory are still there. */
+static inline void varwatch_exec_begin(void)
+{
+	if (varwatch_is_target(current))
+		__varwatch_exec_begin();
+}
+
+/* The new program is loaded, and has not run yet. */
+static inline void varwatch_exec(void)
+{
+	if (varwatch_is_target(current))
+		__varwatch_exec();
+}
+
+/* The caller has left signal->live, and still has its mm. */
+static inline void varwatch_exit(bool group_dead)
+{
+	if (varwatch_is_target(current))
+		__varwatch_exit(group_dead);
+}
+
+/* The caller's credentials or dumpability have changed. */
+static inline void varwatch_creds_changed(void)
+{
+	if (!IS_ENABLED(CONFIG_VARWATCH))
+		return;
+
+	/* Pairs with varwatch_target_get(): one of us sees the other. */
+	smp_mb();
+	if (varwatch_is_target(current))
+		__varwatch_creds_changed();
+}
+
+#endif /* _LINUX_VARWATCH_H */

@@ -1,0 +1,558 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * varwatch: watch a program's variables, threads and stacks from the kernel.
+ * Documentation/dev-tools/varwatch.rst describes the interface.
+ *
+ * Every struct has one layout for 32-bit and 64-bit callers, and grows only at
+ * its end. A field left at zero asks for the default.
+ */
+#ifndef _UAPI_LINUX_VARWATCH_H
+#define _UAPI_LINUX_VARWATCH_H
+
+#include <linux/types.h>
+
+/* Repeated from <linux/prctl.h>, which most toolchains ship unpatched. */
+#ifndef PR_SET_VARWATCH
+#define PR_SET_VARWATCH 0x56574154
+#endif
+
+#define VARWATCH_ABI_VERSION	1
+
+/*
+ * prctl(PR_SET_VARWATCH, operation, arg, size, session)
+ *
+ * @size is the size of the struct that @arg points to, or 0 if @arg is a
+ * number. @session is a descriptor from VARWATCH_OPEN, which is never 0; 0
+ * stands for the calling process, whose reports go to /proc/varwatch only.
+ */
+#define VARWATCH_VERSION	0	/* returns VARWATCH_ABI_VERSION */
+#define VARWATCH_FEATURES	1	/* returns VARWATCH_HAS_* */
+#define VARWATCH_OPEN		2	/* struct varwatch_session_attr; returns a descriptor */
+#define VARWATCH_ADD		3	/* struct varwatch_attr; returns an id > 0 */
+#define VARWATCH_REMOVE		4	/* id */
+#define VARWATCH_REMOVE_ALL	5
+#define VARWATCH_STATUS		6	/* struct varwatch_status */
+#define VARWATCH_TOTALS		7	/* struct varwatch_totals */
+#define VARWATCH_SNAPSHOT	8	/* pid; returns once the record is queued */
+#define VARWATCH_FOLLOW		9	/* struct varwatch_follow */
+#define VARWATCH_RELEASE	10	/* tid of a held thread, or 0 for all */
+#define VARWATCH_STACK_INFO	11	/* struct varwatch_stack, with @tid set */
+#define VARWATCH_STACK_LIMIT	12	/* struct varwatch_stack_limit */
+
+#define VARWATCH_HAS_THREADS	(1U << 0)
+#define VARWATCH_HAS_EXACT	(1U << 1)
+#define VARWATCH_HAS_STACK	(1U << 2)
+
+#define VARWATCH_NAME_LEN	32	/* with the NUL */
+#define VARWATCH_COMM_LEN	16
+#define VARWATCH_BUILD_ID_LEN	20
+#define VARWATCH_MAX_HISTORY	4096
+#define VARWATCH_MAX_TIME_NS	(86400 * 1000000000ULL)	/* any interval or duration */
+
+/* Types. A variable is aligned to its own size. */
+#define VARWATCH_U8		1
+#define VARWATCH_S8		2
+#define VARWATCH_U16		3
+#define VARWATCH_S16		4
+#define VARWATCH_U32		5
+#define VARWATCH_S32		6
+#define VARWATCH_U64		7
+#define VARWATCH_S64		8
+#define VARWATCH_F32		9
+#define VARWATCH_F64		10
+
+/* Conditions */
+#define VARWATCH_GT		1
+#define VARWATCH_GE		2
+#define VARWATCH_LT		3
+#define VARWATCH_LE		4
+#define VARWATCH_EQ		5
+#define VARWATCH_NE		6
+#define VARWATCH_INSIDE		7	/* threshold <= value && value <= upper */
+#define VARWATCH_OUTSIDE	8	/* value < threshold || value > upper */
+#define VARWATCH_CHANGED	9	/* the bits differ from the sample before */
+#define VARWATCH_UNCHANGED	10	/* the same bits for duration_ns */
+#define VARWATCH_INCREASED	11	/* by threshold or more within duration_ns */
+#define VARWATCH_DECREASED	12
+
+/* varwatch_attr.flags */
+#define VARWATCH_F_REPEAT	(1U << 0)	/* fire after every hold-off while true */
+#define VARWATCH_F_NO_HOLDOFF	(1U << 1)
+#define VARWATCH_F_ONESHOT	(1U << 2)	/* end after the first trigger */
+#define VARWATCH_F_LOG		(1U << 3)	/* also to the kernel log; privileged */
+#define VARWATCH_F_STOP_TRACE	(1U << 4)	/* stop the ftrace buffer; privileged */
+#define VARWATCH_F_EXACT	(1U << 5)	/* test after each store; CAP_PERFMON */
+#define VARWATCH_F_DIFF		(1U << 6)	/* the value is *addr - *addr2 */
+#define VARWATCH_F_AGAINST	(1U << 7)	/* compare with *addr2, not threshold */
+
+/**
+ * struct varwatch_attr - a watch
+ * @name: shown in reports; NUL-terminated
+ * @addr: address of the variable in the target
+ * @threshold: a value (see below)
+ * @interval_ns: time between samples; default 1 ms, and raised to the floor
+ * @holdoff_ns: least time between triggers; default 1 s
+ * @flags: VARWATCH_F_*
+ * @pid: the target process; 0 for the caller
+ * @type: VARWATCH_U8 to VARWATCH_F64
+ * @op: VARWATCH_GT to VARWATCH_DECREASED
+ * @bit_offset: of a bit-field, from the least significant bit of @type
+ * @bit_width: of a bit-field; 0 for the whole variable
+ * @type2: as @type, for @addr2. With VARWATCH_F_DIFF it is as wide as @type.
+ *	Floating-point types go only with themselves.
+ * @bit_offset2: as @bit_offset, for @addr2
+ * @bit_width2: as @bit_width, for @addr2
+ * @signal: sent to the target after each trigger's snapshot
+ * @history: samples that a trigger carries, the one that fired included
+ * @tid: a thread of the target: the watch ends when it exits
+ * @addr2: the second variable of VARWATCH_F_DIFF or VARWATCH_F_AGAINST
+ * @upper: upper bound of a range
+ * @mask: if not 0, integer values are ANDed with it before anything else looks
+ * @duration_ns: how long a comparison or range test must hold before it counts;
+ *	the time of VARWATCH_UNCHANGED; the window of a rate
+ *
+ * Throughout this file a value takes 64 bits: an integer is extended as its
+ * type's sign demands, and a float or double is its IEEE 754 bits, zero-extended.
+ */
+struct varwatch_attr {
+	char name[VARWATCH_NAME_LEN];
+	__aligned_u64 addr;
+	__s64 threshold;
+	__aligned_u64 interval_ns;
+	__aligned_u64 holdoff_ns;
+	__u32 flags;
+	__s32 pid;
+	__u8 type;
+	__u8 op;
+	__u8 bit_offset;
+	__u8 bit_width;
+	__u8 type2;
+	__u8 bit_offset2;
+	__u8 bit_width2;
+	__u8 signal;
+	__u32 history;
+	__s32 tid;
+	__aligned_u64 addr2;
+	__s64 upper;
+	__aligned_u64 mask;
+	__aligned_u64 duration_ns;
+};
+
+#define VARWATCH_ATTR_SIZE_VER0	120
+
+/* varwatch_session_attr.flags */
+#define VARWATCH_S_NONBLOCK		(1U << 0)
+#define VARWATCH_S_SPARE_ISOLATED	(1U << 1)	/* never interrupt an isolated CPU */
+#define VARWATCH_S_NO_USER_STACKS	(1U << 2)	/* nor mappings */
+
+#define VARWATCH_MIN_BUFFER	(1U << 14)
+#define VARWATCH_MAX_BUFFER	(1U << 26)
+#define VARWATCH_MAX_USER_STACK	(1U << 20)
+
+/**
+ * struct varwatch_session_attr - a session
+ * @flags: VARWATCH_S_*
+ * @buffer_bytes: room for unread records, rounded up to a power of two; default
+ *	1 MiB. No record is larger than half of it.
+ * @user_stack_bytes: how much of each user stack to copy; default 16 KiB
+ * @reserved: 0
+ */
+struct varwatch_session_attr {
+	__u32 flags;
+	__u32 buffer_bytes;
+	__u32 user_stack_bytes;
+	__u32 reserved;
+};
+
+/**
+ * struct varwatch_counts - what a watch has done
+ * @samples: samples taken, the unreadable included; in exact mode, stores seen
+ * @unreadable: samples that found no memory, or no consistent pair of values
+ * @overruns: samples that were due and not taken; in exact mode, throttlings
+ * @triggers: times fired
+ * @suppressed: edges that came during a hold-off
+ */
+struct varwatch_counts {
+	__aligned_u64 samples;
+	__aligned_u64 unreadable;
+	__aligned_u64 overruns;
+	__aligned_u64 triggers;
+	__aligned_u64 suppressed;
+};
+
+struct varwatch_sample {
+	__aligned_u64 time_ns;		/* CLOCK_MONOTONIC, as all times here */
+	__aligned_u64 value;
+};
+
+/* varwatch_status.flags */
+#define VARWATCH_STATUS_READABLE	(1U << 0)	/* else @value is the last one seen */
+
+/**
+ * struct varwatch_status - one watch, now
+ * @id: in: the watch
+ * @flags: VARWATCH_STATUS_*
+ * @history: in: address of an array of struct varwatch_sample, or 0
+ * @nr_history: in: its length; out: samples stored, the newest ones, oldest first
+ * @reserved: 0
+ * @value: of the left side of the condition
+ * @interval_ns: as requested
+ * @effective_ns: mean time between samples, after floors and the CPU budget
+ * @counts: since the watch was added
+ */
+struct varwatch_status {
+	__u32 id;
+	__u32 flags;
+	__aligned_u64 history;
+	__u32 nr_history;
+	__u32 reserved;
+	__aligned_u64 value;
+	__aligned_u64 interval_ns;
+	__aligned_u64 effective_ns;
+	struct varwatch_counts counts;
+};
+
+/**
+ * struct varwatch_totals - a session, now
+ * @counts: summed over its watches, past and present
+ * @lost: records dropped
+ * @watches: live watches
+ */
+struct varwatch_totals {
+	struct varwatch_counts counts;
+	__aligned_u64 lost;
+	__aligned_u64 watches;
+};
+
+/* varwatch_follow.flags */
+#define VARWATCH_FOLLOW_THREADS		(1U << 0)	/* THREAD_START and THREAD_EXIT records */
+#define VARWATCH_FOLLOW_HOLD		(1U << 1)	/* new threads wait; needs _THREADS */
+#define VARWATCH_FOLLOW_CHILDREN	(1U << 2)	/* also processes forked from now on */
+#define VARWATCH_FOLLOW_STACKS		(1U << 3)	/* a STACK record as each thread exits */
+
+/**
+ * struct varwatch_follow - a subscription to a process, which lasts through exec
+ * @pid: the process; 0 for the caller
+ * @flags: VARWATCH_FOLLOW_*; they replace the earlier ones, and 0 unsubscribes
+ * @hold_ns: longest time that a thread is held; default 10 s
+ */
+struct varwatch_follow {
+	__s32 pid;
+	__u32 flags;
+	__aligned_u64 hold_ns;
+};
+
+/* varwatch_stack_limit.flags */
+#define VARWATCH_LIMIT_TRAP	(1U << 0)	/* send SIGTRAP to the thread too */
+
+/**
+ * struct varwatch_stack_limit - a limit for each thread of a process
+ * @pid: the process; 0 for the caller
+ * @flags: VARWATCH_LIMIT_*
+ * @bytes: reached when usage is equal or more; 0 lifts the limit
+ */
+struct varwatch_stack_limit {
+	__s32 pid;
+	__u32 flags;
+	__aligned_u64 bytes;
+};
+
+/*
+ * Records
+ *
+ * read() on a session returns whole records. A record is a struct
+ * varwatch_record and then sections, each a struct varwatch_section, a struct
+ * that its type names, and for some types a tail. Records and sections start at
+ * multiples of 8 bytes. Skip the types that you do not know.
+ */
+#define VARWATCH_RECORD_TRIGGER		1	/* (WATCH HIT)..., then as SNAPSHOT */
+#define VARWATCH_RECORD_SNAPSHOT	2	/* SYSTEM TASK... MAPPING... AUXV SYMBOL... */
+#define VARWATCH_RECORD_WATCH_STATE	3	/* STATE */
+#define VARWATCH_RECORD_THREAD_START	4	/* THREAD USER_REGS, and the PC's MAPPING */
+#define VARWATCH_RECORD_THREAD_EXIT	5	/* THREAD */
+#define VARWATCH_RECORD_STACK		6	/* STACK */
+#define VARWATCH_RECORD_STACK_LIMIT	7	/* STACK, then as SNAPSHOT */
+#define VARWATCH_RECORD_LOST		8	/* LOST */
+
+/**
+ * struct varwatch_record - the head of a record
+ * @size: of the whole record, a multiple of 8
+ * @type: VARWATCH_RECORD_*
+ * @head_size: offset of the first section
+ * @pid: the target. All ids are those of the session's pid namespace.
+ * @reserved: 0
+ * @seq: counts the session's records from 1, the dropped ones too. A LOST
+ *	record has the number of the first record that it stands for.
+ * @time_ns: when the event happened
+ * @wall_ns: the same moment on CLOCK_REALTIME
+ */
+struct varwatch_record {
+	__u32 size;
+	__u16 type;
+	__u16 head_size;
+	__s32 pid;
+	__u32 reserved;
+	__aligned_u64 seq;
+	__aligned_u64 time_ns;
+	__aligned_u64 wall_ns;
+};
+
+/* Sections, with their struct and tail */
+#define VARWATCH_SECTION_SYSTEM		1	/* varwatch_system */
+#define VARWATCH_SECTION_WATCH		2	/* varwatch_attr, of the HIT that follows */
+#define VARWATCH_SECTION_HIT		3	/* varwatch_hit; varwatch_sample[] */
+#define VARWATCH_SECTION_TASK		4	/* varwatch_task, which the next four follow */
+#define VARWATCH_SECTION_KERNEL_STACK	5	/* none; __u64[], innermost frame first */
+#define VARWATCH_SECTION_KERNEL_REGS	6	/* varwatch_regs; __u64[] */
+#define VARWATCH_SECTION_USER_REGS	7	/* varwatch_regs; __u64[] */
+#define VARWATCH_SECTION_USER_STACK	8	/* varwatch_memory; the bytes */
+#define VARWATCH_SECTION_MAPPING	9	/* varwatch_mapping; path and NUL */
+#define VARWATCH_SECTION_AUXV		10	/* none; the target's /proc/PID/auxv */
+#define VARWATCH_SECTION_SYMBOL		11	/* varwatch_symbol; "name+0x1/0x2" and NUL */
+#define VARWATCH_SECTION_STATE		12	/* varwatch_state */
+#define VARWATCH_SECTION_THREAD		13	/* varwatch_thread */
+#define VARWATCH_SECTION_STACK		14	/* varwatch_stack */
+#define VARWATCH_SECTION_LOST		15	/* varwatch_lost */
+
+/**
+ * struct varwatch_section - the head of a section
+ * @size: of head, struct and tail, without the padding to a multiple of 8
+ * @type: VARWATCH_SECTION_*
+ * @struct_size: of the struct, after which the tail starts
+ */
+struct varwatch_section {
+	__u32 size;
+	__u16 type;
+	__u16 struct_size;
+};
+
+/* varwatch_system.flags */
+#define VARWATCH_SYSTEM_ALL_TASKS	(1U << 0)	/* else only the target's threads */
+#define VARWATCH_SYSTEM_HIDDEN_ADDRS	(1U << 1)	/* kernel frames are mere SYMBOL keys */
+
+/**
+ * struct varwatch_system - the machine at a snapshot
+ * @load: the load averages, in hundredths
+ * @running: tasks running or runnable, listed or not
+ * @blocked: tasks in uninterruptible sleep, listed or not
+ * @cpus: CPUs online
+ * @omitted_tasks: tasks that did not fit into the record
+ * @omitted_details: stacks, mappings and symbols that did not fit or were locked
+ * @flags: VARWATCH_SYSTEM_*
+ * @page_size: in bytes
+ */
+struct varwatch_system {
+	__u32 load[3];
+	__u32 running;
+	__u32 blocked;
+	__u32 cpus;
+	__u32 omitted_tasks;
+	__u32 omitted_details;
+	__u32 flags;
+	__u32 page_size;
+};
+
+/**
+ * struct varwatch_hit - a watch that fired; the tail is its history, oldest first
+ * @id: the watch
+ * @writer_tid: in exact mode, the thread that made the store
+ * @time_ns: of the sample
+ * @value: of the left side
+ * @other: of the right side, with VARWATCH_F_AGAINST
+ * @old_value: in exact mode and for VARWATCH_CHANGED, the value before
+ */
+struct varwatch_hit {
+	__u32 id;
+	__s32 writer_tid;
+	__aligned_u64 time_ns;
+	__aligned_u64 value;
+	__aligned_u64 other;
+	__aligned_u64 old_value;
+};
+
+#define VARWATCH_TASK_RUNNING	1	/* on a CPU */
+#define VARWATCH_TASK_RUNNABLE	2	/* waiting for one */
+#define VARWATCH_TASK_BLOCKED	3	/* in a sleep that counts as load */
+#define VARWATCH_TASK_SLEEPING	4
+#define VARWATCH_TASK_STOPPED	5	/* by a signal or a tracer, or frozen */
+
+/* varwatch_task.flags */
+#define VARWATCH_TASK_TARGET	(1U << 0)	/* a thread of the target */
+#define VARWATCH_TASK_KTHREAD	(1U << 1)
+#define VARWATCH_TASK_IN_USER	(1U << 2)	/* running in user mode: no kernel stack */
+#define VARWATCH_TASK_SPARED	(1U << 3)	/* running, and not interrupted: no stacks */
+#define VARWATCH_TASK_MOVED	(1U << 4)	/* ran while its user stack was copied */
+#define VARWATCH_TASK_ORIGIN	(1U << 5)	/* made the store, or went too deep */
+
+/**
+ * struct varwatch_task - a task at a snapshot
+ * @time_ns: when it was looked at
+ * @pid: its process
+ * @tid: its own id
+ * @cpu: where it runs, waits, or last ran
+ * @flags: VARWATCH_TASK_TARGET and so on
+ * @state: VARWATCH_TASK_RUNNING and so on
+ * @policy: SCHED_*
+ * @rt_priority: for SCHED_FIFO and SCHED_RR
+ * @nice: for the other policies
+ * @reserved: 0
+ * @comm: its name, NUL-padded; the task chose it, so escape it
+ */
+struct varwatch_task {
+	__aligned_u64 time_ns;
+	__s32 pid;
+	__s32 tid;
+	__u32 cpu;
+	__u32 flags;
+	__u8 state;
+	__u8 policy;
+	__u8 rt_priority;
+	__s8 nice;
+	__u32 reserved;
+	char comm[VARWATCH_COMM_LEN];
+};
+
+/* varwatch_regs.flags */
+#define VARWATCH_REGS_COMPAT	(1U << 0)	/* a 32-bit task on a 64-bit kernel */
+
+/**
+ * struct varwatch_regs - registers
+ * @pc: program counter
+ * @sp: stack pointer
+ * @machine: the kernel's EM_* number, also for a 32-bit task
+ * @flags: VARWATCH_REGS_*
+ * @reserved: 0
+ *
+ * The tail holds the leading words of @machine's struct pt_regs, each widened
+ * to 64 bits: 21 for EM_X86_64, 17 for EM_386, 34 for EM_AARCH64, 18 for
+ * EM_ARM, 39 for EM_PPC and EM_PPC64, 32 for EM_RISCV, and otherwise none.
+ */
+struct varwatch_regs {
+	__aligned_u64 pc;
+	__aligned_u64 sp;
+	__u16 machine;
+	__u16 flags;
+	__u32 reserved;
+};
+
+struct varwatch_memory {
+	__aligned_u64 addr;
+};
+
+/**
+ * struct varwatch_mapping - an executable mapping of a task with a user stack
+ * @start: first address
+ * @end: past the last
+ * @offset: in the file
+ * @pid: the process
+ * @build_id_len: 0 if the file has none, or its first page was not in memory
+ * @build_id: the GNU build ID
+ * @reserved: 0
+ *
+ * The path is as in /proc/PID/maps: "[vdso]", or "" for anonymous memory.
+ */
+struct varwatch_mapping {
+	__aligned_u64 start;
+	__aligned_u64 end;
+	__aligned_u64 offset;
+	__s32 pid;
+	__u32 build_id_len;
+	__u8 build_id[VARWATCH_BUILD_ID_LEN];
+	__u32 reserved;
+};
+
+struct varwatch_symbol {
+	__aligned_u64 addr;		/* as in KERNEL_STACK */
+};
+
+#define VARWATCH_STATE_BLIND		1	/* unreadable for over a second */
+#define VARWATCH_STATE_READABLE		2	/* again */
+#define VARWATCH_STATE_ENDED		3
+#define VARWATCH_STATE_THROTTLED	4	/* exact mode missed stores */
+
+#define VARWATCH_END_EXIT		1
+#define VARWATCH_END_EXEC		2	/* a subscription goes on */
+#define VARWATCH_END_REVOKED		3	/* the watcher lost the right */
+#define VARWATCH_END_ONESHOT		4
+#define VARWATCH_END_THREAD_EXIT	5
+#define VARWATCH_END_NO_BREAKPOINT	6	/* none was left for a new thread */
+
+/**
+ * struct varwatch_state - news of a watch
+ * @id: the watch, or 0 for all that the session has on the record's process
+ * @state: VARWATCH_STATE_*
+ * @reason: VARWATCH_END_*, for VARWATCH_STATE_ENDED
+ */
+struct varwatch_state {
+	__u32 id;
+	__u16 state;
+	__u16 reason;
+};
+
+/* varwatch_thread.flags */
+#define VARWATCH_THREAD_EXISTING	(1U << 0)	/* older than the subscription */
+#define VARWATCH_THREAD_EXEC		(1U << 1)	/* starts a new program */
+#define VARWATCH_THREAD_HELD		(1U << 2)	/* waits for VARWATCH_RELEASE */
+
+/**
+ * struct varwatch_thread - a thread that starts or exits
+ * @tid: its id
+ * @flags: VARWATCH_THREAD_*
+ * @wait_status: at exit, as waitpid() encodes it
+ * @old_tid: at exec, the id that the thread had before
+ * @tls: at start, its thread pointer; 0 if it has none yet
+ * @comm: its name, NUL-padded
+ */
+struct varwatch_thread {
+	__s32 tid;
+	__u32 flags;
+	__s32 wait_status;
+	__s32 old_tid;
+	__aligned_u64 tls;
+	char comm[VARWATCH_COMM_LEN];
+};
+
+/* varwatch_stack.flags */
+#define VARWATCH_STACK_UPPER_BOUND	(1U << 0)	/* not fresh: the peak may be less */
+#define VARWATCH_STACK_SIGNAL		(1U << 1)	/* now on its signal stack */
+#define VARWATCH_STACK_FOREIGN		(1U << 2)	/* now on another, as a coroutine's */
+#define VARWATCH_STACK_EXITED		(1U << 3)
+#define VARWATCH_STACK_MAIN		(1U << 4)	/* grows, up to RLIMIT_STACK */
+
+/**
+ * struct varwatch_stack - a thread's stack; sizes are bytes below @top
+ * @tid: the thread; as input, 0 is the caller
+ * @pid: its process
+ * @flags: VARWATCH_STACK_*
+ * @reserved: 0
+ * @start: of the mapping that holds the stack
+ * @end: of that mapping
+ * @top: the thread's first stack pointer
+ * @size_bytes: how deep it can go
+ * @current_bytes: how deep it is; 0 while it is on another stack
+ * @peak_bytes: how deep it has been
+ * @resident_bytes: in memory, in whole pages
+ * @limit_bytes: in a STACK_LIMIT record, the limit
+ * @comm: its name, NUL-padded
+ */
+struct varwatch_stack {
+	__s32 tid;
+	__s32 pid;
+	__u32 flags;
+	__u32 reserved;
+	__aligned_u64 start;
+	__aligned_u64 end;
+	__aligned_u64 top;
+	__aligned_u64 size_bytes;
+	__aligned_u64 current_bytes;
+	__aligned_u64 peak_bytes;
+	__aligned_u64 resident_bytes;
+	__aligned_u64 limit_bytes;
+	char comm[VARWATCH_COMM_LEN];
+};
+
+struct varwatch_lost {
+	__aligned_u64 records;		/* dropped at this place in the stream */
+};
+
+#endif /* _UAPI_LINUX_VARWATCH_H */
