@@ -61,6 +61,14 @@ lock() {
 	flock "$1"
 }
 
+tree_version() {
+	sed -n 's/^\(VERSION\|PATCHLEVEL\) = //p' "$1/Makefile" | paste -sd.
+}
+
+fragment_symbols() {
+	sed -n 's/^CONFIG_\(.*\)=y$/\1/p' "$TOP/Kconfig.fragment"
+}
+
 # Check $kernel, $arch and $profile, and set what follows from them.
 select_target() {
 	case $kernel in
@@ -86,7 +94,7 @@ select_target() {
 		[[ -f $KERNEL_SRC/kernel/fork.c ]] ||
 			die "KERNEL_SRC=$KERNEL_SRC is not the top of a Linux source tree"
 		KERNEL_SRC=$(realpath "$KERNEL_SRC")
-		kernel=$(sed -n 's/^\(VERSION\|PATCHLEVEL\) = //p' "$KERNEL_SRC/Makefile" | paste -sd.)
+		kernel=$(tree_version "$KERNEL_SRC")
 		version=$kernel+$(digest <<<"$KERNEL_SRC")
 	fi
 	[[ $profile-$kernel != rt-6.1 || ${KERNEL_SRC:-} ]] ||
