@@ -1,0 +1,96 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# tools/integration/apply and openwrt do their job, or leave the tree as it was.
+
+# shellcheck source=selftests/series/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# A tree that Kconfig can read, in ./tree, with a small configuration.
+configurable_tree() {
+	mkdir tree
+	cd tree
+	small_tree "$1"
+	(cd "$pristine" && find Makefile scripts kernel/configs arch/x86/Makefile* arch/arm64/Makefile &&
+		find . -name 'Kconfig*') | tar -C "$pristine" --no-recursion -cT - | tar -x
+	printf '%s\n' "# Linux/x86 $1.0 Kernel Configuration" CONFIG_64BIT=y CONFIG_EXPERT=y >.config
+}
+
+apply() {
+	run "$TOP/tools/integration/apply" "$@" .
+}
+
+fingerprint() {
+	find . -name .git -prune -o -type f -print | sort | xargs cksum | cksum
+}
+
+# refuses REGEX [OPTION...]
+refuses() {
+	message=$1
+	shift
+	before=$(fingerprint)
+	apply "$@"
+	assert_status 1
+	assert_grep "$message" "$ERR"
+	assert_eq "$(fingerprint)" "$before"
+}
+
+a_plain_tree_is_patched_and_configured_once() {
+	configurable_tree 6.1
+	apply
+	assert_status 0
+	assert_patched
+	assert_eq "$(grep ^CONFIG "$TOP/Kconfig.fragment" | grep -vxFf .config)" ""
+	before=$(fingerprint)
+	apply
+	assert_status 0
+	assert_grep "already applied" "$ERR"
+	assert_eq "$(fingerprint)" "$before"
+}
+
+a_git_tree_gets_three_commits_or_none() {
+	configurable_tree 6.12
+	commit_tree
+	echo "/* uncommitted */" >>kernel/sys.c
+	refuses "git am failed"
+	assert_eq "$(git rev-list --count HEAD)" 1
+
+	git checkout -q kernel/sys.c
+	apply
+	assert_status 0
+	assert_patched
+	assert_eq "$(git rev-list --count HEAD)" 4
+}
+
+a_refusal_names_its_cause() {
+	configurable_tree 6.12
+	echo "# CONFIG_PROC_FS is not set" >>.config
+	refuses "CONFIG_VARWATCH needs PROC_FS,"
+	echo 'CONFIG_CC_VERSION_TEXT="mips-linux-gnu-gcc (GCC) 12"' >>.config
+	refuses "set CROSS_COMPILE=mips-linux-gnu-"
+	sed -i 's/^PATCHLEVEL = .*/PATCHLEVEL = 6/' Makefile
+	refuses "Linux 6.6 is not supported"
+	: >kernel/sys.c
+	refuses "does not apply" --force
+}
+
+openwrt_gets_every_patch_and_symbol() {
+	generic=$PWD/openwrt/target/linux/generic
+	mkdir -p "$generic/hack-6.12" linux
+	echo CONFIG_BUG=y >"$generic/config-6.12"
+	"$TOP/tools/integration/openwrt" openwrt
+	"$TOP/tools/integration/openwrt" openwrt
+
+	cd linux
+	small_tree 6.12
+	for file in "$generic"/hack-6.12/*; do
+		patch -f -p1 <"$file"
+	done
+	assert_patched
+	for symbol in $(sed -n 's/^+\(menu\)\{0,1\}config //p' "$TOP"/patches/*.patch) BUG; do
+		assert_eq "$symbol $(grep -c "^CONFIG_$symbol=" "$generic/config-6.12")" "$symbol 1"
+	done
+}
+
+run_tests a_plain_tree_is_patched_and_configured_once a_git_tree_gets_three_commits_or_none \
+	a_refusal_names_its_cause openwrt_gets_every_patch_and_symbol
