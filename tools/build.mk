@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# User space: libvarwatch, the command and the examples. The top Makefile
+# includes this file, and selftests/*/build.mk may use what it defines.
+#
+#   WITH_DWARF=0  the small recorder: static, and with musl unless CC or
+#                 CROSS_COMPILE names another compiler
+#   STATIC=1      link the command statically, and build no shared library
+
+VERSION := 1.0.0
+SONAME := libvarwatch.so.1
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+
+WITH_DWARF ?= 1
+ifeq ($(WITH_DWARF),0)
+STATIC ?= 1
+CFLAGS ?= -Os
+default_cc := $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,musl-gcc)
+else
+CFLAGS ?= -O2 -g
+default_cc := $(CROSS_COMPILE)gcc
+endif
+
+ifeq ($(origin CC),default)
+CC := $(default_cc)
+endif
+ifeq ($(origin CXX),default)
+CXX := $(CROSS_COMPILE)g++
+endif
+ifeq ($(origin AR),default)
+AR := $(CROSS_COMPILE)ar
+endif
+
+# Debian's musl-gcc sees no kernel headers, so it borrows the host's.
+MUSL_HEADERS := $(BUILD)/musl-headers
+MUSL_CFLAGS := -idirafter $(MUSL_HEADERS)
+
+UAPI_HEADER := patches/src/include/uapi/linux/varwatch.h
+WERROR ?= -Werror
+VW_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Itools/lib -Ipatches/src/include/uapi
+override CFLAGS += -Wall -Wextra $(WERROR) $(VW_CPPFLAGS)
+ifeq ($(notdir $(CC)),musl-gcc)
+override CFLAGS += $(MUSL_CFLAGS)
+$(BUILD)/flags: | $(MUSL_HEADERS)
+endif
+ifeq ($(STATIC),1)
+override LDFLAGS += -static
+endif
+
+CLI_CPPFLAGS := -Itools/cli -DWITH_DWARF=$(WITH_DWARF) -DVERSION='"$(VERSION)"'
+cli_all := $(wildcard $(addsuffix /*.c,tools/cli tools/cli/cond tools/cli/report))
+cli_named = $(foreach f,$(cli_all),$(if $(filter $(1),$(notdir $(f))),$(f)))
+ifeq ($(WITH_DWARF),0)
+CLI_SRCS := $(filter-out $(call cli_named,dwarf_%),$(cli_all))
+cli_cflags := -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
+cli_ldflags := -Wl,--gc-sections $(if $(filter -g%,$(CFLAGS)),,-s)
+else
+CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
+CLI_LIBS := -ldw -lelf
+endif
+CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
+LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/lib/*.c))
+
+.PHONY: install clean FORCE
+
+all: $(BUILD)/varwatch
+
+$(MUSL_HEADERS):
+	@mkdir -p $@
+	ln -sf /usr/include/linux /usr/include/asm-generic /usr/include/$$(gcc -dumpmachine)/asm $@
+
+# Changes when the compiler or its flags do, so that objects are never mixed.
+build_flags := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WITH_DWARF) $(VERSION)
+$(BUILD)/flags: export FLAGS := $(build_flags)
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D)
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+$(BUILD)/tools/cli/%.o: tools/cli/%.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(cli_cflags) -MMD -MP -c -o $@ $<
+
+$(BUILD)/varwatch: $(CLI_OBJS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(cli_ldflags) -o $@ $^ $(CLI_LIBS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(CLI_OBJS:.o=.d) $(LIB_OBJS:.o=.d)
