@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * From the text of a condition to a struct varwatch_attr, in three steps:
+ *
+ *	parse	text		->  conditions that name variables
+ *	resolve	one of those	->  one condition per [*] element, each with types
+ *				    and offsets in a program or library
+ *	bind	one of those	->  addresses in the process, as of now
+ *
+ * The last two can find that it is too early, and are then tried again.
+ */
+#ifndef VARWATCH_COND_H
+#define VARWATCH_COND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <linux/varwatch.h>
+
+/* The two errors have been printed, and are the command's exit status. */
+enum cond_result {
+	COND_WAIT = -1,		/* not yet: see cond_wait_reason() */
+	COND_OK = 0,
+	COND_FAILED = 1,	/* the target or a file cannot be read */
+	COND_BAD = 2,		/* a mistake in a condition */
+};
+
+struct cond;
+struct cond_target;
+
+/* Starts zeroed, and owns its conditions. They keep their addresses as it grows. */
+struct cond_list {
+	struct cond **items;
+	size_t count;
+};
+
+void cond_list_free(struct cond_list *list);
+
+/* Append the condition of -w, or those of -f. A @path of "-" is standard input. */
+enum cond_result cond_parse(struct cond_list *list, const char *text);
+enum cond_result cond_parse_file(struct cond_list *list, const char *path);
+
+/*
+ * Refuse the mistakes that the files of a program show before it runs. @program
+ * is a path. What cannot be judged yet, as with a script, passes.
+ */
+enum cond_result cond_check_program(const struct cond_list *parsed, const char *program);
+
+/* The program that @pid runs now; open it anew after an exec. NULL, if it said why not. */
+struct cond_target *cond_target_open(pid_t pid);
+void cond_target_close(struct cond_target *target);
+
+/* Notice libraries loaded since. Call it once before each round of retries. */
+void cond_target_refresh(struct cond_target *target);
+
+/*
+ * Where a launcher stops the program: main(), or the entry point if no symbol
+ * says where that is. Valid from the exec on. Bit 0 marks Thumb code on arm.
+ */
+uint64_t cond_target_start(struct cond_target *target);
+
+/* Append to @resolved what @parsed stands for, or nothing unless COND_OK. */
+enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *target,
+			      struct cond_list *resolved);
+
+/*
+ * Follow pointers, and set the fields of @attr that the condition decides: name,
+ * addr*, type*, bit_*, op, threshold, upper, mask, duration_ns, and the flags
+ * VARWATCH_F_DIFF and VARWATCH_F_AGAINST. The rest stay as they are.
+ *
+ * A thread-local condition is bound once per thread. @thread_pointer is that
+ * thread's varwatch_thread.tls, where 0 gives COND_WAIT; others ignore it.
+ */
+enum cond_result cond_bind(const struct cond *resolved, struct cond_target *target,
+			   uint64_t thread_pointer, struct varwatch_attr *attr);
+
+/* After COND_WAIT, and until the next call: "'conn' is a null pointer". */
+const char *cond_wait_reason(const struct cond_target *target);
+
+/* "ports[2].depth" and "ports[2].depth > 150", whole; attr.name may be cut short. */
+const char *cond_name(const struct cond *cond);
+const char *cond_text(const struct cond *cond);
+
+bool cond_is_thread_local(const struct cond *resolved);
+
+/* The name of @value in the enum on the left side, or NULL. */
+const char *cond_enumerator(const struct cond *resolved, uint64_t value);
+
+/* varwatch resolve; argv[0] is "resolve". */
+int cmd_resolve(int argc, char **argv);
+
+#endif /* VARWATCH_COND_H */
