@@ -40,7 +40,8 @@ a_plain_tree_is_patched_and_configured_once() {
 	apply
 	assert_status 0
 	assert_patched
-	assert_eq "$(grep ^CONFIG "$TOP/Kconfig.fragment" | grep -vxFf .config)" ""
+	assert_grep '^CONFIG_VARWATCH=y' .config
+	assert_grep '^CONFIG_VARWATCH_STACK=y' .config
 	before=$(fingerprint)
 	apply
 	assert_status 0
@@ -64,8 +65,8 @@ a_git_tree_gets_three_commits_or_none() {
 
 a_refusal_names_its_cause() {
 	configurable_tree 6.12
-	echo "# CONFIG_PROC_FS is not set" >>.config
-	refuses "CONFIG_VARWATCH needs PROC_FS,"
+	sed -i '/^config STACKTRACE_SUPPORT/,+1d' arch/x86/Kconfig
+	refuses "CONFIG_VARWATCH needs STACKTRACE_SUPPORT,"
 	echo 'CONFIG_CC_VERSION_TEXT="mips-linux-gnu-gcc (GCC) 12"' >>.config
 	refuses "set CROSS_COMPILE=mips-linux-gnu-"
 	sed -i 's/^PATCHLEVEL = .*/PATCHLEVEL = 6/' Makefile

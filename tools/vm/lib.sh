@@ -65,10 +65,6 @@ tree_version() {
 	sed -n 's/^\(VERSION\|PATCHLEVEL\) = //p' "$1/Makefile" | paste -sd.
 }
 
-fragment_symbols() {
-	sed -n 's/^CONFIG_\(.*\)=y$/\1/p' "$TOP/Kconfig.fragment"
-}
-
 # Check $kernel, $arch and $profile, and set what follows from them.
 select_target() {
 	case $kernel in
@@ -151,6 +147,15 @@ new_files() {
 
 	for n; do
 		awk 'NF && !/^#/ { print $1 }' "$TOP/patches/src/000$n.files"
+	done
+}
+
+# new_symbols N...: the Kconfig symbols that these patches add.
+new_symbols() {
+	local n
+
+	for n; do
+		sed -n 's/^+\(menu\)\?config //p' "$TOP/patches/src/000$n.diff"
 	done
 }
 

@@ -28,7 +28,6 @@ define VARWATCH_INSTALL_TARGET_CMDS
 endef
 
 define VARWATCH_LINUX_CONFIG_FIXUPS
-	$(call KCONFIG_ENABLE_OPT,CONFIG_PROC_FS)
 	$(foreach option,$(shell sed -n 's/=y$$//p' $(VARWATCH_SITE)/Kconfig.fragment),
 		$(call KCONFIG_ENABLE_OPT,$(option)))
 endef
