@@ -25,7 +25,7 @@ help:
 	@echo 'make dist               a release tarball of HEAD, into $(BUILD)/'
 	@echo 'make install-selftests  the tests for a board, into DESTDIR'
 
--include tools/build.mk
+include tools/build.mk
 include $(wildcard selftests/*/build.mk tools/bench/build.mk)
 
 # Only the x86-64 guest sees the host's tools and libraries.
@@ -68,4 +68,18 @@ coccicheck:
 	@tools/series/coccicheck
 
 htmldocs:
-	sphinx-build -q -W --keep-going -d $(BUILD)/doctrees Documentation $(BUILD)/html
+	sphinx-build -q -W --keep-going -C -D project=varwatch -D release=$(VERSION) \
+		-D highlight_language=none -d $(BUILD)/doctrees Documentation $(BUILD)/html
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=varwatch-$(VERSION)/ -o $(BUILD)/varwatch-$(VERSION).tar.gz HEAD
+
+# Laid out as in the checkout, which is where selftests/run looks.
+SELFTESTDIR ?= $(PREFIX)/lib/varwatch
+install-selftests: all $(SELFTESTS)
+	install -d '$(DESTDIR)$(SELFTESTDIR)/build'
+	tar -c --exclude='*.[ch]' --exclude='*.mk' --exclude='host-*' --exclude='guest-*' selftests | \
+		tar -x --no-same-owner -C '$(DESTDIR)$(SELFTESTDIR)'
+	tar -c -C $(BUILD) --exclude='guest-*' varwatch $(SELFTESTS:$(BUILD)/%=%) | \
+		tar -x --no-same-owner -C '$(DESTDIR)$(SELFTESTDIR)/build'
