@@ -40,9 +40,10 @@ endif
 MUSL_HEADERS := $(BUILD)/musl-headers
 MUSL_CFLAGS := -idirafter $(MUSL_HEADERS)
 
+# tools/lib/linux/ links to it, so that -Itools/lib finds every header.
 UAPI_HEADER := patches/src/include/uapi/linux/varwatch.h
 WERROR ?= -Werror
-VW_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Itools/lib -Ipatches/src/include/uapi
+VW_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Itools/lib
 override CFLAGS += -Wall -Wextra $(WERROR) $(VW_CPPFLAGS)
 ifeq ($(notdir $(CC)),musl-gcc)
 override CFLAGS += $(MUSL_CFLAGS)
@@ -65,10 +66,13 @@ CLI_LIBS := -ldw -lelf
 endif
 CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
 LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/lib/*.c))
+LIB_STATIC := $(BUILD)/libvarwatch.a
+LIB_SHARED := $(if $(filter 1,$(STATIC)),,$(BUILD)/libvarwatch.so)
+EXAMPLES := $(addprefix $(BUILD)/examples/,prctl library variable-monitor backlog)
 
 .PHONY: install clean FORCE
 
-all: $(BUILD)/varwatch
+all: $(BUILD)/varwatch $(LIB_STATIC) $(LIB_SHARED) $(EXAMPLES)
 
 $(MUSL_HEADERS):
 	@mkdir -p $@
@@ -85,8 +89,41 @@ $(BUILD)/tools/cli/%.o: tools/cli/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(cli_cflags) -MMD -MP -c -o $@ $<
 
-$(BUILD)/varwatch: $(CLI_OBJS)
+$(BUILD)/varwatch: $(CLI_OBJS) $(LIB_STATIC)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(cli_ldflags) -o $@ $^ $(CLI_LIBS)
+
+$(BUILD)/tools/lib/%.o: tools/lib/%.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -fPIC -MMD -MP -c -o $@ $<
+
+$(LIB_STATIC): $(LIB_OBJS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/libvarwatch.so: $(LIB_OBJS) tools/lib/libvarwatch.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+		-Wl,--version-script,tools/lib/libvarwatch.map -o $(BUILD)/$(SONAME) $(LIB_OBJS)
+	ln -sf $(SONAME) $@
+
+$(EXAMPLES): $(BUILD)/examples/%: tools/examples/%.c $(LIB_STATIC) tools/lib/watch.h
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -g $(LDFLAGS) -pthread -o $@ $< $(LIB_STATIC)
+
+install: $(BUILD)/varwatch $(LIB_STATIC) $(LIB_SHARED)
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(BUILD)/varwatch
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' tools/lib/varwatch.h tools/lib/watch.h
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' $(UAPI_HEADER)
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(LIB_STATIC)
+ifneq ($(LIB_SHARED),)
+	install -m 755 $(BUILD)/$(SONAME) '$(DESTDIR)$(LIBDIR)/libvarwatch.so.$(VERSION)'
+	ln -sf libvarwatch.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libvarwatch.so'
+endif
+	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
+		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(VERSION)|' tools/lib/varwatch.pc.in | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/varwatch.pc'
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' Documentation/man/*.1
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' Documentation/man/*.3
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,1 @@
+../../../patches/src/include/uapi/linux/varwatch.h
