@@ -107,7 +107,7 @@
  * @tid: a thread of the target: the watch ends when it exits
  * @addr2: the second variable of VARWATCH_F_DIFF or VARWATCH_F_AGAINST
  * @upper: upper bound of a range
- * @mask: if not 0, integer values are ANDed with it before anything else looks
+ * @mask: if not 0, the value (an integer, or the difference of two) is ANDed with it
  * @duration_ns: how long a comparison or range test must hold before it counts;
  *	the time of VARWATCH_UNCHANGED; the window of a rate
  *

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Conditions. This is arithmetic and nothing else: it takes no lock, reads no
+ * clock and touches no memory but its arguments, so it runs in any context.
+ */
+#ifndef _KERNEL_VARWATCH_COND_H
+#define _KERNEL_VARWATCH_COND_H
+
+#include <linux/types.h>
+#include <uapi/linux/varwatch.h>
+
+/* A rate remembers one sample for each such part of its window. */
+#define VARWATCH_BUCKETS	16
+
+/* @bits bits, from bit @shift, of a variable of @type */
+struct varwatch_field {
+	u8 type;
+	u8 shift;
+	u8 bits;
+};
+
+/**
+ * struct varwatch_terms - what only the less common conditions need
+ * @upper: as in struct varwatch_attr
+ * @mask: likewise, or 0
+ * @duration: likewise
+ * @since: when the comparison became true, or the value last changed
+ * @other: latest value of the second variable
+ * @old: the value before the latest
+ * @window: for a rate, VARWATCH_BUCKETS + 1 extreme samples, indexed by time
+ * @var2: the second variable
+ * @pairing: VARWATCH_F_DIFF, VARWATCH_F_AGAINST or 0
+ * @timing: @since is valid
+ */
+struct varwatch_terms {
+	u64 upper;
+	u64 mask;
+	u64 duration;
+	u64 since;
+	u64 other;
+	u64 old;
+	struct varwatch_sample *window;
+	struct varwatch_field var2;
+	u8 pairing;
+	bool timing;
+};
+
+/**
+ * struct varwatch_cond - a condition, and what it remembers between samples
+ * @threshold: as in struct varwatch_attr
+ * @value: of the left side, when it was last tested
+ * @terms: NULL unless varwatch_cond_needs_terms()
+ * @var: the variable
+ * @op: VARWATCH_GT and so on
+ * @primed: @value is valid
+ * @holds: the latest verdict
+ */
+struct varwatch_cond {
+	u64 threshold;
+	u64 value;
+	struct varwatch_terms *terms;
+	struct varwatch_field var;
+	u8 op;
+	bool primed;
+	bool holds;
+};
+
+/* The contents, raw, of a variable for which ((raw - first) & mask) <= span */
+struct varwatch_quiet {
+	u64 first;
+	u64 mask;
+	u64 span;
+};
+
+static inline unsigned int varwatch_type_size(u8 type)
+{
+	if (type >= VARWATCH_F32)
+		return type == VARWATCH_F32 ? 4 : 8;
+	return 1 << ((type - VARWATCH_U8) / 2);
+}
+
+static inline bool varwatch_type_is_float(u8 type)
+{
+	return type >= VARWATCH_F32;
+}
+
+static inline bool varwatch_type_is_signed(u8 type)
+{
+	return type < VARWATCH_F32 && !(type & 1);
+}
+
+static inline bool varwatch_op_is_rate(u8 op)
+{
+	return op == VARWATCH_INCREASED || op == VARWATCH_DECREASED;
+}
+
+static inline bool varwatch_cond_is_pair(const struct varwatch_cond *cond)
+{
+	return cond->terms && cond->terms->pairing;
+}
+
+int varwatch_cond_check(const struct varwatch_attr *attr);
+bool varwatch_cond_needs_terms(const struct varwatch_attr *attr);
+void varwatch_cond_init(struct varwatch_cond *cond, const struct varwatch_attr *attr,
+			struct varwatch_terms *terms, struct varwatch_sample *window);
+void varwatch_cond_describe(const struct varwatch_cond *cond, struct varwatch_attr *attr);
+u64 varwatch_cond_value(const struct varwatch_cond *cond, u64 raw, u64 raw2);
+bool varwatch_cond_test(struct varwatch_cond *cond, u64 raw, u64 raw2, u64 now);
+bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
+			 struct varwatch_quiet *quiet);
+
+#endif /* _KERNEL_VARWATCH_COND_H */
