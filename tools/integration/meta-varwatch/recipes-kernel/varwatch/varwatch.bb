@@ -14,7 +14,7 @@ inherit pkgconfig
 PACKAGECONFIG ??= "dwarf"
 PACKAGECONFIG[dwarf] = "WITH_DWARF=1,WITH_DWARF=0,elfutils"
 
-EXTRA_OEMAKE = "${PACKAGECONFIG_CONFARGS} PREFIX=${prefix} LIBDIR=${libdir}"
+EXTRA_OEMAKE = "${PACKAGECONFIG_CONFARGS} PREFIX=${prefix} LIBDIR=${libdir} STATIC=0 WERROR="
 
 do_configure[noexec] = "1"
 
