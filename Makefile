@@ -81,5 +81,5 @@ install-selftests: all $(SELFTESTS)
 	install -d '$(DESTDIR)$(SELFTESTDIR)/build'
 	tar -c --exclude='*.[ch]' --exclude='*.mk' --exclude='host-*' --exclude='guest-*' selftests | \
 		tar -x --no-same-owner -C '$(DESTDIR)$(SELFTESTDIR)'
-	tar -c -C $(BUILD) --exclude='guest-*' varwatch $(SELFTESTS:$(BUILD)/%=%) | \
+	tar -c -C $(BUILD) --exclude='guest-*' varwatch examples $(SELFTESTS:$(BUILD)/%=%) | \
 		tar -x --no-same-owner -C '$(DESTDIR)$(SELFTESTDIR)/build'
