@@ -15,6 +15,9 @@ VARWATCH_SUPPORTED = "${@'1' if (d.getVar('LINUX_VERSION') or '').split('.')[:2]
 
 SRC_URI:append = " ${@d.getVar('VARWATCH_SRC_URI') if d.getVar('VARWATCH_SUPPORTED') else ''}"
 
+# The series is shared with other build systems, and has no Upstream-Status lines.
+ERROR_QA:remove = "patch-status"
+
 python do_kernel_configcheck:prepend() {
     if not d.getVar("VARWATCH_SUPPORTED"):
         bb.warn("varwatch is left out: it supports Linux 6.1 and 6.12, not %s" % d.getVar("LINUX_VERSION"))
