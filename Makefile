@@ -3,7 +3,7 @@
 BUILD ?= build
 
 .PHONY: all help selftests check check-host test test-matrix soak coverage demo bench
-.PHONY: patches coccicheck htmldocs dist install-selftests
+.PHONY: patches sparse coccicheck htmldocs dist install-selftests
 .DELETE_ON_ERROR:
 
 all:
@@ -18,6 +18,7 @@ help:
 	@echo 'make test-matrix        every kernel, architecture and profile: [ROWS=name...]'
 	@echo 'make soak               random calls under stress, with KASAN: [DURATION=seconds]'
 	@echo 'make coverage           line coverage of the kernel files'
+	@echo 'make sparse             sparse, on the command, the library and the examples'
 	@echo 'make coccicheck         the semantic patches of Linux 6.12, on the kernel files'
 	@echo 'make bench              the benchmarks, beside their peers'
 	@echo 'make patches            regenerate patches/*.patch from patches/src/'
@@ -63,6 +64,11 @@ bench:
 
 patches:
 	@tools/series/generate
+
+# The initialisers in <pthread.h> use 0 for a null pointer.
+sparse:
+	printf '%s\n' $(cli_all) $(wildcard tools/lib/*.c tools/examples/*.c) | \
+		xargs -n 1 cgcc -no-compile -Wsparse-error -Wno-non-pointer-null $(CLI_CPPFLAGS) $(CFLAGS)
 
 coccicheck:
 	@tools/series/coccicheck

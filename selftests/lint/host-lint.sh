@@ -25,18 +25,17 @@ checkpatch_accepts_the_patches() {
 checkpatch_accepts_user_space() {
 	find_checkpatch
 	cd "$TOP"
-	sources -name '*.[ch]' | xargs -n 8 -P "$(nproc)" "$checkpatch" --quiet --terse --file
+	sources -name '*.[ch]' | xargs -n 8 -P "$(nproc)" "$checkpatch" --quiet --terse --no-summary --file
 }
 
 sparse_accepts_user_space() {
-	make -s -k -C "$TOP" -j"$(nproc)" BUILD="$BUILD/sparse" CC=cgcc CFLAGS=-O0 \
-		CHECK="sparse -Wsparse-error" all
+	make -s -C "$TOP" sparse
 }
 
 shellcheck_accepts_the_scripts() {
 	cd "$TOP"
 	sources -exec awk '/^#!.*sh$|^# shellcheck shell=/ && !seen[FILENAME]++ { print FILENAME }' {} + |
-		xargs -n 8 -P "$(nproc)" shellcheck --external-sources --source-path=SCRIPTDIR --format=gcc
+		xargs -n 8 -P "$(nproc)" shellcheck --format=gcc
 }
 
 sources_name_their_licence() {

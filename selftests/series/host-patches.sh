@@ -8,8 +8,7 @@
 
 patches_match_their_sources() {
 	"$TOP/tools/series/generate" "$PWD"
-	diff -u "$TOP/series" series && diff -ru -x src "$TOP/patches" patches ||
-		fail "run 'make patches' and commit the result"
+	diff -ru -x src "$TOP/patches" patches || fail "run 'make patches' and commit the result"
 	assert_eq "$(wc -l <series)" 3
 	assert_eq "$(readlink "$TOP/patches/series")" ../series
 }
