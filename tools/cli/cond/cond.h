@@ -29,6 +29,7 @@ enum cond_result {
 
 struct cond;
 struct cond_target;
+struct output_enumerator;
 
 /* Starts zeroed, and owns its conditions. They keep their addresses as it grows. */
 struct cond_list {
@@ -61,7 +62,10 @@ void cond_target_refresh(struct cond_target *target);
  */
 uint64_t cond_target_start(struct cond_target *target);
 
-/* Append to @resolved what @parsed stands for, or nothing unless COND_OK. */
+/*
+ * Append to @resolved what @parsed stands for, or nothing unless COND_OK. The
+ * results can be bound only in this @target.
+ */
 enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *target,
 			      struct cond_list *resolved);
 
@@ -85,10 +89,9 @@ const char *cond_text(const struct cond *cond);
 
 bool cond_is_thread_local(const struct cond *resolved);
 
-/* The name of @value in the enum on the left side, or NULL. */
+/* How many enumerators the type of the left side has. *@list lasts as long as @resolved. */
+size_t cond_enumerators(const struct cond *resolved, const struct output_enumerator **list);
+/* The name of @value among them, or NULL. */
 const char *cond_enumerator(const struct cond *resolved, uint64_t value);
-
-/* varwatch resolve; argv[0] is "resolve". */
-int cmd_resolve(int argc, char **argv);
 
 #endif /* VARWATCH_COND_H */

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Opening a module's debug information, and indexing it by name. An index reads
+ * the tag of each entry outside types and functions, and little else.
+ */
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dwarf_info.h"
+
+struct debug_info {
+	Dwfl_Callbacks callbacks;
+	char *search_path;
+	Dwfl *dwfl;
+	Dwarf *dwarf;		/* NULL if the module has none */
+	struct table indexes[NR_INDEXES];
+};
+
+/* The module's path from here: a debug link is looked for beside it. */
+static char *local_path(const struct module *module)
+{
+	char *path = xasprintf("%s%s", module->target->root, module->path);
+	char *directory = xstrdup(path);
+
+	if (!module->target->proc || access(dirname(directory), F_OK)) {
+		free(path);
+		path = realpath(module->path, NULL) ?: xstrdup(module->path);
+	}
+	free(directory);
+	return path;
+}
+
+static void load_debug_info(struct module *module, struct debug_info *debug)
+{
+	int fd = fcntl(module->image.fd, F_DUPFD_CLOEXEC, 0);
+	const char *debug_file = NULL;
+	char *path = local_path(module);
+	Dwfl_Module *reported;
+	Dwarf_Addr bias;
+
+	/* libdwfl checks a separate file's build ID, or failing that its checksum. */
+	debug->search_path = xasprintf(":.debug:%s/usr/lib/debug:/usr/lib/debug",
+				       module->target->root);
+	debug->callbacks.find_debuginfo = dwfl_standard_find_debuginfo;
+	debug->callbacks.debuginfo_path = &debug->search_path;
+	debug->dwfl = dwfl_begin(&debug->callbacks);
+	reported = dwfl_report_elf(debug->dwfl, module->name, path, fd, 0, true);
+	free(path);
+	if (!reported) {
+		close(fd);
+		return;
+	}
+	dwfl_report_end(debug->dwfl, NULL, NULL);
+	debug->dwarf = dwfl_module_getdwarf(reported, &bias);
+	dwfl_module_info(reported, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
+	if (debug_file)
+		image_open(&module->debug_image, debug_file);
+}
+
+bool debug_open(struct module *module)
+{
+	if (!module->debug) {
+		module->debug = xcalloc(1, sizeof(*module->debug));
+		load_debug_info(module, module->debug);
+	}
+	return module->debug->dwarf;
+}
+
+void debug_close(struct module *module)
+{
+	struct debug_info *debug = module->debug;
+
+	if (!debug)
+		return;
+	for (int kind = 0; kind < NR_INDEXES; kind++)
+		table_free(&debug->indexes[kind]);
+	image_close(&module->debug_image);
+	dwfl_end(debug->dwfl);
+	free(debug->search_path);
+	free(debug);
+}
+
+struct indexer {
+	struct module *module;
+	enum index_kind kind;
+	struct table *table;
+};
+
+static void add_entry(const struct indexer *indexer, Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+
+	if (name)
+		table_add(indexer->table, name, die->addr);
+}
+
+static void index_scope(const struct indexer *indexer, Dwarf_Die *scope, bool in_function,
+			int depth)
+{
+	enum index_kind kind = indexer->kind;
+	struct place base;
+	Dwarf_Die die;
+
+	if (depth > MAX_DEPTH)
+		return;
+	for_each_child(&die, scope) {
+		bool wanted = false, enter = false;
+
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_variable:
+			wanted = !in_function ? kind == INDEX_GLOBALS :
+				 die_storage(indexer->module, &die, &base) != STORAGE_NONE;
+			break;
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+			enter = true;
+			break;
+		case DW_TAG_subprogram:
+		case DW_TAG_lexical_block:
+			if (kind == INDEX_LOCALS)
+				index_scope(indexer, &die, true, depth + 1);
+			break;
+		case DW_TAG_structure_type:
+		case DW_TAG_class_type:
+		case DW_TAG_union_type:
+			wanted = kind == INDEX_TYPES && !dwarf_hasattr(&die, DW_AT_declaration);
+			enter = kind == INDEX_TYPES || kind == INDEX_ENUMERATORS;
+			break;
+		case DW_TAG_enumeration_type:
+			enter = kind == INDEX_ENUMERATORS;
+			break;
+		case DW_TAG_enumerator:
+			wanted = true;
+			break;
+		}
+		if (wanted)
+			add_entry(indexer, &die);
+		if (enter)
+			index_scope(indexer, &die, in_function, depth + 1);
+	}
+}
+
+static void index_units(const struct indexer *indexer, Dwarf *dwarf)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die, split;
+	uint8_t type;
+
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split))
+		index_scope(indexer, type == DW_UT_skeleton && split.addr ? &split : &die, false, 0);
+}
+
+const struct table *debug_index(struct module *module, enum index_kind kind)
+{
+	bool present = debug_open(module);
+	struct indexer indexer = { module, kind, &module->debug->indexes[kind] };
+
+	if (indexer.table->buckets)
+		return indexer.table;
+	if (present) {
+		/* dwz moves the types that several files share into another. */
+		Dwarf *shared = kind >= INDEX_TYPES ? dwarf_getalt(module->debug->dwarf) : NULL;
+
+		index_units(&indexer, module->debug->dwarf);
+		if (shared)
+			index_units(&indexer, shared);
+	}
+	table_seal(indexer.table);
+	return indexer.table;
+}
+
+void debug_entry_die(struct module *module, const struct table_entry *entry, Dwarf_Die *die)
+{
+	dwarf_die_addr_die(module->debug->dwarf, (void *)entry->value, die);
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where a debugging information entry was declared: its scopes and its file. */
+#include <string.h>
+
+#include "dwarf_info.h"
+
+bool die_reference(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *result)
+{
+	Dwarf_Attribute attr;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &attr), result);
+}
+
+bool die_flag(Dwarf_Die *die, unsigned int attribute)
+{
+	Dwarf_Attribute attr;
+	bool flag;
+
+	return !dwarf_formflag(dwarf_attr_integrate(die, attribute, &attr), &flag) && flag;
+}
+
+/* A definition may stand far from the declaration that it completes. */
+static Dwarf_Die first_declaration(Dwarf_Die *die)
+{
+	Dwarf_Die declaration = *die;
+	Dwarf_Attribute attr;
+
+	for (int depth = 0; depth < MAX_DEPTH; depth++)
+		if (!dwarf_formref_die(dwarf_attr(&declaration, DW_AT_abstract_origin, &attr) ?:
+				       dwarf_attr(&declaration, DW_AT_specification, &attr),
+				       &declaration))
+			break;
+	return declaration;
+}
+
+/* Entries lie in the order of a depth-first walk, so one child at each level can hold @die. */
+bool die_parent(Dwarf_Die *die, Dwarf_Die *parent)
+{
+	Dwarf_Die child, holder;
+
+	if (!dwarf_diecu(die, &holder, NULL, NULL))
+		return false;
+	do {
+		*parent = holder;
+		for_each_child(&child, parent) {
+			if (child.addr == die->addr)
+				return true;
+			if (child.addr > die->addr)
+				break;
+			holder = child;
+		}
+	} while (holder.addr != parent->addr);
+	return false;
+}
+
+static bool names_a_scope(Dwarf_Die *die)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_compile_unit:
+	case DW_TAG_partial_unit:
+	case DW_TAG_type_unit:
+		return false;
+	case DW_TAG_namespace:
+		return dwarf_diename(die) && !die_flag(die, DW_AT_export_symbols);
+	case DW_TAG_enumeration_type:
+		return die_flag(die, DW_AT_enum_class);
+	}
+	return dwarf_diename(die);
+}
+
+/* "net::Port::count", without anonymous and inline namespaces. */
+char *die_scoped_name(Dwarf_Die *die)
+{
+	char *name = xstrdup(dwarf_diename(die) ?: "");
+	Dwarf_Die inner = first_declaration(die), scope;
+
+	for (int depth = 0; depth < MAX_DEPTH && die_parent(&inner, &scope); depth++) {
+		/* A class that is kept in a type unit leaves a nameless stub. */
+		if (!dwarf_diename(&scope))
+			die_reference(&scope, DW_AT_signature, &scope);
+		if (names_a_scope(&scope)) {
+			char *longer = xasprintf("%s::%s", dwarf_diename(&scope), name);
+
+			free(name);
+			name = longer;
+		}
+		inner = first_declaration(&scope);
+	}
+	return name;
+}
+
+const char *last_component(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	return colon ? colon + 1 : name;
+}
+
+static size_t remove_spaces(char *text)
+{
+	size_t len = 0;
+
+	for (const char *from = text; *from; from++)
+		if (*from != ' ')
+			text[len++] = *from;
+	text[len] = '\0';
+	return len;
+}
+
+enum match die_match_name(Dwarf_Die *die, const char *name)
+{
+	bool rooted = *name == ':';
+	char *full = die_scoped_name(die), *wanted = xstrdup(rooted ? name + 2 : name);
+	size_t full_len = remove_spaces(full), len = remove_spaces(wanted);
+	enum match match = MATCH_NONE;
+
+	if (!strcmp(full, wanted))
+		match = MATCH_EXACT;
+	else if (!rooted && len < full_len && full[full_len - len - 1] == ':' &&
+		 !strcmp(full + full_len - len, wanted))
+		match = MATCH_INNER;
+	free(full);
+	free(wanted);
+	return match;
+}
+
+/* The source file that was compiled to give @die. */
+char *die_unit_path(Dwarf_Die *die)
+{
+	const char *name, *directory;
+	Dwarf_Attribute attr;
+	Dwarf_Die origin, unit;
+
+	/* Link-time optimisation puts the definitions in a unit of its own. */
+	if (!die_reference(die, DW_AT_abstract_origin, &origin))
+		origin = *die;
+	if (!dwarf_diecu(&origin, &unit, NULL, NULL))
+		return xstrdup("");
+	name = dwarf_diename(&unit) ?: dwarf_decl_file(die) ?: "";
+	directory = dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attr));
+	while (!strncmp(name, "./", 2))
+		name += 2;
+	return *name == '/' || !directory ? xstrdup(name) : xasprintf("%s/%s", directory, name);
+}
+
+bool die_is_in_file(Dwarf_Die *die, const char *file)
+{
+	char *unit = die_unit_path(die);
+	bool found = file_matches(file, unit);
+
+	free(unit);
+	return found || file_matches(file, dwarf_decl_file(die) ?: "");
+}

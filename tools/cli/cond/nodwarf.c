@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The small recorder reads no debug information: it sends the user to the host. */
+#include "commands.h"
+#include "place.h"
+
+#define unused	__attribute__((__unused__))
+
+bool debug_open(unused struct module *module)
+{
+	return false;
+}
+
+void debug_close(unused struct module *module)
+{
+}
+
+enum cond_result lookup_name(struct lookup *lookup)
+{
+	return refuse(lookup->syntax, lookup->variable->span,
+		      "this varwatch was built without debug information support; give a type, as in s32@%s, or run 'varwatch resolve' on the host",
+		      lookup->variable->name);
+}
+
+enum cond_result lookup_place(struct lookup *lookup)
+{
+	return lookup_name(lookup);
+}
+
+struct enumeration *lookup_enumeration(unused const struct lookup *lookup)
+{
+	return NULL;
+}
+
+bool lookup_enumerator(unused struct lookup *left, unused const struct variable *name,
+		       unused struct integer *value)
+{
+	return false;
+}
+
+int cmd_resolve(unused int argc, unused char **argv)
+{
+	die(EXIT_USAGE,
+	    "this varwatch was built without debug information support; run 'varwatch resolve' on the host");
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The words and numbers of a condition, and pointing at one of them. */
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "syntax.h"
+
+static void underline(const char *from, const char *to, char mark)
+{
+	for (; from < to; from++)
+		if ((*from & 0xc0) != 0x80)
+			fputc(mark, stderr);
+}
+
+enum cond_result refuse(const struct syntax *syntax, struct span span, const char *fmt, ...)
+{
+	va_list args;
+	char *message = xstrdup(syntax->origin);
+
+	va_start(args, fmt);
+	vappend(&message, fmt, args);
+	va_end(args);
+	notice("%s", message);
+	free(message);
+
+	fputs("  ", stderr);
+	put_escaped(stderr, syntax->source);
+	fputs("\n  ", stderr);
+	underline(syntax->source, span.start, ' ');
+	fputc('^', stderr);
+	underline(span.start + 1, span.end, '~');
+	fputc('\n', stderr);
+	return COND_BAD;
+}
+
+void vappend(char **text, const char *fmt, va_list args)
+{
+	size_t len = *text ? strlen(*text) : 0, size;
+	va_list again;
+
+	va_copy(again, args);
+	size = vsnprintf(NULL, 0, fmt, again) + 1;
+	va_end(again);
+	*text = xreallocarray(*text, len + size, 1);
+	vsnprintf(*text + len, size, fmt, args);
+}
+
+void append(char **text, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vappend(text, fmt, args);
+	va_end(args);
+}
+
+bool is_name_char(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '$' || c & 0x80;
+}
+
+const char *name_end(const char *text)
+{
+	while (is_name_char(*text))
+		text++;
+	return text;
+}
+
+void skip_spaces(struct parser *parser)
+{
+	parser->at += strspn(parser->at, " ");
+}
+
+bool accept_mark(struct parser *parser, const char *mark)
+{
+	const char *at = parser->at + strspn(parser->at, " ");
+
+	if (strncasecmp(at, mark, strlen(mark)))
+		return false;
+	parser->at = at + strlen(mark);
+	return true;
+}
+
+bool accept_word(struct parser *parser, const char *word)
+{
+	struct parser ahead = *parser;
+
+	if (!accept_mark(&ahead, word) || is_name_char(*ahead.at))
+		return false;
+	*parser = ahead;
+	return true;
+}
+
+bool expected(struct parser *parser, const char *what)
+{
+	skip_spaces(parser);
+	refuse(parser->syntax, (struct span){ parser->at, name_end(parser->at) },
+	       "expected %s", what);
+	return false;
+}
+
+bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value)
+{
+	const char *problem = NULL, *digits;
+	struct span span;
+	int base = 10;
+	char *end;
+
+	skip_spaces(parser);
+	digits = parser->at;
+	span = (struct span){ digits, name_end(digits) };
+	if (!isdigit((unsigned char)*digits))
+		return expected(parser, what);
+	if (*digits == '0' && tolower((unsigned char)digits[1]) == 'x') {
+		base = 16;
+	} else if (*digits == '0' && tolower((unsigned char)digits[1]) == 'b' &&
+		   isdigit((unsigned char)digits[2])) {
+		base = 2;
+		digits += 2;
+	}
+
+	errno = 0;
+	*value = strtoull(digits, &end, base);
+	if (end != span.end)
+		problem = "this is not a number; write one such as 150 or 0x96";
+	else if (errno == ERANGE)
+		problem = "the number does not fit in 64 bits";
+	else if (base == 10 && *digits == '0' && *value >= 8)
+		problem = "a leading 0 could mean octal; leave it out, or write 0x for hexadecimal";
+	if (problem)
+		refuse(parser->syntax, span, "%s", problem);
+	parser->at = span.end;
+	return !problem;
+}
