@@ -35,15 +35,15 @@ static enum cond_result find_address(const struct cond *cond, const struct place
 
 		if (!process_read_word(target, *address, &pointer))
 			return target_wait(target,
-					   "'%s' is behind a pointer at 0x%" PRIx64 ", which is not mapped",
-					   cond->name, *address);
+					   "'%s' is behind a pointer to unmapped memory",
+					   cond->name);
 		if (!pointer)
 			return target_wait(target, "'%s' is behind a pointer that is still null",
 					   cond->name);
 		*address = process_wrap(target, pointer + place->offsets[i]);
 	}
 	if (*address % type_size(place->type)) {
-		notice("'%s' is misaligned: to be read whole, its address, 0x%" PRIx64 ", must be a multiple of %u",
+		notice("'%s' is misaligned: its address, 0x%" PRIx64 ", is not a multiple of %u",
 		       cond->name, *address, type_size(place->type));
 		return COND_FAILED;
 	}

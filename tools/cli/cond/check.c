@@ -15,6 +15,8 @@ struct checker {
 	uint64_t all_bits;
 };
 
+static const char empty_range[] = "the range is empty; put its lower bound first";
+
 static uint64_t to_bits(struct integer integer)
 {
 	return integer.negative ? -integer.magnitude : integer.magnitude;
@@ -131,7 +133,7 @@ static enum cond_result check_integers(const struct checker *checker)
 		if (get_bound(checker, UPPER, &high))
 			return COND_BAD;
 		if (less(high, low))
-			return refuse_term(checker, UPPER, "the range is empty; put its lower bound first");
+			return refuse_term(checker, UPPER, empty_range);
 		attr->upper = to_bits(high);
 	}
 
@@ -194,7 +196,7 @@ static enum cond_result check_reals(const struct checker *checker)
 		attr->upper = bits;
 	}
 	if (high < low)
-		return refuse_term(checker, UPPER, "the range is empty; put its lower bound first");
+		return refuse_term(checker, UPPER, empty_range);
 	if (attr->op >= VARWATCH_INCREASED && low <= 0)
 		return refuse_term(checker, THRESHOLD, "the amount must be more than 0");
 	if ((attr->op == VARWATCH_GT && low == INFINITY) ||

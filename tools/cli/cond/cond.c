@@ -85,7 +85,8 @@ static int read_line(FILE *file, char line[MAX_CONDITION_BYTES + 2])
 		if (comment || (!len && isspace(c)))
 			continue;
 		line[len++] = c;
-		if (len == 3 && !memcmp(line, BYTE_ORDER_MARK, 3))
+		line[len] = '\0';
+		if (!strcmp(line, BYTE_ORDER_MARK) || !strcmp(line, NO_BREAK_SPACE))
 			len = 0;
 	}
 	line[len] = '\0';

@@ -48,10 +48,10 @@ static struct cond_target *open_program(const char *path, const char *sysroot)
 		free(inside);
 	}
 	err = target ? 0 : program_open(path, root, &target);
-	if (err == ENOEXEC)
+	if (err == -ENOEXEC)
 		notice("%s is not an ELF program or library", path);
 	else if (err)
-		notice("cannot read %s: %s", path, strerror(err));
+		notice("cannot read %s: %s", path, strerror(-err));
 	free(root);
 	return target;
 }

@@ -62,7 +62,7 @@ static bool find_symbol(struct module *module, Dwarf_Die *die, struct symbol *sy
 		count = module_symbol(module, mangled, symbol);
 		free(mangled);
 	}
-	return count == 1;
+	return count == 1 && (!symbol->global || die_flag(die, DW_AT_external));
 }
 
 static void locate(struct definition *definition)
@@ -121,7 +121,7 @@ static bool is_same_variable(struct definition *a, struct definition *b)
 	if (die_flag(&a->die, DW_AT_external) && die_flag(&b->die, DW_AT_external))
 		return !strcmp(linkage_name(&a->die) ?: "", linkage_name(&b->die) ?: "");
 	return decl_line(&a->die) == decl_line(&b->die) &&
-	       !strcmp(dwarf_decl_file(&a->die) ?: "", dwarf_decl_file(&b->die) ?: "");
+	       !strcmp(die_decl_file(&a->die), die_decl_file(&b->die));
 }
 
 static void add_definition(struct search *search, struct definition *definition)

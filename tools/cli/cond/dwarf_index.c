@@ -6,6 +6,7 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <search.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -87,6 +88,7 @@ struct indexer {
 	struct module *module;
 	enum index_kind kind;
 	struct table *table;
+	void *imported;		/* a tree of the units that were taken from a dwz file */
 };
 
 static void add_entry(const struct indexer *indexer, Dwarf_Die *die)
@@ -97,12 +99,25 @@ static void add_entry(const struct indexer *indexer, Dwarf_Die *die)
 		table_add(indexer->table, name, die->addr);
 }
 
-static void index_scope(const struct indexer *indexer, Dwarf_Die *scope, bool in_function,
-			int depth)
+static int compare_addresses(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
+/* dwz moves what several programs share into one file. Take each unit of ours, once. */
+static bool import_unit(struct indexer *indexer, Dwarf_Die *die, Dwarf_Die *unit)
+{
+	return die_reference(die, DW_AT_import, unit) &&
+	       dwarf_cu_getdwarf(unit->cu) != indexer->module->debug->dwarf &&
+	       !tfind(unit->addr, &indexer->imported, compare_addresses) &&
+	       tsearch(unit->addr, &indexer->imported, compare_addresses);
+}
+
+static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_function, int depth)
 {
 	enum index_kind kind = indexer->kind;
 	struct place base;
-	Dwarf_Die die;
+	Dwarf_Die die, unit;
 
 	if (depth > MAX_DEPTH)
 		return;
@@ -113,6 +128,10 @@ static void index_scope(const struct indexer *indexer, Dwarf_Die *scope, bool in
 		case DW_TAG_variable:
 			wanted = !in_function ? kind == INDEX_GLOBALS :
 				 die_storage(indexer->module, &die, &base) != STORAGE_NONE;
+			break;
+		case DW_TAG_imported_unit:
+			if (import_unit(indexer, &die, &unit))
+				index_scope(indexer, &unit, false, depth + 1);
 			break;
 		case DW_TAG_namespace:
 		case DW_TAG_module:
@@ -143,31 +162,25 @@ static void index_scope(const struct indexer *indexer, Dwarf_Die *scope, bool in
 	}
 }
 
-static void index_units(const struct indexer *indexer, Dwarf *dwarf)
+static void keep_unit(__attribute__((__unused__)) void *unit)
 {
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die, split;
-	uint8_t type;
-
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split))
-		index_scope(indexer, type == DW_UT_skeleton && split.addr ? &split : &die, false, 0);
 }
 
 const struct table *debug_index(struct module *module, enum index_kind kind)
 {
 	bool present = debug_open(module);
-	struct indexer indexer = { module, kind, &module->debug->indexes[kind] };
+	struct indexer indexer = { module, kind, &module->debug->indexes[kind], NULL };
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die, split;
+	uint8_t type;
 
 	if (indexer.table->buckets)
 		return indexer.table;
-	if (present) {
-		/* dwz moves the types that several files share into another. */
-		Dwarf *shared = kind >= INDEX_TYPES ? dwarf_getalt(module->debug->dwarf) : NULL;
-
-		index_units(&indexer, module->debug->dwarf);
-		if (shared)
-			index_units(&indexer, shared);
-	}
+	while (present &&
+	       !dwarf_get_units(module->debug->dwarf, unit, &unit, NULL, &type, &die, &split))
+		index_scope(&indexer, type == DW_UT_skeleton && split.addr ? &split : &die,
+			    false, 0);
+	tdestroy(indexer.imported, keep_unit);
 	table_seal(indexer.table);
 	return indexer.table;
 }

@@ -38,6 +38,15 @@ static bool is_mapped(const struct module *module, uint64_t address)
 	return false;
 }
 
+/* With -gsplit-dwarf, gcc gives an address in the block's image in place of an offset. */
+static uint64_t block_offset(const struct module *module, uint64_t value)
+{
+	struct segment tls;
+
+	return image_segment(&module->image, PT_TLS, &tls) && value >= tls.size ?
+	       value - tls.address : value;
+}
+
 /* Read the operations up to a piece's end. False unless they give a fixed place in memory. */
 static bool read_address(struct module *module, struct expression *expression, struct place *place)
 {
@@ -70,6 +79,8 @@ static bool read_address(struct module *module, struct expression *expression, s
 	/* The linker leaves 0 or -1 for a variable that it threw away. */
 	if (!place->thread_local && (!is_address || !address || !is_mapped(module, address)))
 		return false;
+	if (place->thread_local)
+		address = block_offset(module, address);
 	while (accept_op(expression, DW_OP_plus_uconst))
 		address += expression->op[-1].number;
 	place->offsets[0] = address;

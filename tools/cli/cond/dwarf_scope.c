@@ -124,6 +124,21 @@ enum match die_match_name(Dwarf_Die *die, const char *name)
 	return match;
 }
 
+/* As dwarf_decl_file(), which aborts on a split unit in elfutils 0.188. */
+const char *die_decl_file(Dwarf_Die *die)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attr), &index) ||
+	    !dwarf_cu_die(attr.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return "";
+	return dwarf_filesrc(files, index, NULL, NULL) ?: "";
+}
+
 /* The source file that was compiled to give @die. */
 char *die_unit_path(Dwarf_Die *die)
 {
@@ -136,7 +151,7 @@ char *die_unit_path(Dwarf_Die *die)
 		origin = *die;
 	if (!dwarf_diecu(&origin, &unit, NULL, NULL))
 		return xstrdup("");
-	name = dwarf_diename(&unit) ?: dwarf_decl_file(die) ?: "";
+	name = dwarf_diename(&unit) ?: die_decl_file(die);
 	directory = dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attr));
 	while (!strncmp(name, "./", 2))
 		name += 2;
@@ -149,5 +164,5 @@ bool die_is_in_file(Dwarf_Die *die, const char *file)
 	bool found = file_matches(file, unit);
 
 	free(unit);
-	return found || file_matches(file, dwarf_decl_file(die) ?: "");
+	return found || file_matches(file, die_decl_file(die));
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Following a variable's members, indexes and pointers through its type, down to a number. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "dwarf_info.h"
@@ -12,7 +11,7 @@ struct walk {
 	struct span span;	/* of the text that has been followed */
 	Dwarf_Die type;
 	unsigned int dimension;	/* of an array: how many of its indexes have been given */
-	uint64_t bit;		/* from the last pointer, or the variable's start, in memory order */
+	uint64_t bit;		/* in memory order, from the start or the last pointer */
 	unsigned int width;	/* of a bit-field */
 };
 
@@ -151,7 +150,7 @@ static bool find_member(const struct walk *walk, Dwarf_Die *type, struct nearest
 		    !find_member(walk, &outer.type, name, member, depth + 1))
 			continue;
 		if (found++)
-			member->problem = "is in more than one base class; give its offset in raw form";
+			member->problem = "is in more than one base class; use the raw form";
 		else if (member_bit(walk, &die, &outer))
 			member->bit += outer.bit;
 		else
@@ -337,13 +336,14 @@ static enum cond_result take_element(struct walk *walk, const struct step *step)
 		walk->lookup->lengths[number] = length;
 	if (length && index >= length)
 		return refuse_walk(walk, step->span,
-				   "has %" PRIu64 " elements: the index is out of range 0..%" PRIu64,
-				   length, length - 1);
+				   "has %llu elements: the index is out of range 0..%llu",
+				   (unsigned long long)length, length - 1ULL);
 	if (!known || (index && !element_size(walk, &walk->type, &size)))
 		return refuse_walk(walk, step->span, "has elements of unknown size");
 	if (__builtin_mul_overflow(index, 8 * size * stride, &bits) ||
 	    __builtin_add_overflow(walk->bit, bits, &walk->bit))
-		return refuse_walk(walk, step->span, "cannot be this long: the index is out of range");
+		return refuse_walk(walk, step->span,
+				   "is not this long: the index is out of range");
 	return COND_OK;
 }
 
@@ -510,8 +510,10 @@ enum cond_result lookup_place(struct lookup *lookup)
 			return COND_BAD;
 		if (step->kind == STEP_STAR)
 			walk.span = variable->span;
+		else if (step->name)
+			walk.span.end = step->span.end;
 		else
-			walk.span.end = step->name ? step->span.end : strchr(step->span.end, ']') + 1;
+			walk.span.end = strchr(step->span.end, ']') + 1;
 	}
 	return settle(&walk) ?: place_number(&walk);
 }

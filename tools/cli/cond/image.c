@@ -178,7 +178,7 @@ static int read_header(struct image *image)
 	image->big_endian = image->data[EI_DATA] == ELFDATA2MSB;
 	type = FIELD(image, 0, Ehdr, e_type);
 	if (memcmp(image->data, ELFMAG, SELFMAG) || (type != ET_EXEC && type != ET_DYN))
-		return ENOEXEC;
+		return -ENOEXEC;
 	image->machine = FIELD(image, 0, Ehdr, e_machine);
 	image->entry = FIELD(image, 0, Ehdr, e_entry);
 	for (unsigned int cursor = 0; image_next_segment(image, PT_NOTE, &cursor, &notes);)
@@ -189,15 +189,15 @@ static int read_header(struct image *image)
 int image_open(struct image *image, const char *path)
 {
 	/* A path that a target chose may name a FIFO. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), err = ENOEXEC;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), err = -ENOEXEC;
 	void *data = MAP_FAILED;
 	struct stat st;
 
 	if (fd < 0)
-		return errno;
+		return -errno;
 	if (!fstat(fd, &st) && S_ISREG(st.st_mode) && st.st_size >= EI_NIDENT) {
 		data = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-		err = errno;
+		err = -errno;
 	}
 	if (data == MAP_FAILED) {
 		close(fd);

@@ -43,7 +43,7 @@ struct relocation {
 	struct symbol symbol;		/* zeroed if it has none */
 };
 
-/* Returns 0, or an errno: ENOEXEC for what is not an ELF program or library. */
+/* Returns 0, or -errno: -ENOEXEC for what is not an ELF program or library. */
 int image_open(struct image *image, const char *path);
 void image_close(struct image *image);
 

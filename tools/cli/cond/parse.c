@@ -15,8 +15,6 @@
 
 #include "syntax.h"
 
-#define NO_BREAK_SPACE	"\xc2\xa0"
-
 const char *const op_names[] = {
 	[VARWATCH_GT] = ">", [VARWATCH_GE] = ">=", [VARWATCH_LT] = "<", [VARWATCH_LE] = "<=",
 	[VARWATCH_EQ] = "==", [VARWATCH_NE] = "!=",
@@ -99,7 +97,7 @@ static bool parse_value(struct parser *parser, enum role role)
 	} else if (!parse_word_constant(parser, &term->integer)) {
 		if (*parser->at && (is_name_char(*parser->at) || strchr("*:'\"/", *parser->at)))
 			return parse_variable_term(parser, role);
-		return expected(parser, role == THRESHOLD && parser->syntax->op <= VARWATCH_NE ?
+		return complain(parser, role == THRESHOLD && parser->syntax->op <= VARWATCH_NE ?
 				"a number, an enumerator or a variable" :
 				"a number or an enumerator");
 	}
@@ -127,7 +125,7 @@ static bool parse_left(struct parser *parser)
 	if (accept_mark(parser, "&") && !parse_value(parser, MASK))
 		return false;
 	close_parentheses(parser, &open);
-	return !open || expected(parser, "')'");
+	return !open || complain(parser, "')'");
 }
 
 static bool parse_duration(struct parser *parser)
@@ -167,22 +165,22 @@ static bool parse_test(struct parser *parser)
 	syntax->op = parse_op(parser);
 	switch (syntax->op) {
 	case 0:
-		return expected(parser,
+		return complain(parser,
 				"one of > >= < <= == != inside outside changed unchanged increased decreased");
 	case VARWATCH_CHANGED:
 		return true;
 	case VARWATCH_UNCHANGED:
 		if (!accept_word(parser, "for"))
-			return expected(parser, "'for' and a time, as in 'unchanged for 200ms'");
+			return complain(parser, "'for' and a time, as in 'unchanged for 200ms'");
 		return parse_duration(parser);
 	case VARWATCH_INCREASED:
 	case VARWATCH_DECREASED:
 		if (!accept_word(parser, "by"))
-			return expected(parser, "'by' and an amount, as in 'by 10 within 1s'");
+			return complain(parser, "'by' and an amount, as in 'by 10 within 1s'");
 		if (!parse_value(parser, THRESHOLD))
 			return false;
 		if (!accept_word(parser, "within"))
-			return expected(parser, "'within' and a time, as in 'by 10 within 1s'");
+			return complain(parser, "'within' and a time, as in 'by 10 within 1s'");
 		return parse_duration(parser);
 	}
 
@@ -190,7 +188,7 @@ static bool parse_test(struct parser *parser)
 		return false;
 	if (syntax->op > VARWATCH_NE) {
 		if (!accept_mark(parser, ".."))
-			return expected(parser, "'..' and an upper bound, as in 10..80");
+			return complain(parser, "'..' and an upper bound, as in 10..80");
 		if (!parse_value(parser, UPPER))
 			return false;
 	}

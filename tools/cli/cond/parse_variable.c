@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  *	variable := (named | raw) ['{' label '}']
- *	named    := ['*'] [module ':'] [file '::'] name ('.' member | '->' member | '[' index ']')...
+ *	named    := ['*'] [module ':'] [file '::'] name (('.' | '->') member | '[' index ']')...
  *	raw      := type ['[' bit ['..' bit] ']'] '@' base ['+' offset] ('->' offset)...
  *	base     := address | module ['+tls'] | [module ':'] [file '::'] symbol
  *	module   := name ['~' build-id]
@@ -105,12 +105,12 @@ static bool parse_module(struct parser *parser, struct variable *variable, bool 
 		size_t digits = strspn(++parser->at, "0123456789abcdefABCDEF");
 
 		if (!digits)
-			return expected(parser, "the first digits of a build ID");
+			return complain(parser, "the first digits of a build ID");
 		variable->build_id = take(parser, parser->at + digits);
 	}
 	*name_follows = accept_mark(parser, ":");
 	if (!*name_follows && !variable->is_raw)
-		return expected(parser, "':' and a name");
+		return complain(parser, "':' and a name");
 	return true;
 }
 
@@ -122,7 +122,7 @@ static bool parse_file_prefix(struct parser *parser, struct variable *variable)
 	if (!take_enclosed(parser, *parser->at, &variable->file))
 		return false;
 	if (!accept_mark(parser, "::"))
-		return expected(parser, "'::' and a name after the file, as in 'main.c'::depth");
+		return complain(parser, "'::' and a name after the file, as in 'main.c'::depth");
 	skip_spaces(parser);
 	return true;
 }
@@ -151,7 +151,7 @@ static bool parse_scoped_name(struct parser *parser, struct variable *variable)
 		skip_spaces(parser);
 		end = name_end(parser->at);
 		if (end == parser->at || isdigit((unsigned char)*parser->at))
-			return expected(parser, "a variable, such as depth or u32@0x404040");
+			return complain(parser, "a variable, such as depth or u32@0x404040");
 		end = skip_template_arguments(end);
 		append(&variable->name, "%.*s", (int)(end - parser->at), parser->at);
 		parser->at = end;
@@ -187,7 +187,7 @@ static bool parse_step(struct parser *parser, struct variable *variable, enum st
 	if (kind != STEP_INDEX) {
 		step->span.end = name_end(parser->at);
 		if (step->span.end == parser->at)
-			return expected(parser, "the name of a member");
+			return complain(parser, "the name of a member");
 		step->name = take(parser, step->span.end);
 		return true;
 	}
@@ -196,7 +196,7 @@ static bool parse_step(struct parser *parser, struct variable *variable, enum st
 	else if (!scan_unsigned(parser, "an index from 0 up, or * for every element", &step->index))
 		return false;
 	step->span.end = parser->at;
-	return accept_mark(parser, "]") || expected(parser, "']'");
+	return accept_mark(parser, "]") || complain(parser, "']'");
 }
 
 static bool parse_named(struct parser *parser, struct variable *variable)
@@ -236,7 +236,7 @@ static bool parse_type(struct parser *parser, struct place *place)
 		if (accept_word(parser, type_names[place->type]))
 			break;
 	if (!place->type)
-		return expected(parser, "a type: u8, s8, u16, s16, u32, s32, u64, s64, f32 or f64");
+		return complain(parser, "a type: u8, s8, u16, s16, u32, s32, u64, s64, f32 or f64");
 	if (!accept_mark(parser, "["))
 		return true;
 
@@ -246,7 +246,7 @@ static bool parse_type(struct parser *parser, struct place *place)
 	if (accept_mark(parser, "..") && !scan_unsigned(parser, "the number of a bit", &high))
 		return false;
 	if (!accept_mark(parser, "]"))
-		return expected(parser, "']'");
+		return complain(parser, "']'");
 	span.end = parser->at;
 	if (is_float(place->type) || low > high || high >= 8 * type_size(place->type)) {
 		refuse(parser->syntax, span,
@@ -275,7 +275,7 @@ static bool parse_base(struct parser *parser, struct variable *variable)
 		return false;
 	end = file_name_end(parser->at);
 	if (end == parser->at)
-		return expected(parser, "an address, a symbol, or a library and an offset");
+		return complain(parser, "an address, a symbol, or a library and an offset");
 	variable->name = take(parser, end);
 	return true;
 }
@@ -292,7 +292,7 @@ static bool parse_raw(struct parser *parser, struct variable *variable)
 	bool bare;
 
 	variable->is_raw = true;
-	if (!parse_type(parser, place) || !(accept_mark(parser, "@") || expected(parser, "'@'")) ||
+	if (!parse_type(parser, place) || !(accept_mark(parser, "@") || complain(parser, "'@'")) ||
 	    !parse_base(parser, variable))
 		return false;
 	variable->name_span.end = parser->at;
@@ -315,11 +315,12 @@ static bool parse_raw(struct parser *parser, struct variable *variable)
 		variable->name = NULL;
 	}
 	if (variable->module && !variable->name && !variable->has_offset)
-		return expected(parser, "'+' and an offset, or ':' and a symbol");
+		return complain(parser, "'+' and an offset, or ':' and a symbol");
 
 	while (accept_mark(parser, "->")) {
 		if (place->nr_pointers == MAX_POINTERS) {
-			refuse_pointers(parser->syntax, (struct span){ parser->at - 2, parser->at });
+			refuse_pointers(parser->syntax,
+					(struct span){ parser->at - 2, parser->at });
 			return false;
 		}
 		if (!scan_unsigned(parser, "an offset from the pointer, as in ->0x10",

@@ -29,19 +29,19 @@ static void trim_deleted(char *path)
 		path[len - strlen(mark)] = '\0';
 }
 
-/* Pick a thread to look through: the first one may have exited. Returns an errno. */
+/* Pick a thread to look through: the first one may have exited. Returns 0 or -errno. */
 static int find_program(struct cond_target *target, pid_t pid, char program[PATH_MAX])
 {
 	const struct dirent *task;
 	char path[PATH_MAX];
-	int err = ENOENT;
+	int err = -ENOENT;
 	DIR *tasks;
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	tasks = opendir(path);
 	if (!tasks)
-		return errno == ENOENT ? ESRCH : errno;
-	while (err == ENOENT && (task = readdir(tasks))) {
+		return errno == ENOENT ? -ESRCH : -errno;
+	while (err == -ENOENT && (task = readdir(tasks))) {
 		ssize_t len;
 
 		if (*task->d_name == '.')
@@ -49,7 +49,7 @@ static int find_program(struct cond_target *target, pid_t pid, char program[PATH
 		free(target->proc);
 		target->proc = xasprintf("/proc/%s", task->d_name);
 		len = readlink(proc_path(path, target, "exe"), program, PATH_MAX - 1);
-		err = len < 0 ? errno : 0;
+		err = len < 0 ? -errno : 0;
 		program[err ? 0 : len] = '\0';
 	}
 	closedir(tasks);
@@ -86,7 +86,7 @@ static int open_process(struct cond_target *target, pid_t pid)
 	target->root = xstrdup(proc_path(path, target, "root"));
 	target->memory = open(proc_path(path, target, "mem"), O_RDONLY | O_CLOEXEC);
 	if (target->memory < 0)
-		return errno;
+		return -errno;
 	/* This link leads to the file that runs, whatever has happened to its name. */
 	return image_open(&program->image, proc_path(path, target, "exe"));
 }
@@ -100,15 +100,15 @@ struct cond_target *cond_target_open(pid_t pid)
 		cond_target_refresh(target);
 		return target;
 	}
-	if (err == ESRCH)
+	if (err == -ESRCH)
 		notice("no such process: pid %d", pid);
-	else if (err == ENOENT)
+	else if (err == -ENOENT)
 		notice("process %d runs no program: it has exited, or is a kernel thread", pid);
-	else if (err == EACCES || err == EPERM)
-		notice("no permission to read process %d; that takes the right to ptrace it, so run as its owner or as root",
-		       pid);
+	else if (err == -EACCES || err == -EPERM)
+		notice("no permission to read process %d; %s", pid,
+		       "that takes the right to ptrace it, so run as its owner or as root");
 	else
-		notice("cannot read the program of process %d: %s", pid, strerror(err));
+		notice("cannot read the program of process %d: %s", pid, strerror(-err));
 	cond_target_close(target);
 	return NULL;
 }
@@ -240,7 +240,7 @@ static int open_if_same(struct module *module, const char *path)
 			return 0;
 	}
 	image_close(image);
-	return ESTALE;
+	return -ESTALE;
 }
 
 int process_open_module(struct module *module)

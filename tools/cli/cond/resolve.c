@@ -65,8 +65,8 @@ static enum cond_result add_elements(struct resolver *resolver, const struct loo
 			      MAX_CONDITIONS, count);
 	if (count && resolver->elements && count != resolver->elements)
 		return refuse(resolver->syntax, lookup->variable->span,
-			      "two variables with [*] go in pairs, but these have %" PRIu64 " and %" PRIu64 " elements",
-			      resolver->elements, count);
+			      "two variables with [*] go in pairs, but these have %u and %u elements",
+			      (unsigned int)resolver->elements, (unsigned int)count);
 	resolver->elements = count ?: resolver->elements;
 	return COND_OK;
 }
@@ -79,7 +79,7 @@ static const char *why_no_variable(const struct resolver *resolver, enum role ro
 	if (role != THRESHOLD || resolver->syntax->op > VARWATCH_NE)
 		return "this must be a number or an enumerator, and no enumerator has this name";
 	if (resolver->second)
-		return "a condition has at most two variables, so compare a difference with a number";
+		return "a condition has at most two variables, so this must be a number";
 	return NULL;
 }
 

@@ -92,7 +92,7 @@ bool accept_word(struct parser *parser, const char *word)
 	return true;
 }
 
-bool expected(struct parser *parser, const char *what)
+bool complain(struct parser *parser, const char *what)
 {
 	skip_spaces(parser);
 	refuse(parser->syntax, (struct span){ parser->at, name_end(parser->at) },
@@ -111,7 +111,7 @@ bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value)
 	digits = parser->at;
 	span = (struct span){ digits, name_end(digits) };
 	if (!isdigit((unsigned char)*digits))
-		return expected(parser, what);
+		return complain(parser, what);
 	if (*digits == '0' && tolower((unsigned char)digits[1]) == 'x') {
 		base = 16;
 	} else if (*digits == '0' && tolower((unsigned char)digits[1]) == 'b' &&

@@ -18,11 +18,11 @@ static enum cond_result refuse_unreadable(const struct module *module)
 {
 	if (!process_is_running(module->target))
 		return target_wait(module->target, "%s is not loaded yet", module->name);
-	if (module->error == ESTALE || module->error == ENOENT)
-		notice("%s was replaced or removed after the process loaded it; run as root to read the loaded copy",
-		       module->path);
+	if (module->error == -ESTALE || module->error == -ENOENT)
+		notice("%s was replaced or removed after the process loaded it; %s", module->path,
+		       "run as root to read the loaded copy");
 	else
-		notice("cannot read %s: %s", module->path, strerror(module->error));
+		notice("cannot read %s: %s", module->path, strerror(-module->error));
 	return COND_FAILED;
 }
 
@@ -39,7 +39,8 @@ enum cond_result lookup_module(struct lookup *lookup, const char *name)
 	module = module ?: program_add_library(target->modules, name);
 	if (!module)
 		return refuse(lookup->syntax, variable->span,
-			      "cannot find %s; give its path, or the --sysroot that holds it", name);
+			      "cannot find %s; give its path, or the --sysroot that holds it",
+			      name);
 	if (!module_open(module))
 		return refuse_unreadable(module);
 	if (id && strncasecmp(id, module->image.build_id, strlen(id)))
@@ -97,7 +98,7 @@ enum cond_result refuse_unknown(struct lookup *lookup, const char *kind, struct 
 		append(&advice, "its library %s was not found, so give --sysroot", target->missing);
 	} else {
 		for_each_module(module, target)
-			if (module->error && module->error != ENOEXEC && !advice)
+			if (module->error && module->error != -ENOEXEC && !advice)
 				append(&advice, "%s could not be searched; ", module->path);
 		append(&advice, "for one in a library that is loaded later, write LIBRARY.so:%s",
 		       variable->name);

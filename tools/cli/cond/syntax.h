@@ -13,6 +13,8 @@
 #define MAX_POINTERS		8	/* followed on the way to a variable */
 #define MAX_CONDITIONS		262144	/* in a file, or from one condition's [*] */
 
+#define NO_BREAK_SPACE		"\xc2\xa0"	/* comes with text copied from a web page */
+
 struct module;
 
 /* A part of syntax.source. */
@@ -130,7 +132,9 @@ void skip_spaces(struct parser *parser);
 bool accept_mark(struct parser *parser, const char *mark);
 bool accept_word(struct parser *parser, const char *word);
 bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value);
-bool expected(struct parser *parser, const char *what);
+
+/* Say that @what was expected here. Returns false. */
+bool complain(struct parser *parser, const char *what);
 
 /* Print a mistake, with a caret under @span. Returns COND_BAD. */
 __printf(3, 4) enum cond_result refuse(const struct syntax *syntax, struct span span,

@@ -50,7 +50,8 @@ struct cond_target {
 };
 
 #define for_each_module(module, target)						\
-	for (struct module *module = (target)->modules; module; module = module->next)
+	for (typeof((target)->modules) module = (target)->modules; module;	\
+	     (module) = (module)->next)
 
 static inline bool module_is_program(const struct module *module)
 {

@@ -137,8 +137,8 @@ enum cond_result tls_address(struct module *module, uint64_t thread_pointer, uin
 
 	image_visit_relocations(&module->image, consider, &search);
 	if (!search.rank) {
-		notice("cannot tell where the thread-local variables of %s are: its code does not use them, or its section headers were removed",
-		       module->name);
+		notice("cannot tell where the thread-local variables of %s are: %s", module->name,
+		       "its code does not use them, or its section headers were removed");
 		return COND_FAILED;
 	}
 	descriptor = entry->type == abi->descriptor_type;

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Tests of conditions and names. The host tests compile most fixtures themselves.
+
+NAMES := $(BUILD)/selftests/names
+names_fixtures := selftests/names/fixtures
+names_objs := $(filter $(BUILD)/tools/cli/cond/% $(BUILD)/tools/cli/util.o,$(CLI_OBJS))
+names_programs := $(NAMES)/probe $(NAMES)/host-parser
+
+SELFTESTS += $(NAMES)/faults
+SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service
+
+$(names_programs): $(NAMES)/%: selftests/names/%.c $(names_objs)
+	@mkdir -p $(@D)
+	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
+
+$(NAMES)/faults: $(names_fixtures)/faults.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -g $(LDFLAGS) -pthread -o $@ $<
+
+$(NAMES)/libearly.so $(NAMES)/liblate.so: $(NAMES)/lib%.so: $(names_fixtures)/library.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -g -DLIBRARY=$* -shared -fPIC -o $@ $<
+
+$(NAMES)/service: $(names_fixtures)/service.c $(NAMES)/libearly.so $(NAMES)/liblate.so
+	$(CC) $(CFLAGS) -g -fPIE -pie -pthread -o $@ $< -L$(NAMES) -learly -Wl,-rpath,'$$ORIGIN'
+
+# make fuzz-conditions [FUZZ_SECONDS=60]. Add what it finds to selftests/names/found.txt.
+FUZZ_SECONDS ?= 60
+.PHONY: fuzz-conditions
+
+$(NAMES)/fuzz: selftests/names/fuzz.c $(names_objs:$(BUILD)/%.o=%.c) $(wildcard tools/cli/cond/*.h)
+	@mkdir -p $(@D)
+	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
+
+$(NAMES)/values: $(names_fixtures)/values.c $(names_fixtures)/other.c
+	$(CC) -O2 -g -o $@ $^
+
+fuzz-conditions: $(NAMES)/fuzz $(NAMES)/values
+	@mkdir -p $(NAMES)/corpus
+	cat $(names_fixtures)/values.txt selftests/names/found.txt selftests/names/mistakes.txt | \
+		sed -e '/^#/d' -e 's/ = / == /' -e 's/ => .*//' | split -l 1 - $(NAMES)/corpus/seed-
+	FUZZ_PROGRAM=$(NAMES)/values $< -max_total_time=$(FUZZ_SECONDS) -max_len=1100 -timeout=10 \
+		-close_fd_mask=2 -artifact_prefix=$(NAMES)/ $(NAMES)/corpus

@@ -1,0 +1,108 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# A mistake is refused with its cause and a caret, and a file is read as its writer meant it.
+
+# shellcheck source=selftests/names/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# The part of the echoed condition that stands over the caret.
+underlined() {
+	awk 'NR == 2 { text = $0 } NR == 3 { match($0, /\^~*/); print substr(text, RSTART, RLENGTH) }' "$ERR"
+}
+
+is_refused_at() {
+	cd "$TMP"
+	assert_refused values "$1" "$3"
+	assert_eq "$(underlined)" "$2"
+}
+
+# resolve_text FORMAT: resolve a file that printf makes.
+resolve_text() {
+	# shellcheck disable=SC2059 # the escapes are the point
+	printf "$1" >watches
+	run varwatch resolve -f watches "$TMP/values"
+}
+
+files_from_any_editor_mean_the_same() {
+	resolve_text 'depth > 150 for 5ms\nports[1].tag == \047#\047\n'
+	assert_eq "$(wc -l <"$OUT")" 2
+	cp "$OUT" clean
+	for text in '\357\273\277depth > 150 for 5ms\r\nports[1].tag == \047#\047\r\n' \
+		'\357\273\277# it\047s a comment\rdepth>150 FOR 5 MS# more\r\rports[ 1 ] . tag==\047#\047' \
+		'\n\n\t depth\t>\302\240150  for 5ms \n \302\240\n#\nports[1].tag == \047#\047 # x\n\n'; do
+		resolve_text "$text"
+		assert_status 0
+		diff clean "$OUT"
+	done
+}
+
+a_mistake_in_a_file_names_its_line_and_nothing_is_printed() {
+	resolve_text '# first\r\ndepth > 1\r\n\r\ndepht > 1\r\n'
+	assert_status 2
+	assert_grep "^varwatch: watches:4: no variable 'depht'" "$ERR"
+	assert_eq "$(cat "$OUT")" ""
+}
+
+what_is_not_text_is_refused_and_never_echoed_raw() {
+	resolve_text '\377\376d\0e\0p\0'
+	assert_status 2
+	assert_grep 'watches:1: .*UTF-8' "$ERR"
+	resolve_text 'depth\033[2J > 1'
+	assert_status 2
+	assert_grep 'depth\\x1b\[2J' "$ERR"
+	run varwatch resolve -f /dev/zero "$TMP/values"
+	assert_status 2
+}
+
+limits_are_stated() {
+	assert_refused "$TMP/values" "depth$(printf '%1024s' '')> 1" 'at most 1024 bytes'
+	assert_refused "$TMP/values" "a$(printf '%33s' '' | sed 's/ /.a/g') > 1" 'at most 32 members'
+	yes 'a > 1' | head -n 262145 >many
+	run varwatch resolve -f many "$TMP/values"
+	assert_grep 'many:262145: there can be at most 262144 conditions' "$ERR"
+	tr '\0' a </dev/zero | varwatch resolve -f - "$TMP/values" 2>"$ERR" || true
+	assert_grep 'at most 1024 bytes' "$ERR"
+}
+
+files_that_cannot_be_read_fail_with_1() {
+	for arguments in "-f none $TMP/values" "-f . $TMP/values" '-w a>1 none' "-w a>1 $HERE/lib.sh" \
+		"-w a>1 --sysroot none $TMP/values"; do
+		# shellcheck disable=SC2086 # several arguments
+		run varwatch resolve $arguments
+		assert_status 1
+		assert_grep 'No such file|Is a directory|not an ELF program' "$ERR"
+	done
+}
+
+a_cut_off_program_is_refused() {
+	for size in 0 16 64 700 4096 13000; do
+		head -c "$size" "$TMP/values" >short
+		for condition in 'depth > 1' 's32@depth > 1'; do
+			run varwatch resolve -w "$condition" short
+			assert_grep 'not an ELF|no variable|no symbol' "$ERR"
+		done
+	done
+}
+
+# Each is refused, or has a raw form that stays the same when it is resolved again.
+what_the_fuzzer_found_stays_fixed() {
+	grep -v '^#' "$HERE/found.txt" | while IFS= read -r condition; do
+		run varwatch resolve -w "$condition" "$TMP/values"
+		[ "$status" -ne 2 ] || continue
+		assert_status 0
+		varwatch resolve -f "$OUT" "$TMP/values" | diff "$OUT" -
+	done
+}
+
+(cd "$TMP" && build_values gcc -O2 -g) || exit
+while IFS= read -r line; do
+	rest=${line#* => }
+	[ "${line#\#}" != "$line" ] ||
+		check "refuses ${line%% => *}" is_refused_at "${line%% => *}" "${rest%% => *}" "${rest#* => }"
+done <"$HERE/mistakes.txt"
+run_tests files_from_any_editor_mean_the_same \
+	a_mistake_in_a_file_names_its_line_and_nothing_is_printed \
+	what_is_not_text_is_refused_and_never_echoed_raw limits_are_stated \
+	files_that_cannot_be_read_fail_with_1 a_cut_off_program_is_refused \
+	what_the_fuzzer_found_stays_fixed
