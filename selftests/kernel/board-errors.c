@@ -61,7 +61,8 @@ TEST(a_misaligned_address_is_refused)
 	REFUSED(WATCH(*(uint32_t *)(page + 2), GT, 0), EDOM);
 	REFUSED(WATCH(*(uint64_t *)(page + 4), GT, 0), EDOM);
 	REFUSED(WATCH(*(double *)(page + 4), GT, 0), EDOM);
-	REFUSED(WATCH(depth, GT, 0, .flags = VARWATCH_F_DIFF, SECOND(*(int32_t *)(page + 2))), EDOM);
+	REFUSED(WATCH(depth, GT, 0, .flags = VARWATCH_F_DIFF, SECOND(*(int32_t *)(page + 2))),
+		EDOM);
 }
 
 TEST(an_unreadable_mapping_is_refused)
@@ -218,7 +219,7 @@ TEST(a_short_struct_or_a_bad_pointer_is_refused_by_every_operation)
 	for (size_t i = 0; i < ARRAY_SIZE(struct_ops); i++) {
 		int op = struct_ops[i].op;
 		size_t size = struct_ops[i].size;
-		struct session *s = op == VARWATCH_OPEN || op == VARWATCH_STACK_INFO ? NULL : session;
+		struct session *s = op == VARWATCH_OPEN ? NULL : session;
 
 		CHECK_ERRNO(try_call(op, ADDR(page), 0, s), EINVAL);
 		CHECK_ERRNO(try_call(op, ADDR(page), size - 8, s), EINVAL);

@@ -6,16 +6,17 @@
 
 static volatile int32_t depth;
 
-static record_t *trigger_on(struct session *s, pid_t pid)
+static struct varwatch_record *trigger_on(struct session *s, pid_t pid)
 {
 	int id = add(s, WATCH(depth, EQ, 0, .pid = pid));
-	record_t *record = EXPECT(s, TRIGGER);
+	struct varwatch_record *record = EXPECT(s, TRIGGER);
 
 	OK(try_remove(s, id));
 	return record;
 }
 
-static void check_kernel_stack(record_t *record, const struct varwatch_task *task, const char *call)
+static void check_kernel_stack(struct varwatch_record *record, const struct varwatch_task *task,
+			       const char *call)
 {
 	CHECK_GE(count_matches(kernel_frames(record, task), "\n"), 2);
 	if (has_kallsyms())
@@ -49,7 +50,7 @@ TEST(a_trigger_carries_the_watch_the_value_and_the_time)
 	uint64_t start = now(), wall = clock_ns(CLOCK_REALTIME);
 	const struct varwatch_attr *watch;
 	const struct varwatch_hit *hit;
-	record_t *record;
+	struct varwatch_record *record;
 
 	await_samples(s, id, 1);
 	depth = 151;
@@ -75,7 +76,7 @@ static long long load_average(void)
 {
 	double load;
 
-	CHECK_EQ(sscanf(read_text("/proc/loadavg"), "%*f %*f %lf", &load), 1);
+	CHECK(sscanf(read_text("/proc/loadavg"), "%*f %*f %lf", &load) == 1);
 	return load * 100 + 0.5;
 }
 
@@ -106,7 +107,7 @@ TEST(watches_that_fire_in_one_tick_share_a_record)
 	struct session *s = open_session();
 	const struct varwatch_hit *hit;
 	unsigned int ids = 0, seen = 0;
-	record_t *record;
+	struct varwatch_record *record;
 	int id;
 
 	/* Where the timer cannot run in between, one store is seen by all or none. */
@@ -135,7 +136,7 @@ TEST(hits_that_do_not_fit_follow_in_further_records)
 		add(s, WATCH(depth, GT, 0, .interval_ns = 50 * MSEC));
 	depth = 1;
 	while (hits < 500) {
-		record_t *record = EXPECT(s, TRIGGER);
+		struct varwatch_record *record = EXPECT(s, TRIGGER);
 
 		for_each_section(hit, record, HIT) {
 			CHECK_BETWEEN(hit->id, 1, 500);
@@ -164,7 +165,7 @@ TEST(the_sleeping_threads_of_the_target_are_listed_first)
 {
 	const struct varwatch_task *task;
 	bool past_target = false;
-	record_t *record;
+	struct varwatch_record *record;
 	pid_t tids[3];
 
 	spawn(spin);
@@ -197,7 +198,7 @@ TEST(the_sleeping_threads_of_the_target_are_listed_first)
 TEST(a_blocked_stranger_is_listed_and_a_sleeping_one_is_not)
 {
 	pid_t blocked = spawn_in_state(block, 'D'), asleep = spawn_in_state(idle, 'S');
-	record_t *record = trigger_on(open_session(), 0);
+	struct varwatch_record *record = trigger_on(open_session(), 0);
 	const struct varwatch_task *task = get_task(record, blocked);
 
 	CHECK_EQ(task->state, VARWATCH_TASK_BLOCKED);
@@ -225,7 +226,7 @@ TEST(a_stopped_target_is_shown_as_stopped)
 }
 
 static const struct varwatch_task *await_running(struct session *s, pid_t target, pid_t tid,
-						 uint32_t in_user, record_t **record)
+						 uint32_t in_user, struct varwatch_record **record)
 {
 	const struct varwatch_task *task;
 
@@ -251,7 +252,7 @@ TEST(a_task_in_user_mode_on_any_cpu_shows_its_pc)
 		pid_t pid = spawn(spin_on_chosen_cpu);
 		const struct varwatch_task *task;
 		const struct varwatch_regs *regs;
-		record_t *record;
+		struct varwatch_record *record;
 
 		WAIT_FOR((task = await_running(s, 0, pid, VARWATCH_TASK_IN_USER, &record)) &&
 			 (regs = DETAIL(record, task, USER_REGS)) &&
@@ -281,7 +282,7 @@ TEST(a_task_in_the_kernel_on_any_cpu_shows_its_stack_and_registers)
 	for (chosen_cpu = 0; chosen_cpu < nr_cpus(); chosen_cpu++) {
 		pid_t pid = spawn(work_in_the_kernel);
 		const struct varwatch_task *task;
-		record_t *record;
+		struct varwatch_record *record;
 
 		WAIT_FOR((task = await_running(s, 0, pid, 0, &record)) &&
 			 (int)task->cpu == chosen_cpu && DETAIL(record, task, KERNEL_REGS) &&
@@ -311,7 +312,7 @@ TEST(a_starved_target_is_runnable_and_the_hog_on_its_cpu_is_named)
 	struct session *s = open_session();
 	const struct varwatch_task *task;
 	pid_t victim, culprit;
-	record_t *record;
+	struct varwatch_record *record;
 
 	set_fifo(60);
 	victim = OK(fork());
@@ -339,7 +340,7 @@ TEST(a_starved_target_is_runnable_and_the_hog_on_its_cpu_is_named)
 
 TEST(every_runnable_stranger_is_listed)
 {
-	record_t *record;
+	struct varwatch_record *record;
 	pid_t pids[6];
 
 	for (size_t i = 0; i < ARRAY_SIZE(pids); i++)
@@ -353,7 +354,7 @@ TEST(tasks_that_do_not_fit_are_counted)
 {
 	struct session *s = open_session_with(0, VARWATCH_MIN_BUFFER, 0);
 	const struct varwatch_system *system;
-	record_t *record;
+	struct varwatch_record *record;
 
 	for (int i = 0; i < 200; i++)
 		start_named("extra", idle);
@@ -368,7 +369,7 @@ TEST(a_snapshot_on_demand_is_queued_when_the_call_returns)
 {
 	struct session *s = open_session();
 	pid_t pid = spawn_in_state(idle, 'S');
-	record_t *record;
+	struct varwatch_record *record;
 
 	OK(try_snapshot(s, pid));
 	record = poll_record(s, 0);

@@ -101,7 +101,7 @@ TEST(a_removed_watch_no_longer_fires_and_the_others_do)
 {
 	struct session *s = open_session();
 	int removed = add(s, WATCH(depth, GT, 1)), kept = add(s, WATCH(depth, GT, 1));
-	record_t *record;
+	struct varwatch_record *record;
 
 	OK(try_remove(s, removed));
 	CHECK_ERRNO(try_remove(s, removed), ENOENT);
@@ -166,7 +166,7 @@ static void deepen_on_request(void)
 TEST(another_process_is_watched_in_its_own_memory)
 {
 	struct session *s = open_session();
-	record_t *record;
+	struct varwatch_record *record;
 	pid_t pid;
 	int id;
 

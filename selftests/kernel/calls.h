@@ -16,7 +16,7 @@
 
 #define ADDR(pointer)	((uintptr_t)(pointer))
 
-#define TYPE_OF(var) _Generic((var),				\
+#define TYPE_CODE(type) _Generic((type)0,			\
 	uint8_t : VARWATCH_U8, int8_t : VARWATCH_S8,		\
 	uint16_t : VARWATCH_U16, int16_t : VARWATCH_S16,	\
 	uint32_t : VARWATCH_U32, int32_t : VARWATCH_S32,	\
@@ -25,9 +25,9 @@
 
 /* The attributes for "@var @cond @value", and any further fields. */
 #define WATCH(var, cond, value, ...) (&(struct varwatch_attr) {			\
-	.name = #var, .addr = ADDR(&(var)), .type = TYPE_OF(var),		\
+	.name = #var, .addr = ADDR(&(var)), .type = TYPE_CODE(typeof(var)),	\
 	.op = VARWATCH_##cond, .threshold = (value), __VA_ARGS__ })
-#define SECOND(var)	.addr2 = ADDR(&(var)), .type2 = TYPE_OF(var)
+#define SECOND(var)	.addr2 = ADDR(&(var)), .type2 = TYPE_CODE(typeof(var))
 #define EVERY_EDGE	VARWATCH_F_NO_HOLDOFF
 #define EVERY_SAMPLE	(VARWATCH_F_NO_HOLDOFF | VARWATCH_F_REPEAT)
 
@@ -68,43 +68,42 @@ uint64_t f32_bits(float value);
 uint64_t f64_bits(double value);
 
 /* records.c: each record is checked for its shape and number as it is read. */
-typedef const struct varwatch_record record_t;
-
-void check_record(struct session *s, record_t *record);
+void check_record(struct session *s, struct varwatch_record *record);
 /* The next record, which the caller may free, or NULL after @timeout_ns. */
-record_t *poll_record(struct session *s, uint64_t timeout_ns);
-record_t *next_record(struct session *s);
+struct varwatch_record *poll_record(struct session *s, uint64_t timeout_ns);
+struct varwatch_record *next_record(struct session *s);
 /* The next record, which must be of this type. News of blind watches is passed over. */
 #define EXPECT(s, type)	expect_at(__FILE__, __LINE__, s, VARWATCH_RECORD_##type)
-record_t *expect_at(const char *file, int line, struct session *s, int type);
+struct varwatch_record *expect_at(const char *file, int line, struct session *s, int type);
 #define EXPECT_HIT(s, id)	expect_hit_at(__FILE__, __LINE__, s, id)
 const struct varwatch_hit *expect_hit_at(const char *file, int line, struct session *s, int id);
 #define EXPECT_END(s, id, why)	expect_end_at(__FILE__, __LINE__, s, id, VARWATCH_END_##why)
 void expect_end_at(const char *file, int line, struct session *s, int id, int reason);
-record_t *skip_to(struct session *s, int type);
-record_t *snapshot(struct session *s, pid_t pid);
+struct varwatch_record *skip_to(struct session *s, int type);
+struct varwatch_record *snapshot(struct session *s, pid_t pid);
 
 /* These deal in pointers to a section's struct. */
-const void *next_section(record_t *record, const void *after, int type);
+const void *next_section(struct varwatch_record *record, const void *after, int type);
 #define FIND(record, type)	next_section(record, NULL, VARWATCH_SECTION_##type)
 #define GET(record, type)	\
 	(FIND(record, type) ?: (FAIL("no %s section", #type), (const void *)NULL))
 #define for_each_section(item, record, type)	\
 	for (item = FIND(record, type); item;	\
 	     item = next_section(record, item, VARWATCH_SECTION_##type))
-int count_sections(record_t *record, int type);
+int count_sections(struct varwatch_record *record, int type);
 const void *tail_of(const void *item);
 size_t tail_size(const void *item);
 
-const struct varwatch_task *find_task(record_t *record, pid_t tid);
-const struct varwatch_task *get_task(record_t *record, pid_t tid);
+const struct varwatch_task *find_task(struct varwatch_record *record, pid_t tid);
+const struct varwatch_task *get_task(struct varwatch_record *record, pid_t tid);
 #define DETAIL(record, task, type)	task_detail(record, task, VARWATCH_SECTION_##type)
-const void *task_detail(record_t *record, const struct varwatch_task *task, int type);
-const struct varwatch_mapping *find_mapping(record_t *record, pid_t pid, uint64_t addr);
+const void *task_detail(struct varwatch_record *record, const struct varwatch_task *task, int type);
+const struct varwatch_mapping *find_mapping(struct varwatch_record *record, pid_t pid,
+					    uint64_t addr);
 /* The names of a task's kernel frames, one a line. */
-char *kernel_frames(record_t *record, const struct varwatch_task *task);
-bool user_stack_holds(record_t *record, const struct varwatch_task *task, const void *bytes,
-		      size_t size);
+char *kernel_frames(struct varwatch_record *record, const struct varwatch_task *task);
+bool user_stack_holds(struct varwatch_record *record, const struct varwatch_task *task,
+		      const void *bytes, size_t size);
 
 /* procfs.c */
 struct watch_row {

@@ -11,6 +11,7 @@
 /* What a case leaves for the runner, in memory that they share. */
 static struct {
 	uint64_t end;
+	unsigned int streams;
 	unsigned int nr_undo;
 	struct {
 		char path[128];
@@ -116,14 +117,24 @@ void allow_time(uint64_t ns)
 	notes->end += ns;
 }
 
-/* SplitMix64. Threads get different streams, in the order of their first call. */
+void with_enough_time(bool (*attempt)(uint64_t ns))
+{
+	for (uint64_t ns = 250 * MSEC; !attempt(ns); ns *= 2)
+		CHECK_LE(ns, deadline());
+}
+
+static void forget_random_state(void)
+{
+	random_state = 0;
+}
+
+/* SplitMix64. Each thread of a case gets its own stream, in the order of first calls. */
 uint64_t random64(void)
 {
-	static unsigned int streams;
 	uint64_t z;
 
 	if (!random_state)
-		random_state = (seed << 20) + __atomic_add_fetch(&streams, 1, __ATOMIC_RELAXED);
+		random_state = (seed << 32) + __sync_add_and_fetch(&notes->streams, 1);
 	random_state += 0x9e3779b97f4a7c15;
 	z = random_state;
 	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
@@ -209,6 +220,7 @@ static bool run_case(const struct test *test, int number)
 	pid_t pid;
 
 	notes->end = start + 3 * deadline();
+	notes->streams = 0;
 	OK(pipe2(fds, O_CLOEXEC | O_NONBLOCK));
 	pid = OK(fork());
 	setpgid(pid, pid);
@@ -288,8 +300,16 @@ int main(int argc, char **argv)
 	if (list)
 		return 0;
 
+	/* Cases change the system's settings, which no ordinary machine should suffer. */
+	if (strncmp(program_invocation_short_name, "host-", 5) &&
+	    access("/proc/varwatch", F_OK)) {
+		puts("Bail out! This kernel has no varwatch; use tools/vm/run.");
+		return 1;
+	}
+
 	seed = strtoull(getenv("SEED") ?: "1", NULL, 0);
 	notes = map_shared(sizeof(*notes));
+	pthread_atfork(NULL, NULL, forget_random_state);
 	OK(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	dprintf(STDOUT_FILENO, "TAP version 13\n1..%d\n", count);
 	count = 0;

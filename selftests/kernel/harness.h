@@ -29,6 +29,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef TEMP_FAILURE_RETRY	/* musl */
+#define TEMP_FAILURE_RETRY(call) ({				\
+	long result_;						\
+								\
+	while ((result_ = (call)) == -1 && errno == EINTR)	\
+		;						\
+	result_;						\
+})
+#endif
+
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define noinline		__attribute__((__noipa__))
 #define noreturn		__attribute__((__noreturn__))
@@ -52,14 +62,14 @@ struct test {
 void add_test(struct test *test);
 
 #define DEFINE_TEST(fn, role)						\
-	static void fn(void);						\
-	static void __attribute__((__constructor__)) add_##fn(void)	\
+	static void fn##_body(void);					\
+	static void __attribute__((__constructor__)) fn##_add(void)	\
 	{								\
-		static struct test test = { #fn, fn, role, NULL };	\
+		static struct test test = { #fn, fn##_body, role };	\
 									\
 		add_test(&test);					\
 	}								\
-	static void fn(void)
+	static void fn##_body(void)
 
 #define TEST(name)	DEFINE_TEST(name, false)
 /* What this program does when exec_role() starts it afresh. */
@@ -122,6 +132,8 @@ uint64_t now(void);
 uint64_t deadline(void);
 /* Give the current case this much longer than the usual limit. */
 void allow_time(uint64_t ns);
+/* Repeat @attempt with a doubling time, until the machine keeps up and it returns true. */
+void with_enough_time(bool (*attempt)(uint64_t ns));
 uint64_t random64(void);
 unsigned int random_below(unsigned int limit);
 
@@ -133,7 +145,7 @@ void write_afterwards(const char *path, const char *text);
 void noreturn exec_role(const char *program, const char *role);
 
 /* system.c */
-char * __printf(1, 2) format(const char *format, ...);
+__printf(1, 2) char *format(const char *format, ...);
 char *read_fd(int fd);
 char *read_text(const char *path);
 long long read_number(const char *path);
@@ -157,7 +169,9 @@ void kill_child(pid_t pid);
 void noreturn idle(void);
 void noreturn spin(void);
 char task_state(pid_t tid);
+pthread_t start_thread_sized(size_t stack_size, void *(*fn)(void *), void *arg);
 pthread_t start_thread(void *(*fn)(void *), void *arg);
+void *do_nothing(void *unused);
 void *join(pthread_t thread);
 /* Run @fn in a thread called @name, and return its id once it has started. */
 pid_t start_named(const char *name, void (*fn)(void));
@@ -165,8 +179,11 @@ pid_t start_named(const char *name, void (*fn)(void));
 /* A user that no other case has, or with @nth > 0 a further one. */
 uid_t test_user(int nth);
 void become(uid_t uid);
+/* Run @fn in a child that is test_user(@nth). */
+pid_t spawn_as(int nth, void (*fn)(void));
 int nr_cpus(void);
 void need_cpus(int cpus);
+void pin_task(pid_t tid, int cpu);
 void pin_to(int cpu);
 void set_fifo(int priority);
 

@@ -55,7 +55,7 @@ size_t tail_size(const void *item)
 }
 
 /* With @type 0, the next of any type. */
-const void *next_section(record_t *record, const void *after, int type)
+const void *next_section(struct varwatch_record *record, const void *after, int type)
 {
 	const void *at = (const void *)record + record->head_size;
 
@@ -71,7 +71,7 @@ const void *next_section(record_t *record, const void *after, int type)
 	return NULL;
 }
 
-int count_sections(record_t *record, int type)
+int count_sections(struct varwatch_record *record, int type)
 {
 	const void *item = NULL;
 	int count = 0;
@@ -134,7 +134,7 @@ static void check_section(const void *item, const void *record_end)
 	}
 }
 
-void check_record(struct session *s, record_t *record)
+void check_record(struct session *s, struct varwatch_record *record)
 {
 	const struct varwatch_lost *lost;
 	const void *item = NULL;
@@ -157,10 +157,10 @@ void check_record(struct session *s, record_t *record)
 	s->next_seq += lost ? lost->records : 1;
 }
 
-record_t *poll_record(struct session *s, uint64_t timeout_ns)
+struct varwatch_record *poll_record(struct session *s, uint64_t timeout_ns)
 {
 	struct pollfd readable = { .fd = s->fd, .events = POLLIN };
-	record_t *record;
+	struct varwatch_record *record;
 
 	if (s->used == s->filled) {
 		if (!OK(TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ns / MSEC))))
@@ -168,35 +168,35 @@ record_t *poll_record(struct session *s, uint64_t timeout_ns)
 		s->filled = OK(read(s->fd, s->buffer, s->room));
 		s->used = 0;
 	}
-	record = (record_t *)(s->buffer + s->used);
+	record = (struct varwatch_record *)(s->buffer + s->used);
 	CHECK_BETWEEN(record->size, sizeof(*record), s->filled - s->used);
 	check_record(s, record);
 	s->used += record->size;
 	return memcpy(malloc(record->size), record, record->size);
 }
 
-record_t *next_record(struct session *s)
+struct varwatch_record *next_record(struct session *s)
 {
-	record_t *record = poll_record(s, deadline());
+	struct varwatch_record *record = poll_record(s, deadline());
 
 	if (!record)
 		FAIL("timed out waiting for record %llu", (unsigned long long)s->next_seq);
 	return record;
 }
 
-record_t *skip_to(struct session *s, int type)
+struct varwatch_record *skip_to(struct session *s, int type)
 {
-	record_t *record;
+	struct varwatch_record *record;
 
 	while ((record = next_record(s))->type != type)
-		free((void *)record);
+		free(record);
 	return record;
 }
 
-record_t *expect_at(const char *file, int line, struct session *s, int type)
+struct varwatch_record *expect_at(const char *file, int line, struct session *s, int type)
 {
 	const struct varwatch_state *state;
-	record_t *record;
+	struct varwatch_record *record;
 
 	/* On a slow machine, any watch can be blind for a second. */
 	do {
@@ -213,7 +213,8 @@ record_t *expect_at(const char *file, int line, struct session *s, int type)
 
 const struct varwatch_hit *expect_hit_at(const char *file, int line, struct session *s, int id)
 {
-	const struct varwatch_hit *hit = GET(expect_at(file, line, s, VARWATCH_RECORD_TRIGGER), HIT);
+	struct varwatch_record *record = expect_at(file, line, s, VARWATCH_RECORD_TRIGGER);
+	const struct varwatch_hit *hit = GET(record, HIT);
 
 	if (hit->id != (uint32_t)id)
 		fail_at(file, line, "watch %u fired, not %d", hit->id, id);
@@ -222,7 +223,7 @@ const struct varwatch_hit *expect_hit_at(const char *file, int line, struct sess
 
 void expect_end_at(const char *file, int line, struct session *s, int id, int reason)
 {
-	record_t *record = expect_at(file, line, s, VARWATCH_RECORD_WATCH_STATE);
+	struct varwatch_record *record = expect_at(file, line, s, VARWATCH_RECORD_WATCH_STATE);
 	const struct varwatch_state *state = GET(record, STATE);
 
 	if (state->id != (uint32_t)id || state->state != VARWATCH_STATE_ENDED ||
@@ -231,13 +232,13 @@ void expect_end_at(const char *file, int line, struct session *s, int id, int re
 			state->id, state->state, state->reason, id, reason);
 }
 
-record_t *snapshot(struct session *s, pid_t pid)
+struct varwatch_record *snapshot(struct session *s, pid_t pid)
 {
 	OK(try_snapshot(s, pid));
 	return skip_to(s, VARWATCH_RECORD_SNAPSHOT);
 }
 
-const struct varwatch_task *find_task(record_t *record, pid_t tid)
+const struct varwatch_task *find_task(struct varwatch_record *record, pid_t tid)
 {
 	const struct varwatch_task *task, *found = NULL;
 
@@ -250,7 +251,7 @@ const struct varwatch_task *find_task(record_t *record, pid_t tid)
 	return found;
 }
 
-const struct varwatch_task *get_task(record_t *record, pid_t tid)
+const struct varwatch_task *get_task(struct varwatch_record *record, pid_t tid)
 {
 	const struct varwatch_task *task = find_task(record, tid);
 
@@ -260,7 +261,7 @@ const struct varwatch_task *get_task(record_t *record, pid_t tid)
 	return task;
 }
 
-const void *task_detail(record_t *record, const struct varwatch_task *task, int type)
+const void *task_detail(struct varwatch_record *record, const struct varwatch_task *task, int type)
 {
 	const void *next_task = next_section(record, task, VARWATCH_SECTION_TASK);
 	const void *item = next_section(record, task, type);
@@ -268,7 +269,8 @@ const void *task_detail(record_t *record, const struct varwatch_task *task, int 
 	return next_task && item > next_task ? NULL : item;
 }
 
-const struct varwatch_mapping *find_mapping(record_t *record, pid_t pid, uint64_t addr)
+const struct varwatch_mapping *find_mapping(struct varwatch_record *record, pid_t pid,
+					    uint64_t addr)
 {
 	const struct varwatch_mapping *mapping;
 
@@ -278,7 +280,7 @@ const struct varwatch_mapping *find_mapping(record_t *record, pid_t pid, uint64_
 	return NULL;
 }
 
-char *kernel_frames(record_t *record, const struct varwatch_task *task)
+char *kernel_frames(struct varwatch_record *record, const struct varwatch_task *task)
 {
 	const uint64_t *frames = DETAIL(record, task, KERNEL_STACK);
 	const struct varwatch_symbol *symbol;
@@ -295,8 +297,8 @@ char *kernel_frames(record_t *record, const struct varwatch_task *task)
 	return names;
 }
 
-bool user_stack_holds(record_t *record, const struct varwatch_task *task, const void *bytes,
-		      size_t size)
+bool user_stack_holds(struct varwatch_record *record, const struct varwatch_task *task,
+		      const void *bytes, size_t size)
 {
 	const struct varwatch_memory *stack = DETAIL(record, task, USER_STACK);
 

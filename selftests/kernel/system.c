@@ -191,15 +191,25 @@ char task_state(pid_t tid)
 	return state;
 }
 
-pthread_t start_thread(void *(*fn)(void *), void *arg)
+pthread_t start_thread_sized(size_t stack_size, void *(*fn)(void *), void *arg)
 {
 	pthread_attr_t attr;
 	pthread_t thread;
 
 	pthread_attr_init(&attr);
-	CHECK_EQ(pthread_attr_setstacksize(&attr, 128 * KB), 0);
+	CHECK_EQ(pthread_attr_setstacksize(&attr, stack_size), 0);
 	CHECK_EQ(pthread_create(&thread, &attr, fn, arg), 0);
 	return thread;
+}
+
+pthread_t start_thread(void *(*fn)(void *), void *arg)
+{
+	return start_thread_sized(128 * KB, fn, arg);
+}
+
+void *do_nothing(void *unused)
+{
+	return NULL;
 }
 
 void *join(pthread_t thread)
@@ -248,12 +258,24 @@ void become(uid_t uid)
 	OK(prctl(PR_SET_DUMPABLE, 1));
 }
 
+pid_t spawn_as(int nth, void (*fn)(void))
+{
+	volatile bool *changed = map_shared(PAGE);
+	pid_t pid = OK(fork());
+
+	if (!pid) {
+		become(test_user(nth));
+		*changed = true;
+		fn();
+		_exit(0);
+	}
+	WAIT_FOR(*changed);
+	return pid;
+}
+
 int nr_cpus(void)
 {
-	cpu_set_t cpus;
-
-	OK(sched_getaffinity(getppid(), sizeof(cpus), &cpus));
-	return CPU_COUNT(&cpus);
+	return sysconf(_SC_NPROCESSORS_CONF);
 }
 
 void need_cpus(int cpus)
@@ -262,13 +284,18 @@ void need_cpus(int cpus)
 		skip(format("needs %d CPUs", cpus));
 }
 
-void pin_to(int cpu)
+void pin_task(pid_t tid, int cpu)
 {
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	CPU_SET(cpu, &cpus);
-	OK(sched_setaffinity(0, sizeof(cpus), &cpus));
+	OK(sched_setaffinity(tid, sizeof(cpus), &cpus));
+}
+
+void pin_to(int cpu)
+{
+	pin_task(0, cpu);
 }
 
 void set_fifo(int priority)

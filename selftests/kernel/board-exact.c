@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Exact mode: a test after every store, on x86, and a refusal elsewhere. */
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+
+#include "calls.h"
+
+#define EXACT	(VARWATCH_F_EXACT | EVERY_EDGE)
+
+static volatile int32_t depth;
+static struct session *s;
+
+#ifndef __SEG_FS	/* GCC and Clang define it on x86 */
+
+TEST(exact_mode_is_refused_and_not_replaced_by_sampling)
+{
+	s = open_session();
+	CHECK_EQ(OK(try_call(VARWATCH_FEATURES, 0, 0, NULL)) & VARWATCH_HAS_EXACT, 0);
+	CHECK_ERRNO(try_add(s, WATCH(depth, GT, 0, .flags = EXACT)), EOPNOTSUPP);
+	CHECK_EQ(totals_of(s).watches, 0);
+}
+
+#else
+
+static volatile int32_t others[4];
+static volatile int turn;
+static const char marker[] = "the writer's frame";
+
+static int start(const struct varwatch_attr *attr)
+{
+	if (!(OK(try_call(VARWATCH_FEATURES, 0, 0, NULL)) & VARWATCH_HAS_EXACT))
+		skip("the kernel has no CONFIG_VARWATCH_EXACT");
+	s = open_session();
+	return add(s, attr);
+}
+
+/* The variable is bad for one instruction. */
+static noinline void blip(int32_t value)
+{
+	volatile char local[sizeof(marker)];
+
+	for (size_t i = 0; i < sizeof(marker); i++)
+		local[i] = marker[i];
+	depth = value;
+	depth = 7;
+	depth = 7;
+	(void)local[0];
+}
+
+static void expect_store(pid_t tid, int64_t value, int64_t old_value)
+{
+	struct varwatch_record *record = EXPECT(s, TRIGGER);
+	const struct varwatch_hit *hit = GET(record, HIT);
+	const struct varwatch_task *task = get_task(record, tid);
+	const struct varwatch_regs *regs = DETAIL(record, task, USER_REGS);
+
+	CHECK_EQ(hit->writer_tid, tid);
+	CHECK_EQ(hit->value, value);
+	CHECK_EQ(hit->old_value, old_value);
+	CHECK(task->flags & VARWATCH_TASK_ORIGIN);
+	CHECK(regs);
+	CHECK_BETWEEN(regs->pc - ADDR(blip), 1, 256);
+	CHECK(user_stack_holds(record, task, marker, sizeof(marker)));
+}
+
+TEST(a_value_that_is_bad_for_one_instruction_is_caught_with_its_writer)
+{
+	int id;
+
+	depth = 3;
+	id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	blip(-5);
+	expect_store(getpid(), -5, 3);
+	CHECK_EQ(counts_of(s, id).samples, 3);
+	CHECK_EQ(counts_of(s, id).triggers, 1);
+	CHECK(reads(s, id, 7));
+}
+
+static void write_in_turn_1(void)
+{
+	WAIT_FOR(turn == 1);
+	blip(-1);
+}
+
+static void write_at_once(void)
+{
+	blip(-2);
+}
+
+TEST(threads_from_before_and_after_the_watch_are_both_caught_and_named)
+{
+	pid_t older = start_named("older", write_in_turn_1);
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT));
+
+	turn = 1;
+	expect_store(older, -1, 0);
+	WAIT_FOR(counts_of(s, id).samples == 3);
+	expect_store(start_named("younger", write_at_once), -2, 7);
+}
+
+static void write_when_continued(void)
+{
+	raise(SIGSTOP);
+	blip(-3);
+}
+
+TEST(a_writer_in_another_process_that_exits_at_once_is_captured)
+{
+	pid_t pid = spawn(write_when_continued);
+
+	OK(waitpid(pid, NULL, WUNTRACED));
+	start(WATCH(depth, LT, 0, .flags = EXACT, .pid = pid));
+	OK(kill(pid, SIGCONT));
+	reap(pid);
+	expect_store(pid, -3, 0);
+	EXPECT_END(s, 0, EXIT);
+}
+
+TEST(each_width_sees_only_its_own_bytes)
+{
+	static volatile union {
+		uint8_t u8[16];
+		uint16_t u16[8];
+		uint64_t u64[2];
+	} area __attribute__((__aligned__(8)));
+	int byte = start(WATCH(area.u8[1], NE, 0, .flags = EXACT));
+	int half = add(s, WATCH(area.u16[2], NE, 0, .flags = EXACT));
+	int wide = add(s, WATCH(area.u64[1], NE, 0, .flags = EXACT));
+
+	area.u8[0] = 1;
+	area.u8[2] = 1;
+	area.u8[6] = 1;
+	CHECK_EQ(totals_of(s).counts.samples, 0);
+	area.u8[1] = 2;
+	CHECK_EQ(EXPECT_HIT(s, byte)->value, 2);
+	area.u8[5] = 3;
+	CHECK_EQ(EXPECT_HIT(s, half)->value, 3 << 8);
+	area.u8[15] = 4;
+	CHECK_EQ(EXPECT_HIT(s, wide)->value, 4ULL << 56);
+}
+
+TEST(a_store_to_either_variable_of_a_pair_is_tested)
+{
+	int id = start(WATCH(depth, GT, 10, .flags = EXACT | VARWATCH_F_DIFF, SECOND(others[0])));
+
+	depth = 10;
+	others[0] = -1;
+	others[0] = 0;
+	CHECK_EQ(EXPECT_HIT(s, id)->value, 11);
+	depth = 10;
+	depth = 12;
+	CHECK_EQ(EXPECT_HIT(s, id)->value, 12);
+}
+
+TEST(history_holds_the_stores)
+{
+	int id = start(WATCH(depth, GT, 9, .flags = EXACT, .history = 4));
+	const struct varwatch_sample *samples;
+	const struct varwatch_hit *hit;
+
+	for (int i = 1; i <= 10; i++)
+		depth = i;
+	hit = EXPECT_HIT(s, id);
+	samples = tail_of(hit);
+	CHECK_EQ(tail_size(hit), 4 * sizeof(*samples));
+	for (int i = 0; i < 4; i++)
+		CHECK_EQ(samples[i].value, 7 + i);
+}
+
+TEST(stores_by_the_kernel_and_by_a_forked_child_are_not_seen)
+{
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT)), fds[2];
+
+	run_child(write_at_once);
+	OK(pipe(fds));
+	OK(write(fds[1], "\xff\xff\xff\xff", 4));
+	OK(read(fds[0], (void *)&depth, 4));
+	CHECK_EQ(depth, -1);
+	CHECK_EQ(counts_of(s, id).samples, 0);
+	CHECK(!poll_record(s, 0));
+}
+
+TEST(a_condition_that_needs_a_clock_is_refused)
+{
+	start(WATCH(depth, CHANGED, 0, .flags = EXACT));
+	CHECK_ERRNO(try_add(s, WATCH(depth, GT, 0, .flags = EXACT, .duration_ns = SEC)), EINVAL);
+	CHECK_ERRNO(try_add(s, WATCH(depth, UNCHANGED, 0, .flags = EXACT, .duration_ns = SEC)),
+		    EINVAL);
+}
+
+TEST(a_fifth_variable_is_refused_until_a_debug_register_is_free)
+{
+	int first = start(WATCH(others[0], LT, 0, .flags = EXACT));
+
+	start_named("bystander", idle);
+	for (int i = 1; i < 4; i++)
+		add(s, WATCH(others[i], LT, 0, .flags = EXACT));
+	CHECK_ERRNO(try_add(s, WATCH(depth, LT, 0, .flags = EXACT)), EBUSY);
+	CHECK_EQ(totals_of(s).watches, 4);
+	OK(try_remove(s, first));
+	CHECK_ERRNO(try_add(s, WATCH(depth, LT, 0, .flags = EXACT | VARWATCH_F_DIFF,
+				     SECOND(others[0]))), EBUSY);
+	add(s, WATCH(depth, LT, 0, .flags = EXACT));
+	blip(-1);
+	expect_store(getpid(), -1, 0);
+}
+
+static int take_debug_register(pid_t tid, int cpu, int nth)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_BREAKPOINT, .size = sizeof(attr), .bp_type = HW_BREAKPOINT_W,
+		.bp_addr = ADDR(&others[nth]), .bp_len = 4, .exclude_kernel = 1,
+	};
+
+	return syscall(SYS_perf_event_open, &attr, tid, cpu, -1, 0);
+}
+
+TEST(a_thread_whose_debug_registers_are_taken_fails_the_whole_watch)
+{
+	pid_t busy = start_named("debugged", idle);
+
+	start(WATCH(depth, LT, 0));
+	for (int i = 0; i < 4; i++)
+		OK(take_debug_register(busy, -1, i));
+	CHECK_ERRNO(try_add(s, WATCH(depth, LT, 0, .flags = EXACT)), EBUSY);
+	for (int i = 0; i < 4; i++)
+		OK(take_debug_register(0, -1, i));
+}
+
+TEST(exec_gives_the_debug_registers_back)
+{
+	volatile int *go = map_shared(PAGE);
+	pid_t pid = OK(fork());
+
+	if (!pid) {
+		WAIT_FOR(*go);
+		exec_role(NULL, "sleeper");
+	}
+	start(WATCH(depth, LT, 0, .flags = EXACT, .pid = pid));
+	*go = 1;
+	EXPECT_END(s, 0, EXEC);
+	for (int i = 0; i < 4; i++)
+		WAIT_FOR(take_debug_register(pid, -1, i) >= 0);
+}
+
+static void write_forever(void)
+{
+	for (;;)
+		depth = turn;
+}
+
+TEST(a_tight_loop_is_throttled_and_told_and_caught_again_later)
+{
+	const struct varwatch_state *state;
+	uint64_t since = now(), samples;
+	int id;
+
+	tune(SYSCTL("exact_max_rate"), "50");
+	id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	start_named("writer", write_forever);
+	state = GET(EXPECT(s, WATCH_STATE), STATE);
+	CHECK_EQ(state->id, id);
+	CHECK_EQ(state->state, VARWATCH_STATE_THROTTLED);
+	CHECK_GE(counts_of(s, id).overruns, 1);
+	turn = -1;
+	skip_to(s, VARWATCH_RECORD_TRIGGER);
+	samples = counts_of(s, id).samples;
+	CHECK_LE(samples, 52 * ((now() - since) / SEC + 2));
+}
+
+static void raise_events(void)
+{
+	static int next_cpu;
+
+	pin_to(__sync_fetch_and_add(&next_cpu, 1) % nr_cpus());
+	while (!turn) {
+		blip(-1);
+		others[0] ^= 1;
+		join(start_thread(do_nothing, NULL));
+	}
+	idle();
+}
+
+TEST(sampled_and_exact_triggers_and_thread_events_make_one_whole_stream)
+{
+	int exact = 0, sampled = 0, threads = 0;
+	const struct varwatch_hit *hit;
+	struct varwatch_record *record;
+
+	start(WATCH(depth, LT, 0, .flags = EXACT));
+	add(s, WATCH(others[0], CHANGED, 0, .flags = EVERY_EDGE, .interval_ns = 700 * USEC));
+	add(s, WATCH(others[1], EQ, 0, .flags = VARWATCH_F_REPEAT, .holdoff_ns = 10 * MSEC));
+	OK(try_follow(s, 0, VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_STACKS, 0));
+	for (int i = 0; i < 3; i++)
+		start_named("raiser", raise_events);
+	while (exact < 40 || sampled < 40 || threads < 40) {
+		record = next_record(s);
+		for_each_section(hit, record, HIT) {
+			CHECK_EQ(!!hit->writer_tid, hit->id == 1);
+			*(hit->writer_tid ? &exact : &sampled) += 1;
+		}
+		threads += record->type == VARWATCH_RECORD_THREAD_START;
+		free(record);
+	}
+	turn = 1;
+	OK(try_follow(s, 0, 0, 0));
+	OK(try_call(VARWATCH_REMOVE_ALL, 0, 0, s));
+	while (poll_record(s, 0))
+		;
+	CHECK_EQ(s->lost, totals_of(s).lost);
+}
+
+#endif

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Many watches, many intervals and many threads leave the machine usable. */
+#include <sys/resource.h>
+
+#include "calls.h"
+
+static volatile int32_t *values;
+static struct session *s;
+
+/* Their ids are 1 to @count. */
+static void add_many(int count, uint64_t interval_ns)
+{
+	allow_time(3 * deadline());
+	values = map_private(count * sizeof(*values));
+	memset((void *)values, 0, count * sizeof(*values));
+	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
+	for (int i = 0; i < count; i++)
+		CHECK_EQ(add(s, WATCH(values[i], GT, 0, .interval_ns = interval_ns)), i + 1);
+	CHECK_EQ(totals_of(s).watches, count);
+}
+
+static void check_fires(int index)
+{
+	values[index] = index + 1;
+	CHECK_EQ(EXPECT_HIT(s, index + 1)->value, index + 1);
+}
+
+static void start_a_program(void)
+{
+	exec_role(NULL, "quitter");
+}
+
+static void check_usable_on_every_cpu(void)
+{
+	for (int cpu = sysconf(_SC_NPROCESSORS_ONLN); cpu--;) {
+		pin_to(cpu);
+		run_child(start_a_program);
+	}
+}
+
+TEST(there_can_be_128_distinct_intervals)
+{
+	values = map_private(PAGE);
+	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
+	for (int i = 0; i < 128; i++)
+		add(s, WATCH(values[i], GT, 0, .interval_ns = 20 * MSEC + i * 100 * USEC));
+	for (int i = 0; i < 128; i++) {
+		WAIT_FOR(counts_of(s, i + 1).samples);
+		CHECK_EQ(status_of(s, i + 1).interval_ns, 20 * MSEC + i * 100 * USEC);
+	}
+	for (int i = 0; i < 128; i += 9)
+		check_fires(i);
+}
+
+TEST(watches_with_one_interval_share_a_timer)
+{
+	int before;
+
+	if (access("/proc/timer_list", R_OK))
+		skip("no /proc/timer_list");
+	before = count_matches(read_text("/proc/timer_list"), "\n #");
+	add_many(500, SEC);
+	CHECK_LE(count_matches(read_text("/proc/timer_list"), "\n #"), before + 20);
+}
+
+TEST(removing_watches_in_any_order_leaves_the_rest_right)
+{
+	bool removed[3000] = {};
+
+	add_many(ARRAY_SIZE(removed), 20 * MSEC);
+	for (int i = 0; i < 4000; i++) {
+		int index = random_below(ARRAY_SIZE(removed));
+
+		if (!removed[index])
+			OK(try_remove(s, index + 1));
+		removed[index] = true;
+		values[index] = 1;
+	}
+	for (int left = 10; left;) {
+		int index = random_below(ARRAY_SIZE(removed));
+
+		if (!values[index]) {
+			check_fires(index);
+			left--;
+		}
+	}
+	CHECK_EQ(totals_of(s).counts.triggers, 10);
+}
+
+TEST(at_2_us_4096_watches_leave_the_machine_usable_and_show_their_real_interval)
+{
+	struct watch_row row;
+
+	tune(SYSCTL("min_interval_ns"), "2000");
+	add_many(4095, 2 * USEC);
+	add(s, WATCH(*values, LT, 0, .interval_ns = 2 * USEC));
+	check_usable_on_every_cpu();
+	check_fires(4000);
+	WAIT_FOR(counts_of(s, 4096).overruns);
+	CHECK_EQ(find_rows(getpid(), "*values", &row), 1);
+	CHECK_EQ(row.interval_ns, 2 * USEC);
+	CHECK_GE(row.effective_ns, 4 * USEC);
+	CHECK_GE(row.overruns, 1);
+}
+
+static uint64_t samples_within_budget(int percent)
+{
+	uint64_t since, before;
+
+	OK(write_text(SYSCTL("cpu_budget_percent"), format("%d", percent)));
+	await_samples(s, 1, 1);
+	before = counts_of(s, 1).samples;
+	since = now();
+	usleep(500000);
+	return (counts_of(s, 1).samples - before + 1) * 100 * SEC / (now() - since);
+}
+
+TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
+{
+	struct timespec resolution;
+
+	for (int cpu = 1; cpu < nr_cpus(); cpu++) {
+		char *online = format("/sys/devices/system/cpu/cpu%d/online", cpu);
+
+		if (!access(online, W_OK))
+			tune(online, "0");
+	}
+	tune(SYSCTL("min_interval_ns"), "2000");
+	tune(SYSCTL("cpu_budget_percent"), "25");
+	add_many(65536, 2 * USEC);
+	check_usable_on_every_cpu();
+	check_fires(0);
+	check_fires(33333);
+	check_fires(65535);
+
+	/* Without high-resolution timers, the tick sets the pace before the budget does. */
+	OK(clock_getres(CLOCK_MONOTONIC, &resolution));
+	if (resolution.tv_nsec == 1)
+		WAIT_FOR(samples_within_budget(40) > 5 * samples_within_budget(2));
+}
+
+#ifdef __x86_64__
+static pthread_barrier_t barrier;
+
+static void *join_the_crowd(void *unused)
+{
+	pthread_barrier_wait(&barrier);
+	spin();
+}
+
+TEST(with_5000_runnable_threads_the_report_says_how_many_it_left_out)
+{
+	const struct varwatch_system *system;
+	struct varwatch_record *record;
+
+	allow_time(3 * deadline());
+	values = map_private(PAGE);
+	s = open_session_with(0, 256 * KB, 0);
+	pthread_barrier_init(&barrier, NULL, 5001);
+	OK(setpriority(PRIO_PROCESS, 0, 19));
+	for (int i = 0; i < 5000; i++)
+		start_thread_sized(32 * KB, join_the_crowd, NULL);
+	set_fifo(10);
+	pthread_barrier_wait(&barrier);
+
+	do {
+		add(s, WATCH(*values, EQ, 0, .flags = VARWATCH_F_ONESHOT));
+		record = skip_to(s, VARWATCH_RECORD_TRIGGER);
+		system = GET(record, SYSTEM);
+	} while (system->running < 5000);
+	CHECK_GE(system->omitted_tasks, 1);
+	CHECK_BETWEEN(system->omitted_tasks + count_sections(record, VARWATCH_SECTION_TASK),
+		      5001, 5050);
+}
+#endif

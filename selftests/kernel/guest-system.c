@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Watches through CPU hotplug, freezing, the OOM killer and failing allocations. */
+#include "calls.h"
+#include "cgroup.h"
+
+#define HOLD	(VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD)
+
+static volatile int32_t depth;
+static volatile int32_t other;
+static volatile int32_t *stage;
+static struct session *s;
+
+TEST(sampling_and_snapshots_go_on_as_a_cpu_comes_and_goes)
+{
+	const char *online = "/sys/devices/system/cpu/cpu1/online";
+	struct session *busy = open_session();
+	int ids[4], period = 3;
+
+	need_cpus(2);
+	s = open_session();
+	tune(online, "1");
+	add(busy, WATCH(other, EQ, 0, .flags = VARWATCH_F_REPEAT, .holdoff_ns = 20 * MSEC));
+	spawn(spin);
+	for (int round = 0; round < 3; round++) {
+		const struct varwatch_system *system;
+
+		/* Timers of their own, started from the CPU that is to go. */
+		pin_to(1);
+		for (int i = 0; i < 4; i++)
+			ids[i] = add(s, WATCH(depth, LT, 0, .interval_ns = ++period * MSEC));
+		for (int up = 0; up <= 1; up++) {
+			OK(write_text(online, up ? "1" : "0"));
+			for (int i = 0; i < 4; i++)
+				await_samples(s, ids[i], 2);
+			system = GET(snapshot(s, 0), SYSTEM);
+			CHECK_EQ(system->cpus, nr_cpus() - !up);
+		}
+	}
+}
+
+static void *note_run(void *unused)
+{
+	*stage = 2;
+	return NULL;
+}
+
+static void start_thread_on_request(void)
+{
+	WAIT_FOR(*stage);
+	join(start_thread(note_run, NULL));
+}
+
+static pid_t hold_a_thread(void)
+{
+	pid_t pid;
+
+	stage = map_shared(PAGE);
+	pid = spawn(start_thread_on_request);
+	s = open_session();
+	OK(try_follow(s, pid, HOLD, 3600 * SEC));
+	EXPECT(s, THREAD_START);
+	*stage = 1;
+	EXPECT(s, THREAD_START);
+	return pid;
+}
+
+static void check_held_until_released(pid_t pid)
+{
+	snapshot(s, pid);
+	CHECK_EQ(*stage, 1);
+	OK(try_release(s, 0));
+	reap(pid);
+}
+
+static void read_forever(void)
+{
+	struct session *own = open_session();
+
+	FAIL("read() gave %zd: %m", read(own->fd, own->buffer, own->room));
+}
+
+TEST(the_machine_can_be_frozen_with_watches_readers_and_a_held_thread)
+{
+	pid_t pid = hold_a_thread();
+	struct session *busy = open_session();
+	int id = add(busy, WATCH(depth, EQ, 0, .flags = VARWATCH_F_REPEAT,
+				 .holdoff_ns = 50 * MSEC));
+
+	start_named("reader", read_forever);
+	tune("/sys/module/suspend/parameters/pm_test_delay", "1");
+	write_afterwards("/sys/power/pm_test", "none");
+	OK(write_text("/sys/power/pm_test", "freezer"));
+	OK(write_text("/sys/power/state", "freeze"));
+	await_samples(busy, id, 2);
+	check_held_until_released(pid);
+}
+
+TEST(a_held_thread_can_be_frozen_with_its_cgroup_and_stays_held)
+{
+	pid_t pid = hold_a_thread();
+	const struct varwatch_task *task;
+	struct varwatch_record *record;
+
+	enter_cgroup(pid);
+	tune(CGROUP("cgroup.freeze"), "1");
+	WAIT_FOR(strstr(read_text(CGROUP("cgroup.events")), "frozen 1"));
+	record = snapshot(s, pid);
+	task = get_task(record, pid);
+	CHECK_EQ(task->state, VARWATCH_TASK_STOPPED);
+	OK(write_text(CGROUP("cgroup.freeze"), "0"));
+	WAIT_FOR(strstr(read_text(CGROUP("cgroup.events")), "frozen 0"));
+	check_held_until_released(pid);
+}
+
+static void watch_new_pages(void)
+{
+	for (;;) {
+		volatile int32_t *var = memset(map_private(64 * KB), 1, 64 * KB);
+
+		try_add(NULL, WATCH(*var, GT, 0, .history = 1024, .interval_ns = 10 * MSEC));
+	}
+}
+
+static void exhaust_memory(void)
+{
+	WAIT_FOR(*stage);
+	start_named("eater", watch_new_pages);
+	watch_new_pages();
+}
+
+TEST(a_target_is_oom_killed_while_it_adds_watches)
+{
+	s = open_session();
+	for (int round = 0; round < 2; round++) {
+		pid_t pid;
+
+		stage = map_shared(PAGE);
+		pid = spawn(exhaust_memory);
+		enter_cgroup(pid);
+		tune(CGROUP("memory.max"), "6M");
+		tune(CGROUP("memory.swap.max"), "0");
+		add(s, WATCH(depth, GT, 0, .pid = pid));
+		*stage = 1;
+		CHECK_EQ(wait_status(pid), SIGKILL);
+		EXPECT_END(s, 0, EXIT);
+		WAIT_FOR(!find_rows(pid, NULL, NULL));
+	}
+}
+
+TEST(a_session_is_charged_to_the_memory_cgroup)
+{
+	long long before;
+
+	enter_cgroup(getpid());
+	before = read_number(CGROUP("memory.current"));
+	open_session_with(0, 8 * MB, 0);
+	CHECK_GE(read_number(CGROUP("memory.current")), before + 7 * MB);
+}
+
+static long (*operation)(void);
+static int nth;
+
+/* Exits with 1 if the operation made fewer than @nth allocations. */
+static void fail_one_allocation(void)
+{
+	int fd = OK(open("/proc/thread-self/fail-nth", O_RDWR)), error;
+	char *text = format("%d", nth), left[16] = "";
+	long result;
+
+	s = open_session_with(0, 64 * KB, 0);
+	start_named("second", idle);
+	OK(write(fd, text, strlen(text)));
+	result = operation();
+	error = errno;
+	OK(pread(fd, left, sizeof(left) - 1, 0));
+	OK(write(fd, "0", 1));
+	if (result < 0) {
+		CHECK_EQ(error, ENOMEM);
+		CHECK_EQ(totals_of(s).watches + totals_of(NULL).watches, 0);
+		OK(operation());
+	}
+	_exit(atoi(left) > 0);
+}
+
+/* Fail each allocation in turn, in a process that has no state yet. */
+static void check_unwinds(long (*fn)(void))
+{
+	int status = 0;
+
+	tune("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
+	tune("/sys/kernel/debug/failslab/verbose", "0");
+	operation = fn;
+	for (nth = 1; !status; nth++)
+		status = wait_status(spawn(fail_one_allocation));
+	CHECK_EQ(status, 1 << 8);
+	CHECK_GE(nth, 3);
+
+	/* Nothing stays charged: the only place in the system is free. */
+	tune(SYSCTL("max_watches"), "1");
+	tune(SYSCTL("max_intervals"), "1");
+	WAIT_FOR(try_add(NULL, WATCH(depth, GT, 0, .interval_ns = 77 * MSEC)) > 0);
+}
+
+#define UNWINDS(name, call)						\
+	static long try_##name##_once(void)				\
+	{								\
+		return call;						\
+	}								\
+	TEST(a_failed_allocation_unwinds_in_##name)			\
+	{								\
+		check_unwinds(try_##name##_once);			\
+	}
+
+static struct varwatch_session_attr small = { .buffer_bytes = VARWATCH_MIN_BUFFER };
+
+UNWINDS(open, try_struct(VARWATCH_OPEN, &small, NULL))
+UNWINDS(a_plain_watch, try_add(NULL, WATCH(depth, GT, 0)))
+UNWINDS(a_full_watch, try_add(s, WATCH(depth, INCREASED, 1, .duration_ns = SEC, .history = 8,
+				       .flags = VARWATCH_F_DIFF, SECOND(*(int32_t *)&errno),
+				       .tid = gettid())))
+UNWINDS(an_exact_watch, try_add(s, WATCH(depth, GT, 0, SECOND(other),
+					 .flags = VARWATCH_F_EXACT | VARWATCH_F_DIFF)))
+UNWINDS(a_snapshot, try_snapshot(s, 0))
+UNWINDS(a_subscription, try_follow(s, 0, HOLD | VARWATCH_FOLLOW_STACKS, 0))
+UNWINDS(a_stack_limit, try_limit(NULL, 0, 0, MB))
