@@ -49,8 +49,9 @@ mixed.grid[1][0]=4 mixed.grid[1][1]=5 mixed.grid[1][2]=6"
 enumerators_and_constants_become_numbers() {
 	build_values gcc -g
 	varwatch resolve -w 'state == BROKEN' -w 'state outside IDLE..FAILED' \
-		-w 'depth & FLAG_URGENT != 0' -w 'depth == RUNNING' values >got
-	assert_eq "$(sed 's/.*} //' got | xargs -d '\n')" "== -3 outside 0..200 & 4 != 0 == 1"
+		-w 'depth & FLAG_URGENT != 0' -w 'depth == RUNNING' -w 'flag == Null' \
+		-w 'current == NULL' values >got
+	assert_eq "$(sed 's/.*} //' got | xargs -d '\n')" "== -3 outside 0..200 & 4 != 0 == 1 == 9 == NULL"
 }
 
 # clang keeps each member that is used as a variable of its own, and an int of two values as a bit.

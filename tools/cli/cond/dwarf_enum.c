@@ -105,19 +105,35 @@ static bool find_anywhere(struct module *module, const char *name, struct intege
 	return found;
 }
 
-bool lookup_enumerator(struct lookup *left, const struct variable *name, struct integer *value)
+static bool find_own(const struct lookup *left, const char *name, struct integer *value)
 {
-	struct module *module = left->definition ? left->definition->module : left->place.module;
 	Dwarf_Die *type = enum_of(left), die;
 
+	if (!type)
+		return false;
+	for_each_child(&die, type)
+		if (!strcmp(dwarf_diename(&die) ?: "", last_component(name)) &&
+		    enumerator_matches(&die, name))
+			return read_enumerator(&die, value);
+	return false;
+}
+
+bool lookup_enumerator(struct lookup *left, struct term *term)
+{
+	struct module *module = left->definition ? left->definition->module : left->place.module;
+	const struct variable *name = term->variable;
+
+	/* An enum may have its own Null or TRUE. */
+	if (!name) {
+		char *word = xstrndup(term->span.start, span_length(term->span));
+		bool found = find_own(left, word, &term->integer);
+
+		free(word);
+		return found;
+	}
 	if (name->is_raw || name->nr_steps || name->module || name->file)
 		return false;
-	if (type) {
-		for_each_child(&die, type)
-			if (!strcmp(dwarf_diename(&die) ?: "", last_component(name->name)) &&
-			    enumerator_matches(&die, name->name))
-				return read_enumerator(&die, value);
-	}
-	return !is_variable_name(left, name) &&
-	       find_anywhere(module ?: left->target->modules, name->name, value);
+	return find_own(left, name->name, &term->integer) ||
+	       (!is_variable_name(left, name) &&
+		find_anywhere(module ?: left->target->modules, name->name, &term->integer));
 }

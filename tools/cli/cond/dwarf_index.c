@@ -79,6 +79,7 @@ void debug_close(struct module *module)
 	for (int kind = 0; kind < NR_INDEXES; kind++)
 		table_free(&debug->indexes[kind]);
 	image_close(&module->debug_image);
+	die_forget_parents();
 	dwfl_end(debug->dwfl);
 	free(debug->search_path);
 	free(debug);

@@ -51,6 +51,7 @@ enum match {
 bool die_reference(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *result);
 bool die_flag(Dwarf_Die *die, unsigned int attribute);
 bool die_parent(Dwarf_Die *die, Dwarf_Die *parent);
+void die_forget_parents(void);	/* before a file is closed */
 char *die_scoped_name(Dwarf_Die *die);
 enum match die_match_name(Dwarf_Die *die, const char *name);
 bool die_is_in_file(Dwarf_Die *die, const char *file);

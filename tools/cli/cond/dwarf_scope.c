@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where a debugging information entry was declared: its scopes and its file. */
+#include <search.h>
 #include <string.h>
 
 #include "dwarf_info.h"
+
+/* DWARF has no link to a parent. Keeping these makes many lookups in one scope cost one walk. */
+struct family {
+	void *parent;
+	void **children;
+	size_t count;
+};
+
+static void *families;
 
 bool die_reference(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *result)
 {
@@ -33,23 +43,65 @@ static Dwarf_Die first_declaration(Dwarf_Die *die)
 	return declaration;
 }
 
-/* Entries lie in the order of a depth-first walk, so one child at each level can hold @die. */
+static int compare_families(const void *a, const void *b)
+{
+	const struct family *first = a, *second = b;
+
+	return (first->parent > second->parent) - (first->parent < second->parent);
+}
+
+static void free_family(void *family)
+{
+	free(((struct family *)family)->children);
+	free(family);
+}
+
+void die_forget_parents(void)
+{
+	tdestroy(families, free_family);
+	families = NULL;
+}
+
+static const struct family *get_family(Dwarf_Die *parent)
+{
+	struct family key = { .parent = parent->addr }, *family;
+	struct family **known = tfind(&key, &families, compare_families);
+	Dwarf_Die child;
+
+	if (known)
+		return *known;
+	family = xcalloc(1, sizeof(*family));
+	family->parent = parent->addr;
+	for_each_child(&child, parent) {
+		family->children = xgrow(family->children, family->count, sizeof(child.addr));
+		family->children[family->count++] = child.addr;
+	}
+	tsearch(family, &families, compare_families);
+	return family;
+}
+
+/* Entries lie in the order of a depth-first walk, so @die is under the last child not past it. */
 bool die_parent(Dwarf_Die *die, Dwarf_Die *parent)
 {
-	Dwarf_Die child, holder;
+	Dwarf *dwarf = dwarf_cu_getdwarf(die->cu);
+	bool more = dwarf_diecu(die, parent, NULL, NULL);
 
-	if (!dwarf_diecu(die, &holder, NULL, NULL))
-		return false;
-	do {
-		*parent = holder;
-		for_each_child(&child, parent) {
-			if (child.addr == die->addr)
-				return true;
-			if (child.addr > die->addr)
-				break;
-			holder = child;
+	for (int depth = 0; more && depth < MAX_DEPTH; depth++) {
+		const struct family *family = get_family(parent);
+		size_t low = 0, high = family->count;
+
+		while (low < high) {
+			size_t middle = low + (high - low) / 2;
+
+			if (family->children[middle] <= die->addr)
+				low = middle + 1;
+			else
+				high = middle;
 		}
-	} while (holder.addr != parent->addr);
+		if (low && family->children[low - 1] == die->addr)
+			return true;
+		more = low && dwarf_die_addr_die(dwarf, family->children[low - 1], parent);
+	}
 	return false;
 }
 

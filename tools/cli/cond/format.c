@@ -66,7 +66,9 @@ static char *format_term(const struct term *term, const uint64_t *indexes)
 {
 	if (term->kind == TERM_VARIABLE)
 		return format_variable(term->variable, indexes);
-	return term->kind ? squeeze(term->span, true) : NULL;
+	if (!term->kind)
+		return NULL;
+	return squeeze(term->span, !isalpha((unsigned char)*term->span.start));
 }
 
 /* Put together the @texts of the terms, and free them. */
@@ -163,7 +165,7 @@ void format_raw(struct cond *cond, const struct term *terms, const struct lookup
 
 		if (term->kind == TERM_VARIABLE)
 			texts[role] = format_place(&lookups[role]);
-		else if (term->variable)
+		else if (term->is_enumerator)
 			texts[role] = xasprintf("%s%" PRIu64, term->integer.negative ? "-" : "",
 						term->integer.magnitude);
 		else

@@ -31,8 +31,7 @@ struct enumeration *lookup_enumeration(unused const struct lookup *lookup)
 	return NULL;
 }
 
-bool lookup_enumerator(unused struct lookup *left, unused const struct variable *name,
-		       unused struct integer *value)
+bool lookup_enumerator(unused struct lookup *left, unused struct term *term)
 {
 	return false;
 }

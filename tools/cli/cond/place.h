@@ -88,8 +88,8 @@ enum cond_result lookup_name(struct lookup *lookup);
 enum cond_result lookup_place(struct lookup *lookup);
 /* The enumerators of the variable last placed, or NULL. */
 struct enumeration *lookup_enumeration(const struct lookup *lookup);
-/* Whether @name is an enumerator that may be compared with @left. */
-bool lookup_enumerator(struct lookup *left, const struct variable *name, struct integer *value);
+/* If @term names an enumerator that @left may be compared with, set its integer. */
+bool lookup_enumerator(struct lookup *left, struct term *term);
 
 /* check.c: fill @cond->attr from its places and @terms, in which no enumerator is left. */
 enum cond_result check_condition(const struct syntax *syntax, const struct term *terms,

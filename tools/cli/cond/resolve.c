@@ -89,13 +89,12 @@ static enum cond_result resolve_term(struct resolver *resolver, enum role role)
 	struct term *term = &resolver->terms[role];
 	const char *problem = why_no_variable(resolver, role);
 
+	if (term->kind && role > SUBTRAHEND && lookup_enumerator(&resolver->lookups[LEFT], term)) {
+		term->kind = TERM_INTEGER;
+		term->is_enumerator = true;
+	}
 	if (term->kind != TERM_VARIABLE)
 		return COND_OK;
-	if (role > SUBTRAHEND &&
-	    lookup_enumerator(&resolver->lookups[LEFT], term->variable, &term->integer)) {
-		term->kind = TERM_INTEGER;
-		return COND_OK;
-	}
 	if (problem)
 		return refuse(resolver->syntax, term->span, "%s", problem);
 	resolver->second = role;

@@ -83,6 +83,7 @@ struct term {
 	struct span span;
 	struct integer integer;
 	bool is_bits;		/* written in hexadecimal or binary */
+	bool is_enumerator;	/* set as it is resolved */
 	struct variable *variable;
 };
 

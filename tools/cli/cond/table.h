@@ -29,8 +29,8 @@ const struct table_entry *table_find(const struct table *table, const char *name
 				     const struct table_entry *last);
 
 #define table_for_each_match(entry, table, name)				\
-	for (typeof(table_find(table, name, NULL)) entry = NULL;		\
-	     ((entry) = table_find(table, name, entry));)
+	for (__auto_type entry = table_find(table, name, NULL); entry;		\
+	     (entry) = table_find(table, name, entry))
 
 /* The name most like @wanted of those offered; @best stays NULL if none is close. */
 struct nearest {
