@@ -18,9 +18,9 @@
 #define PAIRINGS	(VARWATCH_F_DIFF | VARWATCH_F_AGAINST)
 
 /* Results of compare(). Where there is a NaN, it is none of them. */
-#define LESS		BIT(0)
-#define EQUAL		BIT(1)
-#define GREATER		BIT(2)
+#define IS_LESS		BIT(0)
+#define IS_EQUAL		BIT(1)
+#define IS_GREATER		BIT(2)
 
 static u64 low_bits(unsigned int bits)
 {
@@ -72,7 +72,7 @@ static u64 float_sub(u8 type, u64 a, u64 b)
 	sum = float_unpack(a & ~sign, fraction, &exponent);
 	small = float_unpack(b & ~sign, fraction, &shift);
 	shift = min(exponent - shift, 63);
-	small = (small >> shift) | !!(small & (BIT_ULL(shift) - 1));
+	small = (small >> shift) | (small & (BIT_ULL(shift) - 1) ? 1 : 0);
 	sum = (a ^ b) & sign ? sum - small : sum + small;
 	if (!sum)
 		return a & b & sign;
@@ -102,8 +102,8 @@ static unsigned int compare(u8 type, u64 a, u64 b)
 	a = key(type, a);
 	b = key(type, b);
 	if (a == b)
-		return EQUAL;
-	return a < b ? LESS : GREATER;
+		return IS_EQUAL;
+	return a < b ? IS_LESS : IS_GREATER;
 }
 
 /* Compares numbers, where C would first turn a negative one into a huge one. */
@@ -113,7 +113,7 @@ static unsigned int compare_mixed(u8 type_a, u64 a, u8 type_b, u64 b)
 	bool b_negative = varwatch_type_is_signed(type_b) && (s64)b < 0;
 
 	if (a_negative != b_negative)
-		return a_negative ? LESS : GREATER;
+		return a_negative ? IS_LESS : IS_GREATER;
 	return compare(varwatch_type_is_float(type_a) ? type_a : VARWATCH_U64, a, b);
 }
 
@@ -152,11 +152,11 @@ u64 varwatch_cond_value(const struct varwatch_cond *cond, u64 raw, u64 raw2)
 static bool test_comparison(const struct varwatch_cond *cond)
 {
 	static const u8 accepts[] = {
-		[VARWATCH_GT] = GREATER,
-		[VARWATCH_GE] = GREATER | EQUAL,
-		[VARWATCH_LT] = LESS,
-		[VARWATCH_LE] = LESS | EQUAL,
-		[VARWATCH_EQ] = EQUAL,
+		[VARWATCH_GT] = IS_GREATER,
+		[VARWATCH_GE] = IS_GREATER | IS_EQUAL,
+		[VARWATCH_LT] = IS_LESS,
+		[VARWATCH_LE] = IS_LESS | IS_EQUAL,
+		[VARWATCH_EQ] = IS_EQUAL,
 	};
 	const struct varwatch_terms *terms = cond->terms;
 	u8 type = cond->var.type;
@@ -169,12 +169,12 @@ static bool test_comparison(const struct varwatch_cond *cond)
 
 	switch (cond->op) {
 	case VARWATCH_NE:
-		return order != EQUAL;
+		return order != IS_EQUAL;
 	case VARWATCH_INSIDE:
-		return (order & (GREATER | EQUAL)) &&
-		       (compare(type, cond->value, terms->upper) & (LESS | EQUAL));
+		return (order & (IS_GREATER | IS_EQUAL)) &&
+		       (compare(type, cond->value, terms->upper) & (IS_LESS | IS_EQUAL));
 	case VARWATCH_OUTSIDE:
-		return order == LESS || compare(type, cond->value, terms->upper) == GREATER;
+		return order == IS_LESS || compare(type, cond->value, terms->upper) == IS_GREATER;
 	default:
 		return order & accepts[cond->op];
 	}
@@ -196,9 +196,9 @@ static unsigned int compare_progress(const struct varwatch_cond *cond, u64 from,
 		/* This may be a counter that wraps: take the shorter way round. */
 		step = sign_extend64(step, var->bits - 1);
 		if ((s64)step < 0)
-			return LESS;
-	} else if (compare(var->type, to, from) == LESS) {
-		return LESS;
+			return IS_LESS;
+	} else if (compare(var->type, to, from) == IS_LESS) {
+		return IS_LESS;
 	}
 	return compare(VARWATCH_U64, step, amount);
 }
@@ -221,14 +221,14 @@ static bool test_rate(struct varwatch_cond *cond, u64 now)
 	div_u64_rem(div64_u64_rem(now, length, &into), VARWATCH_BUCKETS + 1, &i);
 	bucket = &terms->window[i];
 	if (!bucket->time_ns || now - bucket->time_ns > into ||
-	    compare_progress(cond, bucket->value, 0) != GREATER) {
+	    compare_progress(cond, bucket->value, 0) != IS_GREATER) {
 		bucket->time_ns = now;
 		bucket->value = cond->value;
 	}
 
 	for (bucket = terms->window; bucket <= &terms->window[VARWATCH_BUCKETS]; bucket++)
 		if (bucket->time_ns && now - bucket->time_ns <= terms->duration &&
-		    (compare_progress(cond, bucket->value, cond->threshold) & (GREATER | EQUAL)))
+		    (compare_progress(cond, bucket->value, cond->threshold) & (IS_GREATER | IS_EQUAL)))
 			return true;
 	return false;
 }
@@ -399,7 +399,7 @@ int varwatch_cond_check(const struct varwatch_attr *attr)
 		return -EINVAL;
 	if (attr->duration_ns ? op == VARWATCH_CHANGED : op >= VARWATCH_UNCHANGED)
 		return -EINVAL;
-	if (varwatch_op_is_rate(op) && compare(attr->type, attr->threshold, 0) != GREATER)
+	if (varwatch_op_is_rate(op) && compare(attr->type, attr->threshold, 0) != IS_GREATER)
 		return -EINVAL;
 	return 0;
 }

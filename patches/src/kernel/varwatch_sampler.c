@@ -1,1 +1,657 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * varwatch: taking samples.
+ *
+ * Watches with the same interval form a group, and a sweep samples each of them
+ * once. All groups share one timer, since that is the only way to bound the work
+ * of one interrupt: when its credit is used up, the sweep pauses, and other
+ * groups that are due get their turn before it goes on.
+ *
+ * Almost every sample finds that nothing has happened. So each watch has a slot,
+ * in a dense array, that says which contents of one word are of no interest, and
+ * the inner loop is one load and one masked range test per slot, whatever the
+ * type and operator. Only what fails that test goes the slow way, through
+ * sample(), which then sets the slot up anew. A slot that no content satisfies
+ * stands for a watch that must always go that way, and also ends each array.
+ */
+#include <linux/cpu.h>
+#include <linux/hrtimer.h>
+#include <linux/sched/isolation.h>
+#include <linux/slab.h>
+
+#include <trace/events/varwatch.h>
+
+#include "varwatch_internal.h"
+
+/* Work is reckoned in instructions, roughly. An interrupt stops when it is out of credit. */
+#define CREDIT		10500
+#define COST_GROUP	60
+#define COST_REQUEUE	6	/* for each group passed */
+#define COST_BLOCK	40
+#define COST_SLOT	7
+#define COST_HISTORY	5	/* on top, for a slot that keeps one */
+#define COST_SAMPLE	400
+#define COST_RATE	1600	/* on top */
+
+#define BURST_NS	(2 * NSEC_PER_MSEC)
+#define MAX_ENTRY_NS	(50 * NSEC_PER_USEC)
+#define MAX_TICK_NS	(500 * NSEC_PER_USEC)
+#define BLIND_NS	NSEC_PER_SEC
+
+#define BLOCK_BYTES	4096
+
+/**
+ * struct varwatch_slot - all that the inner loop knows of a watch
+ * @word: the aligned word with the variable
+ * @first: nothing is to be done if ((*@word - @first) & @mask) < @count
+ * @mask: see @first
+ * @count: see @first
+ * @watch: NULL in the slot after the last
+ * @cursor: where the next sample goes; only in blocks that keep history
+ */
+struct varwatch_slot {
+	const unsigned long *word;
+	unsigned long first;
+	unsigned long mask;
+	unsigned long count;
+	struct varwatch_watch *watch;
+	struct varwatch_entry *cursor[];
+};
+
+#define PLAIN_STRIDE	sizeof(struct varwatch_slot)
+#define HISTORY_STRIDE	(PLAIN_STRIDE + sizeof(struct varwatch_entry *))
+
+/**
+ * struct block - an array of slots; BLOCK_BYTES long, and aligned to that
+ * @node: in the group's blocks
+ * @spare_node: in the group's blocks with room, if it has any
+ * @group: its group
+ * @end: the slot after the last
+ * @stride: size of a slot
+ * @cost: of sweeping it, if nothing happens
+ * @slots: the array
+ */
+struct block {
+	struct list_head node;
+	struct list_head spare_node;
+	struct group *group;
+	struct varwatch_slot *end;
+	unsigned int stride;
+	int cost;
+	unsigned long slots[];
+};
+
+/**
+ * struct group - the watches of one interval
+ * @node: in groups
+ * @wake: when it next needs the timer
+ * @due: when the present or next sweep was meant to start
+ * @interval: between sweeps
+ * @sweeps: started so far
+ * @overruns: sweeps left out
+ * @resume: the slot at which a paused sweep goes on, or NULL
+ * @blocks: never empty
+ * @held: requests raised in this sweep; they wait for it, so that they share a record
+ * @spare: blocks with room, plain and with history; under varwatch_mutex only
+ * @payer: whose quota it counts against, or NULL
+ */
+struct group {
+	struct list_head node;
+	u64 wake;
+	u64 due;
+	u64 interval;
+	u64 sweeps;
+	u64 overruns;
+	struct varwatch_slot *resume;
+	struct list_head blocks;
+	struct list_head held;
+	struct list_head spare[2];
+	struct varwatch_account *payer;
+};
+
+/* By @wake. Under varwatch_lock, like all that they contain. */
+static LIST_HEAD(groups);
+
+/* By interval; under varwatch_mutex */
+static struct group **by_interval;
+static unsigned int nr_groups;
+
+/* Only ever touched on the timer's CPU, with interrupts off, or with it cancelled */
+static struct {
+	struct hrtimer timer;
+	u64 paid_until;
+	u64 not_before;
+	u32 entry_ns;
+} ticker;
+
+static const unsigned long nowhere;
+
+static struct block *block_of(const struct varwatch_slot *slot)
+{
+	return (struct block *)ALIGN_DOWN((unsigned long)slot, BLOCK_BYTES);
+}
+
+static struct varwatch_slot *first_slot(struct block *block)
+{
+	return (struct varwatch_slot *)block->slots;
+}
+
+static struct varwatch_slot *step(struct varwatch_slot *slot, int bytes)
+{
+	return (void *)slot + bytes;
+}
+
+static void make_slow(struct varwatch_slot *slot)
+{
+	slot->word = &nowhere;
+	slot->count = 0;
+}
+
+/* Lets the inner loop deal with the watch for as long as samples are like @raw. */
+static void make_fast(struct varwatch_watch *watch, u64 raw)
+{
+	struct varwatch_slot *slot = watch->slot;
+	struct varwatch_quiet quiet;
+	unsigned int shift;
+
+	if (!watch->page->direct || (watch->state & VARWATCH_W_OWED) ||
+	    (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
+	    !varwatch_fits_word(watch) || !varwatch_cond_quiet(&watch->cond, raw, &quiet))
+		return;
+
+	shift = varwatch_word_shift(watch);
+	slot->word = watch->page->direct + ALIGN_DOWN(watch->offset, sizeof(long));
+	slot->first = (unsigned long)quiet.first << shift;
+	slot->mask = (unsigned long)quiet.mask << shift;
+	slot->count = ((unsigned long)quiet.span << shift) + 1 ?: ULONG_MAX;
+}
+
+/* The watch's page is about to go. Under varwatch_lock. */
+void varwatch_sampler_park(struct varwatch_watch *watch)
+{
+	struct varwatch_slot *slot = watch->slot;
+	u64 raw;
+
+	if (!slot || !slot->count)
+		return;
+
+	/* The inner loop keeps no value, and this will be the last one known. */
+	raw = READ_ONCE(*slot->word);
+	if (((raw - slot->first) & slot->mask) < slot->count)
+		watch->cond.value = varwatch_cond_value(&watch->cond,
+							raw >> varwatch_word_shift(watch), 0);
+	make_slow(slot);
+}
+
+static bool is_long_gone(const struct varwatch_page *vp, u64 now)
+{
+	return vp && !vp->page && (s64)(now - vp->lost_at) > BLIND_NS;
+}
+
+static void set_blind(struct varwatch_watch *watch, bool blind, struct group *group)
+{
+	if (blind != !!(watch->state & VARWATCH_W_BLIND)) {
+		watch->state ^= VARWATCH_W_BLIND;
+		varwatch_trigger_post(watch, 0, &group->held);
+	}
+}
+
+/*
+ * The slow way. @word is what the inner loop has read, if the slot was fast: it
+ * must be that, and not a second look, or a short-lived value would be missed.
+ * Returns its cost. Interrupt context.
+ */
+static noinline int sample(struct group *group, struct varwatch_slot *slot, unsigned long word,
+			   u64 now)
+{
+	struct varwatch_watch *watch = slot->watch;
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	bool seen = slot->count;
+	u64 raw = 0, raw2 = 0;
+
+	make_slow(slot);
+	if (seen) {
+		raw = word >> varwatch_word_shift(watch);
+	} else if (!varwatch_read_cached(watch, &raw, &raw2)) {
+		watch->counts.unreadable++;
+		if (is_long_gone(watch->page, now) || (extra && is_long_gone(extra->page2, now)))
+			set_blind(watch, true, group);
+		return COST_SAMPLE;
+	}
+
+	set_blind(watch, false, group);
+	if (varwatch_trigger_test(watch, raw, raw2, now))
+		varwatch_trigger_latch(watch, now, &group->held);
+	if (!trace_varwatch_sample_enabled())
+		make_fast(watch, raw);
+	return varwatch_op_is_rate(watch->cond.op) ? COST_SAMPLE + COST_RATE : COST_SAMPLE;
+}
+
+/* The inner loop: returns the first slot that needs more, and what it read there. */
+static __always_inline struct varwatch_slot *scan(struct varwatch_slot *slot, unsigned long *word,
+						  bool history, u64 now)
+{
+	const int stride = history ? HISTORY_STRIDE : PLAIN_STRIDE;
+
+	for (;; slot = step(slot, stride)) {
+		*word = READ_ONCE(*slot->word);
+		if (unlikely(((*word - slot->first) & slot->mask) >= slot->count))
+			return slot;
+		if (history) {
+			struct varwatch_entry *entry = slot->cursor[0];
+
+			entry->time = now;
+			entry->data = *word;
+			slot->cursor[0] = entry->next;
+		}
+	}
+}
+
+static void end_sweep(struct group *group, u64 now)
+{
+	group->resume = NULL;
+	group->due += group->interval;
+	if (unlikely(group->due <= now)) {
+		u64 missed = div64_u64(now - group->due, group->interval) + 1;
+
+		group->overruns += missed;
+		group->due += missed * group->interval;
+	}
+	group->wake = group->due;
+	if (unlikely(!list_empty(&group->held)))
+		varwatch_release_requests(&group->held);
+}
+
+/* Starts or resumes a sweep, and returns the credit left. Interrupt context. */
+static int sweep(struct group *group, u64 now, int credit)
+{
+	struct varwatch_slot *slot = group->resume;
+	struct block *block;
+	unsigned long word;
+
+	if (!slot) {
+		group->sweeps++;
+		slot = first_slot(list_first_entry(&group->blocks, struct block, node));
+	}
+
+	for (block = block_of(slot); credit > 0;) {
+		if (trace_varwatch_sample_enabled()) {
+			word = READ_ONCE(*slot->word);
+		} else if (block->stride == PLAIN_STRIDE) {
+			slot = scan(slot, &word, false, now);
+		} else {
+			slot = scan(slot, &word, true, now);
+		}
+
+		if (slot->watch) {
+			credit -= sample(group, slot, word, now);
+			slot = step(slot, block->stride);
+			continue;
+		}
+
+		credit -= block->cost;
+		if (list_is_last(&block->node, &group->blocks)) {
+			end_sweep(group, now);
+			return credit;
+		}
+		block = list_next_entry(block, node);
+		slot = first_slot(block);
+	}
+
+	group->resume = slot;
+	group->wake = now;
+	return credit;
+}
+
+/* Moves the first group behind all that wake no later. Returns the cost. */
+static int requeue(struct group *group)
+{
+	struct list_head *before = &group->node;
+	int cost = COST_GROUP;
+
+	while (before->next != &groups &&
+	       list_entry(before->next, struct group, node)->wake <= group->wake) {
+		before = before->next;
+		cost += COST_REQUEUE;
+	}
+	if (before != &group->node)
+		list_move(&group->node, before);
+	return cost;
+}
+
+/*
+ * Books a tick that started at @start, and works out when the next may come: not
+ * before the budget allows, nor before the CPU has had as long to itself.
+ *
+ * Getting into the interrupt costs time too, on some machines most of it. How late
+ * a tick starts is a measure of that, but has other causes as well, so what is
+ * booked follows the least lateness of late.
+ */
+static void pace(u64 start)
+{
+	u64 end = ktime_get_ns();
+	u32 cost = min_t(u64, end - start, MAX_TICK_NS);
+
+	if (likely(hrtimer_resolution == HIGH_RES_NSEC)) {
+		u32 most = min_t(u32, ticker.entry_ns + ticker.entry_ns / 8 + 8, MAX_ENTRY_NS);
+
+		ticker.entry_ns = min_t(u64, start - hrtimer_get_expires(&ticker.timer), most);
+		cost += ticker.entry_ns;
+	}
+	ticker.not_before = max(varwatch_budget(&ticker.paid_until, end, cost, BURST_NS),
+				end + cost);
+}
+
+/* Hard interrupt context, on PREEMPT_RT too */
+static enum hrtimer_restart tick(struct hrtimer *timer)
+{
+	u64 now = ktime_get_ns(), wake = 0;
+	int credit = CREDIT;
+
+	raw_spin_lock(&varwatch_lock);
+	while (likely(!list_empty(&groups))) {
+		struct group *group = list_first_entry(&groups, struct group, node);
+
+		wake = group->wake;
+		if (wake > now || credit <= 0)
+			break;
+		credit = sweep(group, now, credit);
+		credit -= requeue(group);
+	}
+	raw_spin_unlock(&varwatch_lock);
+
+	if (unlikely(!wake))
+		return HRTIMER_NORESTART;
+
+	pace(now);
+	hrtimer_set_expires(timer, max(wake, ticker.not_before));
+	return HRTIMER_RESTART;
+}
+
+static void start_here(void *unused)
+{
+	hrtimer_start(&ticker.timer, max(ktime_get_ns(), ticker.not_before),
+		      HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
+/* Has the timer look at the groups now, on a CPU that is neither isolated nor @leaving. */
+static void restart_timer(unsigned int leaving)
+{
+	unsigned int cpu, home = nr_cpu_ids;
+
+	for_each_online_cpu(cpu) {
+		if (cpu != leaving &&
+		    (home == nr_cpu_ids || (cpu_is_isolated(home) && !cpu_is_isolated(cpu))))
+			home = cpu;
+	}
+
+	hrtimer_cancel(&ticker.timer);
+	smp_call_function_single(home, start_here, NULL, true);
+}
+
+/* Left alone, the timer would move to any CPU at all. */
+static int cpu_leaving(unsigned int cpu)
+{
+	if (hrtimer_active(&ticker.timer))
+		restart_timer(cpu);
+	return 0;
+}
+
+static struct group *find_group(u64 interval)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr_groups; i++)
+		if (by_interval[i]->interval == interval)
+			return by_interval[i];
+	return NULL;
+}
+
+/* The group is not in the timer's list until it has a slot. */
+static struct group *group_create(u64 interval, struct varwatch_account *payer)
+{
+	struct group *group, **table;
+
+	if (nr_groups >= READ_ONCE(varwatch_sysctls.max_intervals))
+		return ERR_PTR(-ENOSPC);
+
+	table = krealloc_array(by_interval, nr_groups + 1, sizeof(*table), GFP_KERNEL);
+	if (!table)
+		return ERR_PTR(-ENOMEM);
+	by_interval = table;
+
+	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	if (!group)
+		return ERR_PTR(-ENOMEM);
+	if (payer) {
+		if (varwatch_charge(payer, VARWATCH_USE_INTERVALS, 1)) {
+			kfree(group);
+			return ERR_PTR(-EDQUOT);
+		}
+		payer->refs++;
+		group->payer = payer;
+	}
+
+	group->interval = interval;
+	INIT_LIST_HEAD(&group->node);
+	INIT_LIST_HEAD(&group->blocks);
+	INIT_LIST_HEAD(&group->held);
+	INIT_LIST_HEAD(&group->spare[0]);
+	INIT_LIST_HEAD(&group->spare[1]);
+	by_interval[nr_groups++] = group;
+	return group;
+}
+
+static void group_free_if_empty(struct group *group)
+{
+	unsigned int i = 0;
+
+	if (!list_empty(&group->blocks))
+		return;
+
+	while (by_interval[i] != group)
+		i++;
+	by_interval[i] = by_interval[--nr_groups];
+	if (group->payer)
+		varwatch_uncharge(group->payer, VARWATCH_USE_INTERVALS, 1);
+	varwatch_account_put(group->payer);
+	kfree(group);
+
+	if (!nr_groups) {
+		cpus_read_lock();
+		hrtimer_cancel(&ticker.timer);
+		cpus_read_unlock();
+	}
+}
+
+static struct list_head *spare_list(struct block *block)
+{
+	return &block->group->spare[block->stride == HISTORY_STRIDE];
+}
+
+static struct block *block_with_room(struct group *group, bool history)
+{
+	struct block *block;
+
+	block = list_first_entry_or_null(&group->spare[history], struct block, spare_node);
+	if (block)
+		return block;
+
+	/* kmalloc() aligns a power of two to its size. */
+	block = kzalloc(BLOCK_BYTES, GFP_KERNEL_ACCOUNT);
+	if (!block)
+		return NULL;
+
+	block->group = group;
+	block->stride = history ? HISTORY_STRIDE : PLAIN_STRIDE;
+	block->cost = COST_BLOCK;
+	block->end = first_slot(block);
+	make_slow(block->end);
+	INIT_LIST_HEAD(&block->node);
+	list_add(&block->spare_node, spare_list(block));
+	return block;
+}
+
+static int slot_cost(const struct block *block)
+{
+	return block->stride == PLAIN_STRIDE ? COST_SLOT : COST_SLOT + COST_HISTORY;
+}
+
+/* Starts to sample @watch, every @interval. Under varwatch_mutex. */
+int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
+{
+	bool history = varwatch_history_len(watch), is_new;
+	struct varwatch_slot *slot;
+	struct block *block;
+	struct group *group;
+
+	group = find_group(interval) ?:
+		group_create(interval, watch->charged ? watch->link->session->account : NULL);
+	if (IS_ERR(group))
+		return PTR_ERR(group);
+
+	block = block_with_room(group, history);
+	if (!block) {
+		group_free_if_empty(group);
+		return -ENOMEM;
+	}
+
+	raw_spin_lock_irq(&varwatch_lock);
+	slot = block->end;
+	slot->watch = watch;
+	if (history)
+		slot->cursor[0] = varwatch_extra(watch)->cursor;
+	watch->slot = slot;
+	watch->counts.samples = -group->sweeps;
+	watch->counts.overruns = -group->overruns;
+
+	block->end = step(slot, block->stride);
+	block->end->watch = NULL;
+	make_slow(block->end);
+	block->cost += slot_cost(block);
+	if (list_empty(&block->node))
+		list_add_tail(&block->node, &group->blocks);
+
+	is_new = list_empty(&group->node);
+	if (is_new) {
+		group->due = ktime_get_ns();
+		group->wake = group->due;
+		list_add(&group->node, &groups);
+		requeue(group);
+	}
+	raw_spin_unlock_irq(&varwatch_lock);
+
+	if (block_of(step(block->end, 2 * block->stride - 1)) != block)
+		list_del_init(&block->spare_node);
+
+	if (is_new) {
+		cpus_read_lock();
+		restart_timer(nr_cpu_ids);
+		cpus_read_unlock();
+	}
+	return 0;
+}
+
+static void move_slot(struct varwatch_slot *to, struct varwatch_slot *from, unsigned int stride)
+{
+	if (to != from) {
+		memcpy(to, from, stride);
+		to->watch->slot = to;
+	}
+}
+
+/* Closes the gap at @hole, so that a paused sweep neither skips a slot nor repeats one. */
+static void remove_slot(struct block *block, struct varwatch_slot *hole)
+{
+	struct group *group = block->group;
+
+	if (group->resume > hole && group->resume <= block->end) {
+		group->resume = step(group->resume, -block->stride);
+		move_slot(hole, group->resume, block->stride);
+		hole = group->resume;
+	}
+
+	block->end = step(block->end, -block->stride);
+	move_slot(hole, block->end, block->stride);
+	block->end->watch = NULL;
+	make_slow(block->end);
+	block->cost -= slot_cost(block);
+}
+
+static void unlink_block(struct block *block)
+{
+	struct group *group = block->group;
+
+	if (group->resume == block->end) {
+		if (list_is_last(&block->node, &group->blocks))
+			group->resume = list_is_singular(&group->blocks) ?
+					NULL : list_prev_entry(block, node)->end;
+		else
+			group->resume = first_slot(list_next_entry(block, node));
+	}
+
+	list_del(&block->node);
+	if (list_empty(&group->blocks)) {
+		list_del(&group->node);
+		varwatch_release_requests(&group->held);
+	}
+}
+
+/* After this, @watch->counts are final. Under varwatch_mutex. */
+void varwatch_sampler_remove(struct varwatch_watch *watch)
+{
+	struct block *block = block_of(watch->slot);
+	struct group *group = block->group;
+	bool empty;
+
+	raw_spin_lock_irq(&varwatch_lock);
+	varwatch_sampler_counts(watch, &watch->counts);
+	remove_slot(block, watch->slot);
+	watch->slot = NULL;
+	empty = block->end == first_slot(block);
+	if (empty)
+		unlink_block(block);
+	raw_spin_unlock_irq(&varwatch_lock);
+
+	list_del_init(&block->spare_node);
+	if (empty) {
+		kfree(block);
+		group_free_if_empty(group);
+	} else {
+		list_add(&block->spare_node, spare_list(block));
+	}
+}
+
+/* Fills in @counts, and returns the mean time between samples. Under varwatch_lock. */
+u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts *counts)
+{
+	struct group *group;
+
+	*counts = watch->counts;
+	if (!watch->slot)
+		return 0;
+
+	group = block_of(watch->slot)->group;
+	counts->overruns += group->overruns;
+	/* A watch that joins a paused sweep is sampled in it without being counted. */
+	counts->samples = max3(counts->samples + group->sweeps, counts->unreadable,
+			       counts->triggers);
+	if (!counts->samples)
+		return group->interval;
+	return group->interval + div64_u64(group->interval * counts->overruns, counts->samples);
+}
+
+/* Where the watch's next sample goes in its history. Under varwatch_lock. */
+struct varwatch_entry **varwatch_sampler_cursor(struct varwatch_watch *watch)
+{
+	return watch->slot ? &watch->slot->cursor[0] : &varwatch_extra(watch)->cursor;
+}
+
+static int __init varwatch_sampler_init(void)
+{
+	hrtimer_init(&ticker.timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+	ticker.timer.function = tick;
+	return min(cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "varwatch:online", NULL,
+					     cpu_leaving), 0);
+}
+subsys_initcall(varwatch_sampler_init);

@@ -11,7 +11,7 @@
 #include <uapi/linux/varwatch.h>
 
 void __varwatch_fork(struct task_struct *child);
-void __varwatch_exec_begin(void);
+void __varwatch_exec_begin(bool secure);
 void __varwatch_exec(void);
 void __varwatch_exit(bool group_dead);
 void __varwatch_creds_changed(void);
@@ -56,10 +56,10 @@ static inline void varwatch_fork(struct task_struct *child)
 }
 
 /* The old program's threads and memory are still there. */
-static inline void varwatch_exec_begin(void)
+static inline void varwatch_exec_begin(bool secure)
 {
 	if (varwatch_is_target(current))
-		__varwatch_exec_begin();
+		__varwatch_exec_begin(secure);
 }
 
 /* The new program is loaded, and has not run yet. */

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What varwatch needs from an architecture and no generic helper gives. One that
+ * is not named here works too, with only the PC and SP for registers and no
+ * thread pointer.
+ */
+#ifndef _KERNEL_VARWATCH_ARCH_H
+#define _KERNEL_VARWATCH_ARCH_H
+
+#include <linux/compat.h>
+#include <linux/elf.h>
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+#include <linux/stacktrace.h>
+
+#include <asm/irq_regs.h>
+#include <asm/shmparam.h>
+
+#if defined(CONFIG_X86)
+#include <asm/desc.h>
+#include <asm/fsgsbase.h>
+#include <asm/unwind.h>
+#elif defined(CONFIG_ARM)
+#include <asm/cachetype.h>
+#endif
+
+/* How many words at the start of struct pt_regs are the ones that ptrace shows */
+#if defined(CONFIG_X86_64)
+#define VARWATCH_NR_REGS	21
+#elif defined(CONFIG_X86_32)
+#define VARWATCH_NR_REGS	17
+#elif defined(CONFIG_ARM64)
+#define VARWATCH_NR_REGS	34
+#elif defined(CONFIG_ARM)
+#define VARWATCH_NR_REGS	18
+#elif defined(CONFIG_PPC)
+#define VARWATCH_NR_REGS	39
+#elif defined(CONFIG_RISCV)
+#define VARWATCH_NR_REGS	32
+#else
+#define VARWATCH_NR_REGS	0
+#endif
+
+/* Whether the kernel's mapping of a page can miss a store through the user's */
+static inline bool varwatch_caches_alias(void)
+{
+#if defined(CONFIG_ARM)
+	return cache_is_vivt() || cache_is_vipt_aliasing();
+#elif defined(CONFIG_MIPS)
+	return cpu_has_dc_aliases;
+#else
+	return SHMLBA > PAGE_SIZE;
+#endif
+}
+
+static inline bool varwatch_is_compat(struct task_struct *task, struct pt_regs *regs)
+{
+#if defined(CONFIG_X86_64)
+	return !user_64bit_mode(regs);
+#elif defined(CONFIG_COMPAT) && defined(TIF_32BIT)
+	return test_tsk_thread_flag(task, TIF_32BIT);
+#else
+	return false;
+#endif
+}
+
+static inline unsigned long varwatch_kernel_sp(struct pt_regs *regs)
+{
+#ifdef CONFIG_HAVE_REGS_AND_STACK_ACCESS_API
+	return kernel_stack_pointer(regs);
+#else
+	return user_stack_pointer(regs);
+#endif
+}
+
+/* The thread pointer, from which thread-local variables are found */
+static inline unsigned long varwatch_tls(struct task_struct *task, struct pt_regs *regs)
+{
+#if defined(CONFIG_X86)
+	/* A 32-bit libc takes the first descriptor that set_thread_area() has. */
+	unsigned long base = get_desc_base(&task->thread.tls_array[0]);
+
+#ifdef CONFIG_X86_64
+	if (user_64bit_mode(regs))
+		base = READ_ONCE(task->thread.fsbase);
+#endif
+	return base;
+#elif defined(CONFIG_ARM64)
+	return task == current && !is_compat_task() ? read_sysreg(tpidr_el0) :
+						      READ_ONCE(task->thread.uw.tp_value);
+#elif defined(CONFIG_ARM)
+	return task_thread_info(task)->tp_value[0];
+#elif defined(CONFIG_PPC)
+	return regs->gpr[IS_ENABLED(CONFIG_PPC32) || varwatch_is_compat(task, regs) ? 2 : 13];
+#elif defined(CONFIG_RISCV)
+	return regs->tp;
+#elif defined(CONFIG_MIPS)
+	return task_thread_info(task)->tp_value;
+#else
+	return 0;
+#endif
+}
+
+/* The registers that this interrupt saved, or NULL. Interrupt context. */
+static inline struct pt_regs *varwatch_irq_regs(void)
+{
+#if defined(CONFIG_X86)
+	/* x86 does not call set_irq_regs() for an IPI, but its unwinder knows. */
+	struct unwind_state state;
+
+	if (get_irq_regs())
+		return get_irq_regs();
+
+	for (unwind_start(&state, current, NULL, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		bool partial = false;
+		struct pt_regs *regs = unwind_get_entry_regs(&state, &partial);
+
+		if (regs)
+			return partial ? NULL : regs;
+	}
+	return NULL;
+#else
+	return get_irq_regs();
+#endif
+}
+
+/* The kernel stack of a task that the caller keeps off the CPU */
+static inline unsigned int varwatch_save_stack(struct task_struct *task, unsigned long *frames,
+					       unsigned int size)
+{
+#if defined(CONFIG_ARM) && defined(CONFIG_SMP) && !defined(CONFIG_KRETPROBES)
+	/*
+	 * stack_trace_save_tsk() gives up here, not knowing that the task is
+	 * still. With kretprobes, the unwinder must be told whose stack it is on.
+	 */
+	struct pt_regs regs = {
+		.ARM_cpsr = SVC_MODE | (IS_ENABLED(CONFIG_THUMB2_KERNEL) ? PSR_T_BIT : 0),
+		.ARM_sp = thread_saved_sp(task),
+		.ARM_pc = thread_saved_pc(task),
+	};
+
+	regs.ARM_fp = thread_saved_fp(task);
+	regs.ARM_r7 = thread_saved_fp(task);
+	return stack_trace_save_regs(&regs, frames, size, 0);
+#else
+	return stack_trace_save_tsk(task, frames, size, 0);
+#endif
+}
+
+#endif /* _KERNEL_VARWATCH_ARCH_H */

@@ -1,0 +1,721 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the kernel/varwatch*.c files share. varwatch.c explains the model. */
+#ifndef _KERNEL_VARWATCH_INTERNAL_H
+#define _KERNEL_VARWATCH_INTERNAL_H
+
+#include <linux/kfifo.h>
+#include <linux/kthread.h>
+#include <linux/mm.h>
+#include <linux/ptrace.h>
+#include <linux/refcount.h>
+#include <linux/rtmutex.h>
+#include <linux/varwatch.h>
+#include <linux/wait.h>
+#include <linux/xarray.h>
+
+#include "varwatch_cond.h"
+
+struct seq_file;
+struct varwatch_exact;
+struct varwatch_report;
+struct varwatch_slot;
+struct varwatch_space;
+
+extern struct rt_mutex varwatch_mutex;
+extern raw_spinlock_t varwatch_lock;
+
+static inline void varwatch_enter(void)
+{
+	rt_mutex_lock(&varwatch_mutex);
+}
+
+static inline void varwatch_leave(void)
+{
+	rt_mutex_unlock(&varwatch_mutex);
+}
+
+/* A record under construction, of @size bytes at most */
+struct varwatch_draft {
+	struct varwatch_record *record;
+	u32 size;
+};
+
+/* What somebody may be shown, beyond the target's own threads */
+#define VARWATCH_SEES_TASKS	BIT(0)	/* all tasks, and kernel stacks */
+#define VARWATCH_SEES_ADDRS	BIT(1)	/* kernel addresses and registers */
+#define VARWATCH_SEES_MEMORY	BIT(2)	/* user stacks of other processes */
+
+enum varwatch_resource {
+	VARWATCH_USE_WATCHES,
+	VARWATCH_USE_INTERVALS,
+	VARWATCH_USE_KB,
+	VARWATCH_NR_RESOURCES
+};
+
+/* What one user's unprivileged requests hold. Under varwatch_mutex. */
+struct varwatch_account {
+	struct list_head node;
+	kuid_t uid;
+	unsigned int refs;
+	unsigned int used[VARWATCH_NR_RESOURCES];
+};
+
+/**
+ * struct varwatch_session - an owner of watches, and where their records go
+ * @refs: the descriptor or process, each link, and calls in progress
+ * @id: index in varwatch_sessions, until it is closed
+ * @closed: nothing can be added any more
+ * @own: stands for a process, not a descriptor; it has no @fifo
+ * @privileged: opened with CAP_SYS_ADMIN
+ * @sees: VARWATCH_SEES_*, what its records may hold
+ * @flags: VARWATCH_S_*
+ * @user_stack_bytes: how much of a user stack to copy; may be 0
+ * @cred: of the opener
+ * @ns: the opener's pid namespace, in which its records name tasks
+ * @account: pays for it
+ * @charged_kb: what it has taken from @account for itself
+ * @watches: by id
+ * @last_id: the latest given out
+ * @links: one for each process that it has to do with
+ * @past: counts of the watches that are gone
+ * @draft: where the snapshot thread builds its records
+ * @fifo: published records. Filled under varwatch_mutex, drained under @read_mutex.
+ * @seq: number of the latest record
+ * @lost: records dropped
+ * @unreported: those of them that no LOST record has owned up to yet
+ * @read_mutex: keeps readers apart; taken before varwatch_mutex
+ * @readers: waiting for a record
+ *
+ * Under varwatch_mutex, but for what is set once, at open.
+ */
+struct varwatch_session {
+	unsigned int refs;
+	u32 id;
+	bool closed;
+	bool own;
+	bool privileged;
+	u8 sees;
+	u32 flags;
+	u32 user_stack_bytes;
+	const struct cred *cred;
+	struct pid_namespace *ns;
+	struct varwatch_account *account;
+	u32 charged_kb;
+	struct xarray watches;
+	u32 last_id;
+	struct list_head links;
+	struct varwatch_counts past;
+	struct varwatch_draft draft;
+	struct kfifo fifo;
+	u64 seq;
+	u64 lost;
+	u64 unreported;
+	struct mutex read_mutex; /* see above */
+	wait_queue_head_t readers;
+};
+
+/**
+ * struct varwatch_target - a process that varwatch has to do with
+ * @task: any of its threads, perhaps a dead one; keeps @task->signal alive
+ * @pid: its thread group id
+ * @links: sessions that watch it
+ * @own: the session of its own prctl() calls, or NULL
+ * @raised: requests made for it, under varwatch_lock
+ * @served: requests finished, likewise
+ * @lowest_limit: least stack limit among @links, or 0
+ * @highest_limit: greatest
+ * @rcu: signal->varwatch points here for as long as there is a link or @own
+ *
+ * Under varwatch_mutex, unless noted.
+ */
+struct varwatch_target {
+	struct task_struct *task;
+	struct pid *pid;
+	struct list_head links;
+	struct varwatch_session *own;
+	unsigned int raised;
+	unsigned int served;
+	u32 lowest_limit;
+	u32 highest_limit;
+	struct rcu_head rcu;
+};
+
+/**
+ * struct varwatch_request - a job for the snapshot thread
+ * @node: in the queue, or held back until the end of a sweep
+ * @link: on whose behalf; referenced while the request is raised
+ * @time: of the event, or 0 if there is only news that needs no snapshot
+ * @head: the start of the record. If it is empty, this is &varwatch_link.request.
+ * @origin: the thread that caused the event, as it was then; may be NULL
+ */
+struct varwatch_request {
+	struct list_head node;
+	struct varwatch_link *link;
+	u64 time;
+	struct varwatch_draft head;
+	struct varwatch_probe *origin;
+};
+
+/**
+ * struct varwatch_link - the right of one session to look at one process
+ * @refs: each watch, request and user; the subscription; the stack limit. May be
+ *	taken in any context, and is dropped under varwatch_mutex.
+ * @session: referenced
+ * @target: lives as long as it has links
+ * @session_node: in @session->links
+ * @target_node: in @target->links
+ * @cred: of whoever obtained the right
+ * @self: the process gave the right itself, and has not called exec since
+ * @charged: counts against @session->account
+ * @ended: VARWATCH_END_*, once nothing can be added and nothing more be shown
+ * @nr_watches: its live watches
+ * @nr_requests: allocated requests that wait for the snapshot thread
+ * @nr_served: those that it has finished
+ * @news: watches that have something to tell, latest first; under varwatch_lock
+ * @request: raised while there is @news; under varwatch_lock
+ * @follow: VARWATCH_FOLLOW_*
+ * @follow_id: orders the subscription among all others
+ * @hold_ns: how long a new thread may be held
+ * @holds: threads that are
+ * @exec_tid: the id that the thread which is in exec had before
+ * @exacts: its watches in exact mode
+ * @stack_limit: in bytes, or 0
+ * @stack_trap: reaching it sends SIGTRAP
+ *
+ * Under varwatch_mutex, unless noted.
+ */
+struct varwatch_link {
+	refcount_t refs;
+	struct varwatch_session *session;
+	struct varwatch_target *target;
+	struct list_head session_node;
+	struct list_head target_node;
+	const struct cred *cred;
+	bool self;
+	bool charged;
+	u8 ended;
+	unsigned int nr_watches;
+	unsigned int nr_requests;
+	unsigned int nr_served;
+	struct varwatch_watch *news;
+	struct varwatch_request request;
+	u32 follow;
+	u64 follow_id;
+	u64 hold_ns;
+	struct list_head holds;
+	pid_t exec_tid;
+	struct list_head exacts;
+	u32 stack_limit;
+	bool stack_trap;
+};
+
+/**
+ * struct varwatch_page - a page of a target's address space that holds variables
+ * @page: what is mapped there now, or NULL. No reference is held: it is cleared
+ *	before the mapping changes, so it can be read for as long as
+ *	varwatch_lock is held.
+ * @direct: the address of @page, if slots may point into it
+ * @lost_at: when @page became NULL
+ * @node: on one of the resolver's lists, while @page is NULL
+ * @watches: those whose first variable is here; under @space->lock
+ * @space: the address space
+ * @addr: the user address
+ * @seq: counts invalidations; under @space->lock
+ * @users: variables here; under varwatch_mutex
+ *
+ * Under varwatch_lock, unless noted.
+ */
+struct varwatch_page {
+	struct page *page;
+	void *direct;
+	u64 lost_at;
+	struct list_head node;
+	struct hlist_head watches;
+	struct varwatch_space *space;
+	unsigned long addr;
+	unsigned int seq;
+	unsigned int users;
+};
+
+/* Histories are rings of these. Following a pointer is cheaper than wrapping an index. */
+struct varwatch_entry {
+	struct varwatch_entry *next;
+	u64 time;		/* 0 if unused */
+	u64 data;		/* see varwatch_entry_value() */
+};
+
+/**
+ * struct varwatch_extra - what a plain watch does without
+ * @terms: of its condition
+ * @watch: back to it
+ * @page2: of the second variable
+ * @offset2: within @page2
+ * @history: length of @ring and @latch
+ * @ring: the latest samples
+ * @cursor: the oldest of them, for a watch that has no slot
+ * @latch: @ring as it was when the watch fired
+ * @fired_other: likewise, @terms.other
+ * @fired_old: likewise, @terms.old
+ * @thread: the watch ends with this thread, if not NULL
+ * @thread_node: hashed by @thread
+ * @exact: its breakpoints
+ * @window: for @terms, if the condition is a rate
+ */
+struct varwatch_extra {
+	struct varwatch_terms terms;
+	struct varwatch_watch *watch;
+	struct varwatch_page *page2;
+	u32 offset2;
+	u32 history;
+	struct varwatch_entry *ring;
+	struct varwatch_entry *cursor;
+	struct varwatch_sample *latch;
+	u64 fired_other;
+	u64 fired_old;
+	struct task_struct *thread;
+	struct hlist_node thread_node;
+	struct varwatch_exact *exact;
+	struct varwatch_sample window[];
+};
+
+/* varwatch_watch.state */
+#define VARWATCH_W_OWED		BIT(0)	/* fires when the hold-off ends, if still true */
+#define VARWATCH_W_FIRED	BIT(1)	/* a trigger is latched, and not yet in a record */
+#define VARWATCH_W_BLIND	BIT(2)
+#define VARWATCH_W_TOLD_BLIND	BIT(3)	/* as far as the session knows */
+#define VARWATCH_W_NEWS		BIT(4)	/* on the link's news list, or being told */
+#define VARWATCH_W_REMOVED	BIT(5)	/* whoever clears _NEWS frees it */
+
+/**
+ * struct varwatch_watch - a watch
+ * @cond: its condition; @cond.terms, if any, is within a struct varwatch_extra
+ * @link: referenced
+ * @page: of its variable; it and a reference to its space are kept until the watch is freed
+ * @page_node: in @page->watches
+ * @slot: its place in the sampler; NULL in exact mode
+ * @next_news: see &varwatch_link.news
+ * @interval: as requested
+ * @holdoff: may be 0
+ * @fired_at: time of the latest trigger
+ * @fired_value: its value
+ * @counts: while there is a @slot, samples and overruns are relative to those
+ *	of its group; use varwatch_watch_counts()
+ * @id: within the session
+ * @offset: of the variable within @page
+ * @flags: VARWATCH_F_*
+ * @state: VARWATCH_W_*
+ * @signal: to send, or 0
+ * @charged: counts against the session's account
+ * @name: as given
+ *
+ * Added and removed under varwatch_mutex. What changes in between is under
+ * varwatch_lock. With a name of usual length it fits into 192 bytes.
+ */
+struct varwatch_watch {
+	struct varwatch_cond cond;
+	struct varwatch_link *link;
+	struct varwatch_page *page;
+	struct hlist_node page_node;
+	struct varwatch_slot *slot;
+	struct varwatch_watch *next_news;
+	u64 interval;
+	u64 holdoff;
+	u64 fired_at;
+	u64 fired_value;
+	struct varwatch_counts counts;
+	u32 id;
+	u32 offset;
+	u16 flags;
+	u8 state;
+	u8 signal;
+	bool charged;
+	char name[];
+};
+
+static inline struct varwatch_extra *varwatch_extra(const struct varwatch_watch *watch)
+{
+	BUILD_BUG_ON(offsetof(struct varwatch_extra, terms));
+	return (struct varwatch_extra *)watch->cond.terms;
+}
+
+static inline u32 varwatch_history_len(const struct varwatch_watch *watch)
+{
+	return watch->cond.terms ? varwatch_extra(watch)->history : 0;
+}
+
+#define VARWATCH_MAX_FRAMES	64
+
+/**
+ * struct varwatch_probe - one task, caught at one moment
+ * @info: its state; the ids are filled in when it is written to a record
+ * @task: referenced; NULL if the probe is empty
+ * @tid: referenced
+ * @pid: referenced
+ * @nr_frames: in @frames
+ * @has_kernel_regs: @kernel_regs is valid
+ * @has_user_regs: @user_regs is valid
+ * @compat: they are those of a 32-bit program
+ * @switches: of @task, when it was caught off the CPU
+ * @frames: its kernel stack
+ * @kernel_regs: where it was interrupted
+ * @user_regs: where it entered the kernel
+ * @stack_addr: where @stack was copied from
+ * @stack_len: bytes in @stack
+ * @stack: a copy of its user stack; whoever owns the probe provides the room
+ */
+struct varwatch_probe {
+	struct varwatch_task info;
+	struct task_struct *task;
+	struct pid *tid;
+	struct pid *pid;
+	unsigned int nr_frames;
+	bool has_kernel_regs;
+	bool has_user_regs;
+	bool compat;
+	unsigned long switches;
+	unsigned long frames[VARWATCH_MAX_FRAMES];
+	struct pt_regs kernel_regs;
+	struct pt_regs user_regs;
+	unsigned long stack_addr;
+	u32 stack_len;
+	u8 *stack;
+};
+
+/* varwatch_limits.c */
+struct varwatch_sysctls {
+	unsigned int min_interval_ns;
+	unsigned int min_user_interval_ns;
+	unsigned int cpu_budget_percent;
+	unsigned int max_watches;
+	unsigned int max_intervals;
+	unsigned int max_user[VARWATCH_NR_RESOURCES];
+	unsigned int unprivileged;
+	unsigned int thread_priority;
+	unsigned int exact_max_rate;
+};
+
+extern struct varwatch_sysctls varwatch_sysctls;
+
+bool varwatch_privileged(void);
+u8 varwatch_sees(void);
+bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
+			  struct user_namespace *guard);
+struct user_namespace *varwatch_guard(struct mm_struct *mm);
+struct varwatch_account *varwatch_account_get(kuid_t uid);
+void varwatch_account_put(struct varwatch_account *account);
+int varwatch_charge(struct varwatch_account *account, enum varwatch_resource what,
+		    unsigned int amount);
+
+static inline void varwatch_uncharge(struct varwatch_account *account,
+				     enum varwatch_resource what, unsigned int amount)
+{
+	account->used[what] -= amount;
+}
+
+/*
+ * A leaky bucket for CPU time. Books @cost, of less than 2^32 / 100 ns, to
+ * *@paid_until, and returns the time before which no more work may start. Idle
+ * time earns credit for @window ns at most.
+ */
+static inline u64 varwatch_budget(u64 *paid_until, u64 now, u32 cost, u32 window)
+{
+	*paid_until = max(*paid_until, now) +
+		      cost * 100 / READ_ONCE(varwatch_sysctls.cpu_budget_percent);
+	return max_t(s64, *paid_until - window, 0);
+}
+
+/* varwatch_workers.c */
+struct varwatch_worker {
+	struct kthread_worker *worker;
+	u64 runtime;
+	u64 paid_until;
+};
+
+extern struct varwatch_worker varwatch_resolver, varwatch_snapshotter;
+
+int varwatch_workers_get(void);
+void varwatch_workers_put(void);
+void varwatch_workers_retune(void);
+void varwatch_worker_pace(struct varwatch_worker *worker);
+
+/* varwatch_session.c */
+extern struct xarray varwatch_sessions;
+
+int varwatch_session_open(const struct varwatch_session_attr *attr);
+struct varwatch_session *varwatch_session_get(unsigned long fd, bool create);
+void varwatch_session_put(struct varwatch_session *session);
+void varwatch_session_close(struct varwatch_session *session);
+void varwatch_publish(struct varwatch_session *session, struct varwatch_record *record);
+void varwatch_count_lost(struct varwatch_session *session);
+
+/* varwatch_target.c */
+struct task_struct *varwatch_find_task(pid_t pid, struct mm_struct **mm);
+struct task_struct *varwatch_next_thread(struct varwatch_target *target,
+					 struct task_struct *prev, unsigned int skip);
+struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cred **cred);
+const struct cred *varwatch_target_cred(struct varwatch_target *target,
+					struct user_namespace **guard);
+struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr);
+struct varwatch_target *varwatch_target_get(struct task_struct *task);
+void varwatch_target_put(struct varwatch_target *target);
+struct varwatch_link *varwatch_link_create(struct varwatch_session *session,
+					   struct task_struct *task,
+					   const struct cred *cred, bool charge);
+struct varwatch_link *varwatch_link_get(struct varwatch_session *session,
+					struct task_struct *task, struct mm_struct *mm);
+void varwatch_link_put(struct varwatch_link *link);
+void varwatch_link_follow(struct varwatch_link *link, u32 flags, u64 hold_ns);
+void varwatch_link_end(struct varwatch_link *link, u8 reason);
+int varwatch_with_link(struct varwatch_session *session, pid_t pid,
+		       int (*fn)(struct varwatch_link *link, const void *arg), const void *arg);
+
+static inline struct varwatch_target *varwatch_target_of(struct task_struct *task)
+{
+	return rcu_dereference_check(task->signal->varwatch, lockdep_is_held(&varwatch_mutex));
+}
+
+/* Visits live threads with a reference held. Who breaks out must drop it. */
+#define varwatch_for_each_thread(thread, target)			\
+	for (thread = NULL;						\
+	     (thread = varwatch_next_thread(target, thread, PF_EXITING | PF_IO_WORKER));)
+
+/* varwatch_watch.c */
+int varwatch_watch_add(struct varwatch_session *session, struct varwatch_attr *attr);
+void varwatch_watch_remove(struct varwatch_watch *watch);
+void varwatch_watch_remove_all(struct varwatch_session *session, struct varwatch_link *link);
+void varwatch_watch_end(struct varwatch_watch *watch, u8 reason);
+void varwatch_watch_thread_exit(void);
+void varwatch_watch_free(struct varwatch_watch *watch);
+void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr *attr);
+void varwatch_watch_status(struct varwatch_watch *watch, struct varwatch_status *status);
+void varwatch_watch_add_counts(struct varwatch_watch *watch, struct varwatch_counts *sum);
+
+/* varwatch_pages.c */
+struct varwatch_space *varwatch_space_get(struct mm_struct *mm);
+void varwatch_space_put(struct varwatch_space *space);
+struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned long addr,
+					struct varwatch_watch *watch);
+void varwatch_page_put(struct varwatch_page *vp, struct varwatch_watch *watch);
+void varwatch_resolver_start(void);
+void varwatch_resolver_stop(void);
+
+/* varwatch_memory.c */
+int varwatch_fault_in(struct mm_struct *mm, u64 addr, u8 type);
+struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr);
+u32 varwatch_copy_stack(struct task_struct *task, void *to, unsigned long *sp, u32 size);
+bool varwatch_read(struct varwatch_watch *watch, struct page *page, struct page *page2,
+		   u64 *raw, u64 *raw2);
+bool varwatch_read_cached(struct varwatch_watch *watch, u64 *raw, u64 *raw2);
+bool varwatch_peek(struct varwatch_watch *watch, u64 *value);
+
+/* varwatch_sampler.c */
+int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval);
+void varwatch_sampler_remove(struct varwatch_watch *watch);
+void varwatch_sampler_park(struct varwatch_watch *watch);
+u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts *counts);
+struct varwatch_entry **varwatch_sampler_cursor(struct varwatch_watch *watch);
+
+/* varwatch_history.c */
+#define VARWATCH_HIT_RECORD	(sizeof(struct varwatch_record) + sizeof(struct varwatch_attr) + \
+				 sizeof(struct varwatch_hit) + 2 * sizeof(struct varwatch_section))
+
+int varwatch_history_alloc(struct varwatch_extra *extra, u32 len);
+void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now);
+void varwatch_history_latch(struct varwatch_watch *watch);
+u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max);
+u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max,
+			  u64 until);
+
+/* The longest history with which one hit still fits into @size bytes of record */
+static inline u32 varwatch_history_room(u32 size)
+{
+	return (size - VARWATCH_HIT_RECORD) / sizeof(struct varwatch_sample);
+}
+
+/* Whether one aligned word holds all that a sample of @watch needs */
+static inline bool varwatch_fits_word(const struct varwatch_watch *watch)
+{
+	return !varwatch_cond_is_pair(&watch->cond) &&
+	       varwatch_type_size(watch->cond.var.type) <= sizeof(long);
+}
+
+/* Where in that word the variable is */
+static inline unsigned int varwatch_word_shift(const struct varwatch_watch *watch)
+{
+	unsigned int byte = watch->offset % sizeof(long);
+
+#ifdef __BIG_ENDIAN
+	byte = sizeof(long) - byte - varwatch_type_size(watch->cond.var.type);
+#endif
+	return byte * BITS_PER_BYTE;
+}
+
+/* varwatch_trigger.c */
+bool varwatch_trigger_test(struct varwatch_watch *watch, u64 raw, u64 raw2, u64 now);
+void varwatch_trigger_latch(struct varwatch_watch *watch, u64 now, struct list_head *held);
+void varwatch_trigger_post(struct varwatch_watch *watch, u64 time, struct list_head *held);
+struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwatch_watch *watch,
+				      u32 history);
+struct varwatch_watch *varwatch_order_news(struct varwatch_watch *news);
+struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
+					  struct varwatch_watch *news);
+void varwatch_trigger_signal(struct varwatch_link *link, struct varwatch_record *record);
+void varwatch_trigger_finish(struct varwatch_link *link, struct varwatch_record *record);
+
+/* varwatch_request.c */
+void varwatch_requests_start(void);
+void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head *held);
+void varwatch_release_requests(struct list_head *held);
+struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 type,
+						u32 head_size, u64 time);
+void varwatch_request_submit(struct varwatch_request *request, struct varwatch_probe *origin);
+void varwatch_flush(struct varwatch_target *target);
+int varwatch_request_snapshot(struct varwatch_link *link, const void *unused);
+
+/* varwatch_snapshot.c */
+void varwatch_snapshot(struct varwatch_request *request, struct varwatch_draft *draft);
+
+/* varwatch_symbols.c */
+void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session);
+
+/* varwatch_probe.c */
+bool varwatch_probe_task(struct varwatch_probe *probe, struct task_struct *task, bool kernel);
+void varwatch_probe_interrupted(struct varwatch_probe *probe);
+unsigned long varwatch_switches(struct task_struct *task);
+void varwatch_probe_release(struct varwatch_probe *probe);
+struct varwatch_probe *varwatch_probe_origin(struct task_struct *task, u32 stack_bytes);
+void varwatch_probe_free(struct varwatch_probe *probe);
+void varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size);
+
+static inline bool varwatch_has_user_mode(struct task_struct *task)
+{
+	return !(READ_ONCE(task->flags) & (PF_KTHREAD | PF_IO_WORKER));
+}
+
+/* varwatch_cpus.c */
+int varwatch_cpus_start(void);
+void varwatch_cpus_stop(void);
+void varwatch_cpus_ask(struct varwatch_link *link, u64 since);
+bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since);
+struct varwatch_probe *varwatch_cpu_answer(int cpu, u64 since);
+void varwatch_cpu_copy_stack(int cpu);
+pid_t *varwatch_cpu_listed(int cpu);
+void varwatch_cpus_forget(void);
+
+/* varwatch_record.c */
+void varwatch_draft_begin(struct varwatch_draft *draft, u16 type, struct varwatch_link *link,
+			  u64 time);
+struct varwatch_draft *varwatch_note_begin(u16 type, struct varwatch_link *link);
+u32 varwatch_draft_room(const struct varwatch_draft *draft, u32 struct_size);
+void *varwatch_section_add(struct varwatch_draft *draft, u16 type, u32 struct_size, u32 tail);
+void varwatch_section_trim(struct varwatch_draft *draft, void *body, u32 tail);
+void varwatch_section_drop(struct varwatch_draft *draft, void *body);
+bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *regs, bool compat);
+bool varwatch_add_mapping(struct varwatch_draft *draft, struct vm_area_struct *vma, pid_t pid);
+void varwatch_tell_state(struct varwatch_link *link, u32 id, u16 state, u16 reason);
+
+#define varwatch_add(draft, TYPE, type, tail) \
+	((struct type *)varwatch_section_add(draft, VARWATCH_SECTION_##TYPE, \
+					     sizeof(struct type), tail))
+
+static inline void *varwatch_body(struct varwatch_section *section)
+{
+	return section + 1;
+}
+
+static inline u32 varwatch_tail_size(const struct varwatch_section *section)
+{
+	return section->size - sizeof(*section) - section->struct_size;
+}
+
+static inline struct varwatch_section *
+varwatch_next_section(struct varwatch_record *record, struct varwatch_section *prev)
+{
+	void *next = prev ? (void *)prev + ALIGN(prev->size, 8) : record + 1;
+
+	return next < (void *)record + record->size ? next : NULL;
+}
+
+#define varwatch_for_each_section(section, record)			\
+	for (section = NULL; (section = varwatch_next_section(record, section));)
+
+/* varwatch_report.c */
+struct varwatch_report *varwatch_report_make(struct varwatch_link *link,
+					     struct varwatch_record *record);
+void varwatch_report_keep(struct varwatch_report *report);
+void varwatch_report_put(struct varwatch_report *report);
+u32 varwatch_report_next(u32 serial);
+void varwatch_report_show(struct seq_file *m, u32 serial, u8 sees);
+
+/* varwatch_text.c */
+#define VARWATCH_TEXT_LEN	(4 * VARWATCH_NAME_LEN + 32)
+
+char *varwatch_escape(char *buf, const char *name, const char *also);
+char *varwatch_value_text(char *buf, u8 type, u64 value);
+char *varwatch_cond_text(char *buf, const struct varwatch_attr *attr);
+
+/* varwatch_threads.c */
+#ifdef CONFIG_VARWATCH_THREADS
+void varwatch_threads_subscribe(struct varwatch_link *link);
+void varwatch_threads_list(struct varwatch_link *link);
+void varwatch_threads_start(struct varwatch_target *target, struct task_struct *thread);
+void varwatch_threads_exec(struct varwatch_target *target);
+void varwatch_threads_exit(struct varwatch_target *target);
+int varwatch_threads_release(struct varwatch_link *link, pid_t tid);
+#else
+static inline void varwatch_threads_subscribe(struct varwatch_link *link) { }
+static inline void varwatch_threads_list(struct varwatch_link *link) { }
+static inline void varwatch_threads_start(struct varwatch_target *target,
+					  struct task_struct *thread) { }
+static inline void varwatch_threads_exec(struct varwatch_target *target) { }
+static inline void varwatch_threads_exit(struct varwatch_target *target) { }
+
+static inline int varwatch_threads_release(struct varwatch_link *link, pid_t tid)
+{
+	return 0;
+}
+#endif
+
+/* varwatch_exact.c */
+#ifdef CONFIG_VARWATCH_EXACT
+int varwatch_exact_add(struct varwatch_watch *watch);
+void varwatch_exact_remove(struct varwatch_watch *watch);
+void varwatch_exact_thread_start(struct varwatch_link *link, struct task_struct *thread);
+void varwatch_exact_thread_exit(struct varwatch_link *link);
+#else
+static inline int varwatch_exact_add(struct varwatch_watch *watch)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void varwatch_exact_remove(struct varwatch_watch *watch) { }
+static inline void varwatch_exact_thread_start(struct varwatch_link *link,
+					       struct task_struct *thread) { }
+static inline void varwatch_exact_thread_exit(struct varwatch_link *link) { }
+#endif
+
+/* varwatch_stack*.c */
+#ifdef CONFIG_VARWATCH_STACK
+int varwatch_stack_info(struct varwatch_stack *info);
+void varwatch_stack_farewell(void);
+void varwatch_stack_follow(bool on);
+int varwatch_stack_set_limit(struct varwatch_link *link, const void *attr);
+void varwatch_stack_lift_limit(struct varwatch_link *link);
+#else
+static inline int varwatch_stack_info(struct varwatch_stack *info)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void varwatch_stack_farewell(void) { }
+static inline void varwatch_stack_follow(bool on) { }
+
+static inline int varwatch_stack_set_limit(struct varwatch_link *link, const void *attr)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void varwatch_stack_lift_limit(struct varwatch_link *link) { }
+#endif
+
+#endif /* _KERNEL_VARWATCH_INTERNAL_H */

@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * varwatch: knowing which page is behind each watched address.
+ *
+ * Pinning a page would be wrong: after fork(), munmap() or migration it holds
+ * stale or foreign data, and it stands in the way of compaction. So pages are
+ * cached without a reference, the way a secondary MMU does it. An MMU notifier
+ * forgets a page before its mapping changes, and the resolver thread finds its
+ * successor. That thread neither faults nor waits for mmap_lock, so no target
+ * can hold it up; what it cannot find, it tries again later.
+ */
+#include <linux/highmem.h>
+#include <linux/mmu_notifier.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "varwatch_internal.h"
+
+#define RESOLVE_BATCH	64
+#define LONGEST_RETRY	DIV_ROUND_UP(HZ, 32)
+
+/**
+ * struct varwatch_space - an address space with watched pages
+ * @notifier: each watch holds a reference; this holds the mm with mmgrab()
+ * @lock: for the fields below, but @pages may be read under RCU
+ * @pages: by page number
+ * @invalidating: invalidations under way
+ * @start: none of them starts below this
+ * @end: nor ends above this
+ * @forgot: one of them has taken a page
+ */
+struct varwatch_space {
+	struct mmu_notifier notifier;
+	spinlock_t lock; /* see above */
+	struct xarray pages;
+	unsigned int invalidating;
+	unsigned long start;
+	unsigned long end;
+	bool forgot;
+};
+
+/* Pages to look for now, and those that were not found. Under varwatch_lock. */
+static LIST_HEAD(wanted);
+static LIST_HEAD(missing);
+
+/* Held while a page that is on neither list is being looked for */
+static DEFINE_RT_MUTEX(resolver_mutex);
+
+/* The resolver's own */
+static unsigned long retried_at, retry_delay;
+
+static struct kthread_delayed_work resolver_work;
+
+static struct varwatch_space *to_space(struct mmu_notifier *notifier)
+{
+	return container_of(notifier, struct varwatch_space, notifier);
+}
+
+/* The caller keeps a page alive, and with it a session, and with that the thread. */
+static void wake_resolver(void)
+{
+	kthread_mod_delayed_work(varwatch_resolver.worker, &resolver_work, 0);
+}
+
+/* Interrupts get a turn after each watch, however many share the page. */
+static void forget(struct varwatch_page *vp)
+{
+	struct varwatch_watch *watch;
+	unsigned long flags;
+
+	vp->seq++;
+	if (!vp->page)
+		return;
+
+	raw_spin_lock_irqsave(&varwatch_lock, flags);
+	vp->direct = NULL;
+	hlist_for_each_entry(watch, &vp->watches, page_node) {
+		varwatch_sampler_park(watch);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+	}
+	vp->page = NULL;
+	vp->lost_at = ktime_get_ns();
+	list_move(&vp->node, &wanted);
+	raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+
+	vp->space->forgot = true;
+}
+
+static void forget_range(struct varwatch_space *space, unsigned long start, unsigned long end)
+{
+	struct varwatch_page *vp;
+	unsigned long index;
+
+	xa_for_each_range(&space->pages, index, vp, start >> PAGE_SHIFT, (end - 1) >> PAGE_SHIFT)
+		forget(vp);
+}
+
+/* Write protection, as in fork(), leaves the page in place. A copy-on-write is told anew. */
+static bool keeps_pages(const struct mmu_notifier_range *range)
+{
+	return range->event == MMU_NOTIFY_PROTECTION_PAGE || range->event == MMU_NOTIFY_SOFT_DIRTY;
+}
+
+static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	if (keeps_pages(range))
+		return 0;
+
+	spin_lock(&space->lock);
+	if (space->invalidating++) {
+		space->start = min(space->start, range->start);
+		space->end = max(space->end, range->end);
+	} else {
+		space->start = range->start;
+		space->end = range->end;
+	}
+	forget_range(space, range->start, range->end);
+	spin_unlock(&space->lock);
+	return 0;
+}
+
+static void invalidate_end(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	if (keeps_pages(range))
+		return;
+
+	spin_lock(&space->lock);
+	space->invalidating--;
+	if (space->forgot && !xa_empty(&space->pages))
+		wake_resolver();
+	space->forgot = false;
+	spin_unlock(&space->lock);
+}
+
+/* The mm is being torn down, and no invalidation will say so. */
+static void release(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	spin_lock(&space->lock);
+	forget_range(space, 0, ULONG_MAX);
+	spin_unlock(&space->lock);
+}
+
+/*
+ * The sampler uses these pages all the time, and says so. Otherwise the page of a
+ * stalled counter would be just the one that reclaim evicts.
+ */
+static int is_young(struct mmu_notifier *notifier, struct mm_struct *mm, unsigned long start,
+		    unsigned long end)
+{
+	unsigned long index = start >> PAGE_SHIFT;
+
+	return !!xa_find(&to_space(notifier)->pages, &index, (end - 1) >> PAGE_SHIFT, XA_PRESENT);
+}
+
+static struct mmu_notifier *alloc_notifier(struct mm_struct *mm)
+{
+	struct varwatch_space *space = kzalloc(sizeof(*space), GFP_KERNEL_ACCOUNT);
+
+	if (!space)
+		return ERR_PTR(-ENOMEM);
+	spin_lock_init(&space->lock);
+	xa_init_flags(&space->pages, XA_FLAGS_ACCOUNT);
+	return &space->notifier;
+}
+
+static void free_notifier(struct mmu_notifier *notifier)
+{
+	kfree(to_space(notifier));
+}
+
+static const struct mmu_notifier_ops notifier_ops = {
+	.release		= release,
+	.clear_flush_young	= is_young,
+	.clear_young		= is_young,
+	.invalidate_range_start	= invalidate_start,
+	.invalidate_range_end	= invalidate_end,
+	.alloc_notifier		= alloc_notifier,
+	.free_notifier		= free_notifier,
+};
+
+/* Waits for mmap_lock, so not under varwatch_mutex. */
+struct varwatch_space *varwatch_space_get(struct mm_struct *mm)
+{
+	struct mmu_notifier *notifier;
+
+	if (mmap_write_lock_killable(mm))
+		return ERR_PTR(-EINTR);
+	notifier = mmu_notifier_get_locked(&notifier_ops, mm);
+	mmap_write_unlock(mm);
+	return IS_ERR(notifier) ? ERR_CAST(notifier) : to_space(notifier);
+}
+
+void varwatch_space_put(struct varwatch_space *space)
+{
+	mmu_notifier_put(&space->notifier);
+}
+
+/*
+ * An invalidation that overlaps the look-up either started before it, and is
+ * within @space->start and @space->end, or after, and changes @vp->seq.
+ */
+static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
+{
+	struct varwatch_space *space = vp->space;
+	struct page *page = NULL;
+	unsigned int seq;
+	bool ok;
+
+	spin_lock(&space->lock);
+	seq = vp->seq;
+	ok = !space->invalidating || vp->addr + PAGE_SIZE <= space->start || vp->addr >= space->end;
+	spin_unlock(&space->lock);
+
+	if (ok && mmap_read_trylock(mm)) {
+		page = varwatch_lookup_page(vma_lookup(mm, vp->addr), vp->addr);
+		mmap_read_unlock(mm);
+	}
+	if (!page)
+		return false;
+
+	spin_lock(&space->lock);
+	ok = vp->seq == seq;
+	if (ok) {
+		unsigned long flags;
+
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+		vp->page = page;
+		vp->direct = PageHighMem(page) ? NULL : page_address(page);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+	}
+	spin_unlock(&space->lock);
+	put_page(page);
+	return ok;
+}
+
+/* Under resolver_mutex, for a page that is on no list. Returns whether it was found. */
+static bool resolve(struct varwatch_page *vp)
+{
+	struct mm_struct *mm = vp->space->notifier.mm;
+	bool found = false;
+
+	if (mmget_not_zero(mm)) {
+		found = look_up(vp, mm);
+		mmput_async(mm);
+	}
+	if (!found) {
+		raw_spin_lock_irq(&varwatch_lock);
+		list_add_tail(&vp->node, &missing);
+		raw_spin_unlock_irq(&varwatch_lock);
+	}
+	return found;
+}
+
+static void resolve_wanted(struct kthread_work *work)
+{
+	unsigned long now = jiffies;
+	struct varwatch_page *vp;
+	bool more, any_missing;
+	int n;
+
+	varwatch_worker_pace(&varwatch_resolver);
+
+	rt_mutex_lock(&resolver_mutex);
+	raw_spin_lock_irq(&varwatch_lock);
+	/* A page that has only just gone is likely to be back soon. */
+	if (!list_empty(&wanted))
+		retry_delay = 1;
+	if (now - retried_at >= retry_delay) {
+		if (list_empty(&wanted))
+			retry_delay = clamp_t(unsigned long, 2 * retry_delay, 1, LONGEST_RETRY);
+		list_splice_tail_init(&missing, &wanted);
+		retried_at = now;
+	}
+
+	for (n = 0; n < RESOLVE_BATCH && !list_empty(&wanted); n++) {
+		vp = list_first_entry(&wanted, struct varwatch_page, node);
+		list_del_init(&vp->node);
+		raw_spin_unlock_irq(&varwatch_lock);
+		resolve(vp);
+		raw_spin_lock_irq(&varwatch_lock);
+	}
+	more = !list_empty(&wanted);
+	any_missing = !list_empty(&missing);
+	raw_spin_unlock_irq(&varwatch_lock);
+	rt_mutex_unlock(&resolver_mutex);
+
+	if (more || any_missing)
+		kthread_queue_delayed_work(varwatch_resolver.worker, &resolver_work,
+					   more ? 0 : retry_delay);
+}
+
+/* A work item stays bound to its thread, so a new thread needs it set up anew. */
+void varwatch_resolver_start(void)
+{
+	kthread_init_delayed_work(&resolver_work, resolve_wanted);
+}
+
+void varwatch_resolver_stop(void)
+{
+	kthread_cancel_delayed_work_sync(&resolver_work);
+}
+
+static struct varwatch_page *page_create(struct varwatch_space *space, unsigned long addr)
+{
+	struct varwatch_page *vp = kzalloc(sizeof(*vp), GFP_KERNEL_ACCOUNT);
+
+	if (!vp)
+		return NULL;
+
+	vp->space = space;
+	vp->addr = addr & PAGE_MASK;
+	vp->lost_at = ktime_get_ns();
+	INIT_LIST_HEAD(&vp->node);
+	if (xa_insert(&space->pages, addr >> PAGE_SHIFT, vp, GFP_KERNEL_ACCOUNT)) {
+		kfree(vp);
+		return NULL;
+	}
+	return vp;
+}
+
+/**
+ * varwatch_page_get - start to keep track of the page of a variable
+ * @space: its address space, which the caller keeps referenced until it puts the page
+ * @addr: its address
+ * @watch: if it is the first variable of this watch, whose slot may point into it
+ *
+ * Context: Under varwatch_mutex.
+ * Return: the page, or NULL if there is no memory.
+ */
+struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned long addr,
+					struct varwatch_watch *watch)
+{
+	struct varwatch_page *vp = xa_load(&space->pages, addr >> PAGE_SHIFT);
+	bool absent;
+
+	if (!vp)
+		vp = page_create(space, addr);
+	if (!vp)
+		return NULL;
+
+	vp->users++;
+	if (watch) {
+		watch->page = vp;
+		spin_lock(&space->lock);
+		hlist_add_head(&watch->page_node, &vp->watches);
+		spin_unlock(&space->lock);
+	}
+
+	/* Look at once, so that the first sample is readable. */
+	rt_mutex_lock(&resolver_mutex);
+	raw_spin_lock_irq(&varwatch_lock);
+	absent = !vp->page;
+	list_del_init(&vp->node);
+	raw_spin_unlock_irq(&varwatch_lock);
+	if (absent && !resolve(vp))
+		wake_resolver();
+	rt_mutex_unlock(&resolver_mutex);
+	return vp;
+}
+
+void varwatch_page_put(struct varwatch_page *vp, struct varwatch_watch *watch)
+{
+	struct varwatch_space *space = vp->space;
+
+	spin_lock(&space->lock);
+	if (watch)
+		hlist_del(&watch->page_node);
+	if (!--vp->users)
+		xa_erase(&space->pages, vp->addr >> PAGE_SHIFT);
+	spin_unlock(&space->lock);
+	if (vp->users)
+		return;
+
+	rt_mutex_lock(&resolver_mutex);
+	raw_spin_lock_irq(&varwatch_lock);
+	list_del(&vp->node);
+	raw_spin_unlock_irq(&varwatch_lock);
+	rt_mutex_unlock(&resolver_mutex);
+	kfree(vp);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the kernel/varwatch_stack*.c files share. */
+#ifndef _KERNEL_VARWATCH_STACK_H
+#define _KERNEL_VARWATCH_STACK_H
+
+#include <linux/varwatch_stack.h>
+
+#include "varwatch_internal.h"
+
+/* varwatch_stack.c */
+unsigned long varwatch_user_sp(struct task_struct *task);
+struct vm_area_struct *varwatch_stack_vma(struct task_struct *task, struct mm_struct *mm);
+long varwatch_stack_depth(struct task_struct *task, struct vm_area_struct *vma, unsigned long sp);
+void varwatch_stack_saw(struct task_struct *task, unsigned long depth);
+int varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
+			   struct pid_namespace *ns, struct varwatch_stack *info);
+int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
+			   struct varwatch_stack *info);
+
+/* varwatch_stacklimit.c */
+struct varwatch_stackmon {
+	unsigned int mode;
+	unsigned int stacksize;
+	unsigned int ticks;
+	bool trap;
+};
+
+/* Written under varwatch_mutex */
+extern struct varwatch_stackmon varwatch_stackmon;
+
+void varwatch_stackmon_set_mode(unsigned int mode);
+void varwatch_stack_check(struct task_struct *task, unsigned long depth);
+
+#endif /* _KERNEL_VARWATCH_STACK_H */

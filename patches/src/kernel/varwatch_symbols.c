@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * varwatch: naming the kernel frames in a record, so that it stands alone. A reader
+ * who may not see kernel addresses gets the names all the same, under made-up keys.
+ */
+#include <linux/kallsyms.h>
+
+#include "varwatch_internal.h"
+
+/* Returns the SYMBOL for @addr among those from @first on, or NULL. */
+static struct varwatch_section *find(struct varwatch_record *record,
+				     struct varwatch_section *first, u64 addr)
+{
+	struct varwatch_section *section;
+
+	for (section = first; section; section = varwatch_next_section(record, section))
+		if (((struct varwatch_symbol *)varwatch_body(section))->addr == addr)
+			return section;
+	return NULL;
+}
+
+static struct varwatch_section *add(struct varwatch_draft *draft, unsigned long addr)
+{
+	static char name[KSYM_SYMBOL_LEN];
+	struct varwatch_symbol *symbol;
+	int size;
+
+	/* For an address that it does not know, this prints the address. */
+	size = sprint_backtrace(name, addr) + 1;
+	if (size == 1 || name[0] == '0')
+		return NULL;
+
+	symbol = varwatch_add(draft, SYMBOL, varwatch_symbol, size);
+	if (!symbol)
+		return NULL;
+	symbol->addr = addr;
+	memcpy(symbol + 1, name, size);
+	return (struct varwatch_section *)symbol - 1;
+}
+
+/* The snapshot thread */
+void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session)
+{
+	bool hide = !(session->sees & VARWATCH_SEES_ADDRS);
+	struct varwatch_section *section, *first = NULL;
+	struct varwatch_record *record = draft->record;
+	struct varwatch_system *system = NULL;
+
+	varwatch_for_each_section(section, record) {
+		u64 *frame = varwatch_body(section);
+		u64 *end = (void *)frame + varwatch_tail_size(section);
+
+		if (section->type == VARWATCH_SECTION_SYSTEM)
+			system = varwatch_body(section);
+		if (section->type != VARWATCH_SECTION_KERNEL_STACK)
+			continue;
+
+		for (; frame < end; frame++) {
+			struct varwatch_section *symbol;
+
+			symbol = find(record, first, *frame) ?: add(draft, *frame);
+			first = first ?: symbol;
+			system->omitted_details += !symbol && IS_ENABLED(CONFIG_KALLSYMS);
+			if (hide)
+				*frame = symbol ? (void *)symbol - (void *)record : 0;
+		}
+		cond_resched();
+	}
+
+	if (!hide || !(session->sees & VARWATCH_SEES_TASKS))
+		return;
+
+	system->flags |= VARWATCH_SYSTEM_HIDDEN_ADDRS;
+	for (section = first; section; section = varwatch_next_section(record, section))
+		((struct varwatch_symbol *)varwatch_body(section))->addr =
+			(void *)section - (void *)record;
+}
