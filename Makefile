@@ -33,9 +33,12 @@ include $(wildcard selftests/*/build.mk tools/bench/build.mk)
 selftests: all $(SELFTESTS) $(if $(CROSS_COMPILE),,$(SELFTESTS_NATIVE))
 
 check:
+	@tools/vm/packages test
 	@tools/vm/run --selftests --timeout 3600 $(VM) -- selftests/run $(TESTS)
 
-check-host: selftests
+check-host:
+	@tools/vm/packages tools patches lint test
+	@$(MAKE) -s selftests
 	@BUILD=$(abspath $(BUILD)) selftests/run --host $(TESTS)
 
 test:
