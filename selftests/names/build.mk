@@ -25,7 +25,7 @@ $(NAMES)/libearly.so $(NAMES)/liblate.so: $(NAMES)/lib%.so: $(names_fixtures)/li
 $(NAMES)/service: $(names_fixtures)/service.c $(NAMES)/libearly.so $(NAMES)/liblate.so
 	$(CC) $(CFLAGS) -g -fPIE -pie -pthread -o $@ $< -L$(NAMES) -learly -Wl,-rpath,'$$ORIGIN'
 
-# make fuzz-conditions [FUZZ_SECONDS=60]. Add what it finds to selftests/names/found.txt.
+# make fuzz-conditions [FUZZ_SECONDS=60]. Add what it finds to mistakes.txt or fixtures/values.txt.
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-conditions
 
@@ -39,7 +39,8 @@ $(NAMES)/values: $(names_fixtures)/values.c $(names_fixtures)/other.c
 
 fuzz-conditions: $(NAMES)/fuzz $(NAMES)/values
 	@mkdir -p $(NAMES)/corpus
-	cat $(names_fixtures)/values.txt selftests/names/found.txt selftests/names/mistakes.txt | \
+	cat $(names_fixtures)/values.txt selftests/names/mistakes.txt | \
 		sed -e '/^#/d' -e 's/ = / == /' -e 's/ => .*//' | split -l 1 - $(NAMES)/corpus/seed-
 	FUZZ_PROGRAM=$(NAMES)/values $< -max_total_time=$(FUZZ_SECONDS) -max_len=1100 -timeout=10 \
-		-close_fd_mask=2 -artifact_prefix=$(NAMES)/ $(NAMES)/corpus
+		-dict=selftests/names/fuzz.dict -close_fd_mask=2 \
+		-artifact_prefix=$(NAMES)/ $(NAMES)/corpus

@@ -85,14 +85,11 @@ a_cut_off_program_is_refused() {
 	done
 }
 
-# Each is refused, or has a raw form that stays the same when it is resolved again.
-what_the_fuzzer_found_stays_fixed() {
-	grep -v '^#' "$HERE/found.txt" | while IFS= read -r condition; do
-		run varwatch resolve -w "$condition" "$TMP/values"
-		[ "$status" -ne 2 ] || continue
-		assert_status 0
-		varwatch resolve -f "$OUT" "$TMP/values" | diff "$OUT" -
-	done
+constants_may_be_written_as_in_c() {
+	resolve_text 'gain > 1.5f\nvast > 10ULL\ndepth == 0xdeadbeef\ndepth{it\047s #1} < 1e6 # x\n'
+	assert_status 0
+	assert_eq "$(sed 's/^[^{]*//' "$OUT" | xargs -d '\n')" \
+		"{gain} > 1.5f {vast} > 10ull {depth} == 0xdeadbeef {it's #1} < 1e6"
 }
 
 (cd "$TMP" && build_values gcc -O2 -g) || exit
@@ -105,4 +102,4 @@ run_tests files_from_any_editor_mean_the_same \
 	a_mistake_in_a_file_names_its_line_and_nothing_is_printed \
 	what_is_not_text_is_refused_and_never_echoed_raw limits_are_stated \
 	files_that_cannot_be_read_fail_with_1 a_cut_off_program_is_refused \
-	what_the_fuzzer_found_stays_fixed
+	constants_may_be_written_as_in_c

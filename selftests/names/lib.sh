@@ -56,3 +56,29 @@ start_service() {
 thread_pointer() {
 	sed -n "s/^early $1 //p" log
 }
+
+# start_watching ARGUMENT...: run "varwatch watch --json" as $watcher, until its watches are armed.
+start_watching() {
+	spawn varwatch watch --json "$@" >events 2>messages
+	watcher=$!
+	wait_for is_watching
+}
+
+is_watching() {
+	grep -qs '^State:.[^Z]' "/proc/$watcher/status" || fail "varwatch ended: $(cat messages)"
+	grep -q 'watching [0-9]' messages
+}
+
+# start_faults COMMAND...: run fixtures/faults.c as $pid, until its worker is up.
+start_faults() {
+	spawn "$@" >log
+	# shellcheck disable=SC2034 # for the caller
+	pid=$!
+	wait_for grep -q '^worker' log
+}
+
+# fired NAME [VALUE]: whether a trigger has told of that. It needs no jq, which boards lack.
+fired() {
+	sed 's/": /":/g; s/, "/,"/g; s/"name":"/\n/g' events | grep -F -e "$1\",\"condition\"" |
+		grep -Eq "\"value\":${2:-[^,]*},(\"[a-z_]*\":[^,[]*,)*\"history\""
+}

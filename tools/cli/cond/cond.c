@@ -79,8 +79,8 @@ static int read_line(FILE *file, char line[MAX_CONDITION_BYTES + 2])
 	while ((c = getc(file)) > 0 && c != '\n' && c != '\r' && len <= MAX_CONDITION_BYTES) {
 		if (c == quote)
 			quote = 0;
-		else if (!quote && (c == '\'' || c == '"'))
-			quote = c;
+		else if (!quote && strchr("'\"{", c))
+			quote = c == '{' ? '}' : c;
 		comment |= c == '#' && !quote;
 		if (comment || (!len && isspace(c)))
 			continue;

@@ -55,11 +55,16 @@ static const char *real_end(const char *text)
 	/* In "1..5" the point is not the number's. */
 	if (end > text && end[-1] == '.' && *end == '.')
 		end--;
-	if (end == text || is_name_char(*end))
+	if (end == text)
 		return NULL;
 	if (isalpha((unsigned char)*text))
-		return *end && strchr("[-:", *end) ? NULL : end;
-	return text + strcspn(text, strncasecmp(text, "0x", 2) ? ".eE" : ".pP") < end ? end : NULL;
+		return is_name_char(*end) || (*end && strchr("[-:", *end)) ||
+		       (*end == '.' && end[1] != '.') ? NULL : end;
+	if (text + strcspn(text, strncasecmp(text, "0x", 2) ? ".eE" : ".pP") >= end)
+		return NULL;
+	/* As in C's 1.5f. */
+	end += tolower((unsigned char)*end) == 'f';
+	return is_name_char(*end) ? NULL : end;
 }
 
 static bool parse_word_constant(struct parser *parser, struct integer *integer)

@@ -7,7 +7,7 @@
 #include "syntax.h"
 #include "target.h"
 
-#define MAX_LISTED	8	/* choices in a message */
+#define MAX_LISTED	16	/* choices in a message */
 
 /* Shared by the conditions that one [*] gives. */
 struct enumeration {

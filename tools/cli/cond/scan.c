@@ -122,7 +122,8 @@ bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value)
 
 	errno = 0;
 	*value = strtoull(digits, &end, base);
-	if (end != span.end)
+	/* C's suffixes change nothing. */
+	if (end + strspn(end, "uUlL") != span.end)
 		problem = "this is not a number; write one such as 150 or 0x96";
 	else if (errno == ERANGE)
 		problem = "the number does not fit in 64 bits";
