@@ -219,7 +219,8 @@ TEST(a_short_struct_or_a_bad_pointer_is_refused_by_every_operation)
 	for (size_t i = 0; i < ARRAY_SIZE(struct_ops); i++) {
 		int op = struct_ops[i].op;
 		size_t size = struct_ops[i].size;
-		struct session *s = op == VARWATCH_OPEN ? NULL : session;
+		bool sessionless = op == VARWATCH_OPEN || op == VARWATCH_STACK_INFO;
+		struct session *s = sessionless ? NULL : session;
 
 		CHECK_ERRNO(try_call(op, ADDR(page), 0, s), EINVAL);
 		CHECK_ERRNO(try_call(op, ADDR(page), size - 8, s), EINVAL);

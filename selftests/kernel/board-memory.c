@@ -10,7 +10,7 @@ static struct session *s;
 static int watch(volatile int32_t *var)
 {
 	s = s ?: open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
-	return add(s, WATCH(*var, LT, 0));
+	return add(s, WATCH(*var, LT, 0, .history = 1));
 }
 
 static void check_follows(int id, volatile int32_t *var)
@@ -89,7 +89,7 @@ TEST(after_fork_parent_and_child_each_have_their_own_value)
 		*var = -2;
 		idle();
 	}
-	in_child = add(s, WATCH(*var, EQ, 99, .pid = pid));
+	in_child = add(s, WATCH(*var, EQ, 99, .pid = pid, .history = 1));
 	check_follows(id, var);
 	CHECK(reads(s, in_child, 1));
 	*go = 1;

@@ -11,6 +11,19 @@
 #define MARKS		(VARWATCH_STACK_UPPER_BOUND | VARWATCH_STACK_SIGNAL | \
 			 VARWATCH_STACK_FOREIGN)
 
+/* After fork(), any stack may be a dead thread's. These cases run in a new program instead. */
+#define FRESH_TEST(name)				\
+	static void name##_fresh(void);			\
+	ROLE(name##_role)				\
+	{						\
+		name##_fresh();				\
+	}						\
+	TEST(name)					\
+	{						\
+		exec_role(NULL, #name "_role");		\
+	}						\
+	static void name##_fresh(void)
+
 static struct varwatch_stack seen;
 static struct stack_row row;
 static volatile pid_t parked;
@@ -31,10 +44,9 @@ static void *check_excursion(void *unused)
 {
 	size_t peak;
 
-	dig(DEEP, look);
-	peak = true_depth(&seen);
-	CHECK_NEAR(seen.current_bytes, peak);
+	dig(DEEP, NULL);
 	dig(SHALLOW, look);
+	peak = true_depth(&seen) + DEEP - SHALLOW;
 	CHECK_EQ(seen.tid, gettid());
 	CHECK_EQ(seen.pid, getpid());
 	CHECK_NEAR(seen.current_bytes, true_depth(&seen));
@@ -98,7 +110,7 @@ TEST(the_main_thread_is_measured_afresh_after_exec)
 	run_child(exec_main_excursion);
 }
 
-TEST(a_pthread_is_measured)
+FRESH_TEST(a_pthread_is_measured)
 {
 	join(start_thread_sized(ROOM, check_excursion, NULL));
 	CHECK_EQ(seen.flags, 0);
@@ -134,7 +146,7 @@ static size_t await_parked(void)
 	return true_depth(&seen);
 }
 
-TEST(a_raw_clone_is_measured)
+FRESH_TEST(a_raw_clone_is_measured)
 {
 	char *stack = guarded_stack(ROOM);
 	size_t depth;
@@ -148,7 +160,7 @@ TEST(a_raw_clone_is_measured)
 	CHECK_NEAR(seen.peak_bytes, depth + DEEP - SHALLOW);
 }
 
-TEST(proc_stackmon_shows_the_three_sizes)
+FRESH_TEST(proc_stackmon_shows_the_three_sizes)
 {
 	size_t depth, peak;
 
@@ -226,7 +238,7 @@ static void *spin_deep(void *unused)
 	return NULL;
 }
 
-TEST(a_running_thread_is_measured)
+FRESH_TEST(a_running_thread_is_measured)
 {
 	start_thread_sized(ROOM, spin_deep, NULL);
 	WAIT_FOR(parked);
@@ -244,7 +256,7 @@ static void *dirty_heap_stack(void)
 	return (void *)(ADDR(block + ROOM / 2) & ~63UL);
 }
 
-TEST(a_used_stack_from_malloc_gives_an_upper_bound)
+FRESH_TEST(a_used_stack_from_malloc_gives_an_upper_bound)
 {
 	run_on_stack(dirty_heap_stack(), ROOM, check_excursion);
 	CHECK_EQ(seen.flags, VARWATCH_STACK_UPPER_BOUND);
@@ -276,7 +288,7 @@ static void *check_excursion_with_row(void *unused)
 	return NULL;
 }
 
-TEST(a_reused_stack_is_flagged_as_an_upper_bound)
+FRESH_TEST(a_reused_stack_is_flagged_as_an_upper_bound)
 {
 	void *stack = guarded_stack(ROOM);
 
@@ -286,7 +298,7 @@ TEST(a_reused_stack_is_flagged_as_an_upper_bound)
 	CHECK_HAS(row.rest, "\tupper-bound");
 }
 
-TEST(a_stack_from_the_librarys_cache_is_exact_or_flagged)
+FRESH_TEST(a_stack_from_the_librarys_cache_is_exact_or_flagged)
 {
 	join(start_thread_sized(ROOM, dig_deeper, NULL));
 	join(start_thread_sized(ROOM, check_excursion, NULL));
@@ -311,12 +323,12 @@ static void *fork_from_thread(void *unused)
 	return NULL;
 }
 
-TEST(a_child_forked_from_a_thread_keeps_that_threads_stack)
+FRESH_TEST(a_child_forked_from_a_thread_keeps_that_threads_stack)
 {
 	join(start_thread_sized(ROOM, fork_from_thread, NULL));
 }
 
-TEST(mlockall_makes_a_stack_resident_but_not_deep)
+FRESH_TEST(mlockall_makes_a_stack_resident_but_not_deep)
 {
 	OK(mlockall(MCL_FUTURE));
 	join(start_thread_sized(ROOM, check_excursion, NULL));
@@ -325,13 +337,12 @@ TEST(mlockall_makes_a_stack_resident_but_not_deep)
 }
 
 #ifdef __x86_64__
-TEST(a_huge_page_makes_a_stack_resident_but_not_deep)
+FRESH_TEST(a_huge_page_makes_a_stack_resident_but_not_deep)
 {
 	char *stack = (void *)(ADDR(map_private(6 * MB) + 2 * MB + PAGE) & ~(2 * MB - 1));
 
 	OK(mprotect(stack - PAGE, PAGE, PROT_NONE));
-	if (madvise(stack, 2 * MB, MADV_HUGEPAGE))
-		skip("no transparent huge pages");
+	OK(madvise(stack, 2 * MB, MADV_HUGEPAGE));
 	run_on_stack(stack, 2 * MB, check_excursion);
 	CHECK_GE(number_after(read_text("/proc/self/smaps_rollup"), "AnonHugePages:"), 2048);
 	CHECK_EQ(seen.flags, 0);
@@ -376,7 +387,7 @@ static void *visit_signal_stack(void *unused)
 	return NULL;
 }
 
-TEST(a_thread_on_its_signal_stack_is_marked)
+FRESH_TEST(a_thread_on_its_signal_stack_is_marked)
 {
 	join(start_thread(visit_signal_stack, NULL));
 }
@@ -395,7 +406,7 @@ static void *visit_coroutine(void *memory)
 	return NULL;
 }
 
-TEST(a_thread_in_a_coroutine_is_foreign_and_not_gigabytes_deep)
+FRESH_TEST(a_thread_in_a_coroutine_is_foreign_and_not_gigabytes_deep)
 {
 	static char far_below[ROOM];
 

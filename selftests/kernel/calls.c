@@ -132,9 +132,12 @@ void await_unreadable(const struct session *s, int id)
 
 bool reads(const struct session *s, int id, uint64_t value)
 {
-	struct varwatch_status status = status_of(s, id);
+	struct varwatch_sample newest = { .value = value };
+	struct varwatch_status status = { .history = ADDR(&newest), .nr_history = 1 };
 
-	return (status.flags & VARWATCH_STATUS_READABLE) && status.value == value;
+	OK(try_status(s, id, &status));
+	return (status.flags & VARWATCH_STATUS_READABLE) && status.value == value &&
+	       newest.value == value;
 }
 
 uint64_t f32_bits(float value)

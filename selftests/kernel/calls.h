@@ -63,6 +63,7 @@ struct varwatch_stack stack_of(pid_t tid);
 void await_samples(const struct session *s, int id, unsigned int count);
 void await_unreadable(const struct session *s, int id);
 #define AWAIT_VALUE(s, id, expected)	WAIT_FOR(reads(s, id, expected))
+/* Whether this is the value now and, if the watch has a history, in its newest sample. */
 bool reads(const struct session *s, int id, uint64_t value);
 uint64_t f32_bits(float value);
 uint64_t f64_bits(double value);

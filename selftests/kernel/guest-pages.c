@@ -23,7 +23,7 @@ static int watch(volatile int32_t *var, int32_t value)
 
 	s = s ?: open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
 	*var = value;
-	id = add(s, WATCH(*var, OUTSIDE, value, .upper = value + 1));
+	id = add(s, WATCH(*var, OUTSIDE, value, .upper = value + 1, .history = 1));
 	AWAIT_VALUE(s, id, value);
 	return id;
 }

@@ -41,7 +41,7 @@ TEST(a_trigger_is_traced_with_its_name_process_and_value)
 	CHECK_EQ(count_matches(read_text(TRACING("trace")), "varwatch_trigger:"), 1);
 	line = line_of(TRACING("trace"), "varwatch_trigger:");
 	CHECK_HAS(line, "depth");
-	CHECK_HAS(line, format("pid=%d", getpid()));
+	CHECK_HAS(line, format("tgid=%d", getpid()));
 	CHECK_HAS(line, "value=31337");
 }
 
