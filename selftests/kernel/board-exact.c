@@ -243,16 +243,17 @@ TEST(exec_gives_the_debug_registers_back)
 		WAIT_FOR(take_debug_register(pid, -1, i) >= 0);
 }
 
+static volatile unsigned long stores;
+
 static void write_forever(void)
 {
-	for (;;)
+	for (;; stores++)
 		depth = turn;
 }
 
 TEST(a_tight_loop_is_throttled_and_told_and_caught_again_later)
 {
 	const struct varwatch_state *state;
-	uint64_t since = now(), samples;
 	int id;
 
 	tune(SYSCTL("exact_max_rate"), "50");
@@ -262,10 +263,34 @@ TEST(a_tight_loop_is_throttled_and_told_and_caught_again_later)
 	CHECK_EQ(state->id, id);
 	CHECK_EQ(state->state, VARWATCH_STATE_THROTTLED);
 	CHECK_GE(counts_of(s, id).overruns, 1);
+	WAIT_FOR(stores > 100 * counts_of(s, id).samples);
 	turn = -1;
 	skip_to(s, VARWATCH_RECORD_TRIGGER);
+}
+
+static void *hog(void *unused)
+{
+	spin();
+}
+
+TEST(a_real_time_writer_cannot_starve_its_own_throttle)
+{
+	uint64_t since = now(), samples;
+	int id;
+
+	tune(SYSCTL("exact_max_rate"), "50");
+	id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	for (int cpu = nr_cpus() - 1; cpu > 0; cpu--) {
+		pin_to(cpu);
+		set_fifo(50);
+		start_thread(hog, NULL);
+	}
+	pin_to(0);
+	set_fifo(50);
+	for (int i = 0; i < 2000; i++)
+		depth = i;
 	samples = counts_of(s, id).samples;
-	CHECK_LE(samples, 52 * ((now() - since) / SEC + 2));
+	CHECK_LE(samples, 60 * ((now() - since) / SEC + 1));
 }
 
 static void raise_events(void)

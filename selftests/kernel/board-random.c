@@ -192,6 +192,15 @@ static void *dig_a_little(void *unused)
 	return NULL;
 }
 
+static void run_thread(void)
+{
+	pthread_t thread;
+
+	/* This fails while another thread is in exec. */
+	if (!pthread_create(&thread, NULL, dig_a_little, NULL))
+		join(thread);
+}
+
 /* The arena stays mapped and writable, but its pages come and go. */
 static void disturb_memory(void)
 {
@@ -202,7 +211,7 @@ static void disturb_memory(void)
 	else if (one_in(6))
 		OK(madvise(page, PAGE, MADV_DONTNEED));
 	else if (one_in(6))
-		join(start_thread(dig_a_little, NULL));
+		run_thread();
 	else
 		((volatile uint64_t *)page)[random_below(4)] = random_raw(VARWATCH_U64);
 }

@@ -487,14 +487,17 @@ static void churn(void)
 TEST(ten_thousand_threads_give_as_many_starts_and_exits)
 {
 	int starts = 0, exits = 0;
+	pid_t pid;
 
 	allow_time(5 * deadline());
 	shared = map_shared(PAGE);
 	churn_count = 10000;
 	job = churn;
 	s = open_session_with(0, 16 * MB, 0);
-	OK(try_follow(s, spawn(run_job), THREADS, 0));
+	pid = spawn(run_job);
+	OK(try_follow(s, pid, THREADS, 0));
 	shared->go = 1;
+	reap(pid);
 	tally(&starts, &exits);
 	CHECK_EQ(starts, 1 + 10000);
 	CHECK_EQ(exits, 1 + 10000);
