@@ -65,21 +65,23 @@ static void put_probe(struct cpu_probe *cp)
 		vfree(cp);
 }
 
-/* Whoever comes first copies. */
-static void copy_stack(struct cpu_probe *cp)
+/* Whoever comes first copies. Returns true once the copy no longer changes. */
+static bool copy_stack(struct cpu_probe *cp, bool last_try)
 {
+	bool done;
+
 	rt_mutex_lock(&cp->copy_mutex);
-	if (cp->uncopied)
-		varwatch_probe_copy_stack(&cp->probe, cp->stack_bytes);
-	cp->uncopied = false;
+	done = !cp->uncopied || varwatch_probe_copy_stack(&cp->probe, cp->stack_bytes) || last_try;
+	cp->uncopied = !done;
 	rt_mutex_unlock(&cp->copy_mutex);
+	return done;
 }
 
 static void copy_own_stack(struct callback_head *work)
 {
 	struct cpu_probe *cp = container_of(work, struct cpu_probe, copy);
 
-	copy_stack(cp);
+	copy_stack(cp, true);
 	put_probe(cp);
 }
 
@@ -146,8 +148,8 @@ void varwatch_cpus_forget(void)
 		forget(per_cpu(cpu_probes, cpu));
 }
 
-/* Whether @link has reason and leave to interrupt @cpu, and for how much user stack */
-static bool is_wanted(int cpu, struct varwatch_link *link, u32 *stack_bytes)
+/* Whether @link has reason and leave to interrupt @cpu */
+static bool is_wanted(int cpu, struct varwatch_link *link)
 {
 	struct varwatch_session *session = link->session;
 	bool is_target, is_idle;
@@ -159,7 +161,6 @@ static bool is_wanted(int cpu, struct varwatch_link *link, u32 *stack_bytes)
 	is_idle = is_idle_task(task);
 	rcu_read_unlock();
 
-	*stack_bytes = min_t(u32, session->user_stack_bytes, STACK_BYTES);
 	if (cpu_is_isolated(cpu))
 		return is_target && !(session->flags & VARWATCH_S_SPARE_ISOLATED);
 	return is_target || (!is_idle && (session->sees & VARWATCH_SEES_TASKS));
@@ -169,10 +170,11 @@ static bool is_wanted(int cpu, struct varwatch_link *link, u32 *stack_bytes)
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 {
 	struct cpu_probe *cp = per_cpu(cpu_probes, cpu);
+	u32 stack_bytes = min_t(u32, link->session->user_stack_bytes, STACK_BYTES);
 	bool asked = false;
 
 	if (atomic_read(&cp->state) != EMPTY) {
-		if (cp->asked_at >= since)
+		if (cp->asked_at >= since && cp->stack_bytes >= stack_bytes)
 			return true;
 		/* Only the thread gets here: with no request outstanding, all are empty. */
 		forget(cp);
@@ -180,8 +182,8 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 
 	/* This keeps @cpu online. */
 	preempt_disable();
-	if (cpu_online(cpu) && (cpu != smp_processor_id() || in_hardirq()) &&
-	    is_wanted(cpu, link, &cp->stack_bytes)) {
+	if (cpu_online(cpu) && (cpu != smp_processor_id() || in_hardirq()) && is_wanted(cpu, link)) {
+		cp->stack_bytes = stack_bytes;
 		cp->asked_at = ktime_get_ns();
 		/* Pairs with the cmpxchg() in answer(). */
 		atomic_set_release(&cp->state, ASKED);
@@ -213,10 +215,9 @@ struct varwatch_probe *varwatch_cpu_answer(int cpu, u64 since)
 	return cp->probe.task && cp->asked_at >= since ? &cp->probe : NULL;
 }
 
-/* After this, the user stack in the answer no longer changes. */
-void varwatch_cpu_copy_stack(int cpu)
+bool varwatch_cpu_copy_stack(int cpu, bool last_try)
 {
-	copy_stack(per_cpu(cpu_probes, cpu));
+	return copy_stack(per_cpu(cpu_probes, cpu), last_try);
 }
 
 pid_t *varwatch_cpu_listed(int cpu)

@@ -74,7 +74,7 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 
 	request = varwatch_request_alloc(link, VARWATCH_RECORD_TRIGGER,
 					 VARWATCH_HIT_RECORD + history * sizeof(struct varwatch_sample),
-					 seen->time_ns);
+					 session->user_stack_bytes, seen->time_ns);
 	if (IS_ERR(request))
 		return;
 
@@ -83,7 +83,7 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 	hit->writer_tid = task_pid_nr_ns(current, session->ns);
 	history = varwatch_history_read(watch, (void *)(hit + 1), history, hit->time_ns);
 	varwatch_section_trim(&request->head, hit, history * sizeof(struct varwatch_sample));
-	varwatch_request_submit(request, varwatch_probe_origin(current, session->user_stack_bytes));
+	varwatch_request_submit(request, current);
 }
 
 static void record_store(struct callback_head *work)

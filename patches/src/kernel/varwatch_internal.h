@@ -116,6 +116,7 @@ struct varwatch_session {
 
 /**
  * struct varwatch_target - a process that varwatch has to do with
+ * @refs: each link, @own, and each hook or flush in progress
  * @task: any of its threads, perhaps a dead one; keeps @task->signal alive
  * @pid: its thread group id
  * @links: sessions that watch it
@@ -124,11 +125,12 @@ struct varwatch_session {
  * @served: requests finished, likewise
  * @lowest_limit: least stack limit among @links, or 0
  * @highest_limit: greatest
- * @rcu: signal->varwatch points here for as long as there is a link or @own
+ * @rcu: signal->varwatch points here, without a reference
  *
  * Under varwatch_mutex, unless noted.
  */
 struct varwatch_target {
+	unsigned int refs;
 	struct task_struct *task;
 	struct pid *pid;
 	struct list_head links;
@@ -147,6 +149,8 @@ struct varwatch_target {
  * @time: of the event, or 0 if there is only news that needs no snapshot
  * @head: the start of the record. If it is empty, this is &varwatch_link.request.
  * @origin: the thread that caused the event, as it was then; may be NULL
+ * @stack_bytes: how much of its user stack to keep
+ * @charged_kb: for all that, to the session's account
  */
 struct varwatch_request {
 	struct list_head node;
@@ -154,6 +158,8 @@ struct varwatch_request {
 	u64 time;
 	struct varwatch_draft head;
 	struct varwatch_probe *origin;
+	u32 stack_bytes;
+	u32 charged_kb;
 };
 
 /**
@@ -398,6 +404,7 @@ extern struct varwatch_sysctls varwatch_sysctls;
 
 bool varwatch_privileged(void);
 u8 varwatch_sees(void);
+bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns);
 bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
 			  struct user_namespace *guard);
 struct user_namespace *varwatch_guard(struct mm_struct *mm);
@@ -502,7 +509,7 @@ void varwatch_resolver_stop(void);
 /* varwatch_memory.c */
 int varwatch_fault_in(struct mm_struct *mm, u64 addr, u8 type);
 struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr);
-u32 varwatch_copy_stack(struct task_struct *task, void *to, unsigned long *sp, u32 size);
+int varwatch_copy_stack(struct task_struct *task, void *to, unsigned long *sp, u32 size);
 bool varwatch_read(struct varwatch_watch *watch, struct page *page, struct page *page2,
 		   u64 *raw, u64 *raw2);
 bool varwatch_read_cached(struct varwatch_watch *watch, u64 *raw, u64 *raw2);
@@ -567,8 +574,8 @@ void varwatch_requests_start(void);
 void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head *held);
 void varwatch_release_requests(struct list_head *held);
 struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 type,
-						u32 head_size, u64 time);
-void varwatch_request_submit(struct varwatch_request *request, struct varwatch_probe *origin);
+						u32 head_size, u32 stack_bytes, u64 time);
+void varwatch_request_submit(struct varwatch_request *request, struct task_struct *origin);
 void varwatch_flush(struct varwatch_target *target);
 int varwatch_request_snapshot(struct varwatch_link *link, const void *unused);
 
@@ -585,7 +592,7 @@ unsigned long varwatch_switches(struct task_struct *task);
 void varwatch_probe_release(struct varwatch_probe *probe);
 struct varwatch_probe *varwatch_probe_origin(struct task_struct *task, u32 stack_bytes);
 void varwatch_probe_free(struct varwatch_probe *probe);
-void varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size);
+bool varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size);
 
 static inline bool varwatch_has_user_mode(struct task_struct *task)
 {
@@ -598,7 +605,7 @@ void varwatch_cpus_stop(void);
 void varwatch_cpus_ask(struct varwatch_link *link, u64 since);
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since);
 struct varwatch_probe *varwatch_cpu_answer(int cpu, u64 since);
-void varwatch_cpu_copy_stack(int cpu);
+bool varwatch_cpu_copy_stack(int cpu, bool last_try);
 pid_t *varwatch_cpu_listed(int cpu);
 void varwatch_cpus_forget(void);
 

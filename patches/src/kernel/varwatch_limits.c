@@ -53,7 +53,7 @@ struct user_namespace *varwatch_guard(struct mm_struct *mm)
 	return get_dumpable(mm) == SUID_DUMP_USER ? NULL : mm->user_ns;
 }
 
-static bool may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
+bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
 {
 	return !security_capable(cred, ns, CAP_SYS_PTRACE, CAP_OPT_NOAUDIT);
 }
@@ -72,7 +72,7 @@ static bool may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
 bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
 			  struct user_namespace *guard)
 {
-	if (guard && !may_ptrace_in(cred, guard))
+	if (guard && !varwatch_may_ptrace_in(cred, guard))
 		return false;
 
 	if (uid_eq(cred->uid, target->uid) && uid_eq(cred->uid, target->euid) &&
@@ -82,7 +82,7 @@ bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
 	    cap_issubset(target->cap_permitted, cred->cap_permitted))
 		return true;
 
-	return may_ptrace_in(cred, target->user_ns);
+	return varwatch_may_ptrace_in(cred, target->user_ns);
 }
 
 struct varwatch_account *varwatch_account_get(kuid_t uid)

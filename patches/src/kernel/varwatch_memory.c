@@ -82,19 +82,21 @@ struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr
  * It keeps within the stack's mapping, as the next one may be a device's. Pages
  * that a large frame has not touched read as zeros; so do those in swap.
  *
- * Return: the bytes copied; 0 if the address space is locked or gone.
+ * Return: the bytes copied, or -EBUSY if the address space is locked.
  */
-u32 varwatch_copy_stack(struct task_struct *task, void *to, unsigned long *sp, u32 size)
+int varwatch_copy_stack(struct task_struct *task, void *to, unsigned long *sp, u32 size)
 {
 	struct mm_struct *mm = get_task_mm(task);
 	struct vm_area_struct *vma;
-	u32 done = 0, valid = 0;
+	int valid = -EBUSY;
+	u32 done = 0;
 
 	if (!mm)
 		return 0;
 	if (!mmap_read_trylock(mm))
 		goto out;
 
+	valid = 0;
 	vma = vma_lookup(mm, *sp);
 	if (vma) {
 		*sp -= min3(*sp - vma->vm_start, RED_ZONE, ALIGN_DOWN(size / 4UL, 16));

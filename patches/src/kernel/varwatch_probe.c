@@ -154,14 +154,18 @@ bool varwatch_probe_task(struct varwatch_probe *probe, struct task_struct *task,
 	return still;
 }
 
-/* Fills @probe->stack, which has room for @size bytes. Process context. */
-void varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size)
+/* Fills @probe->stack, up to @size bytes. Returns false if it is worth another try. */
+bool varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size)
 {
+	int len;
+
 	if (!probe->has_user_regs || !size)
-		return;
+		return true;
 
 	probe->stack_addr = user_stack_pointer(&probe->user_regs);
-	probe->stack_len = varwatch_copy_stack(probe->task, probe->stack, &probe->stack_addr, size);
+	len = varwatch_copy_stack(probe->task, probe->stack, &probe->stack_addr, size);
+	probe->stack_len = max(len, 0);
+	return len >= 0;
 }
 
 /**

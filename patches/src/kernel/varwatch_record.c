@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: building records. Every byte of one is written, padding included. */
 #include <linux/dcache.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "varwatch_arch.h"
 #include "varwatch_compat.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: the snapshot thread's queue, and the steps that turn a request into a record. */
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "varwatch_internal.h"
@@ -67,36 +68,49 @@ void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head
  * @link: on whose behalf
  * @type: of the record
  * @head_size: room for the head and those sections
+ * @stack_bytes: how much to keep of the user stack of the thread that caused it
  * @time: of the event
  *
  * Context: Under varwatch_mutex, which is kept until varwatch_request_submit().
  * Return: the request; or an error pointer, and the record is counted as lost.
  */
 struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 type,
-						u32 head_size, u64 time)
+						u32 head_size, u32 stack_bytes, u64 time)
 {
-	struct varwatch_request *request = NULL;
+	u32 kb = link->charged ? (head_size + stack_bytes) / SZ_1K + 2 : 0;
+	struct varwatch_account *account = link->session->account;
+	struct varwatch_request *request;
+	int err;
 
-	if (link->nr_requests < MAX_REQUESTS)
-		request = kvmalloc(sizeof(*request) + head_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	err = link->nr_requests < MAX_REQUESTS ? varwatch_charge(account, VARWATCH_USE_KB, kb) : -EBUSY;
+	if (err)
+		goto lost;
+
+	request = kvmalloc(sizeof(*request) + head_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!request) {
-		varwatch_count_lost(link->session);
-		return ERR_PTR(link->nr_requests < MAX_REQUESTS ? -ENOMEM : -EBUSY);
+		varwatch_uncharge(account, VARWATCH_USE_KB, kb);
+		err = -ENOMEM;
+		goto lost;
 	}
 
 	link->nr_requests++;
+	request->stack_bytes = stack_bytes;
+	request->charged_kb = kb;
 	INIT_LIST_HEAD(&request->node);
 	request->link = link;
 	request->head.record = (struct varwatch_record *)(request + 1);
 	request->head.size = head_size;
 	varwatch_draft_begin(&request->head, type, link, time);
 	return request;
+lost:
+	varwatch_count_lost(link->session);
+	return ERR_PTR(err);
 }
 
-/* Takes over @request and @origin, which may be NULL. */
-void varwatch_request_submit(struct varwatch_request *request, struct varwatch_probe *origin)
+/* Takes over @request. If there is an @origin, it is caught as it is now. */
+void varwatch_request_submit(struct varwatch_request *request, struct task_struct *origin)
 {
-	request->origin = origin;
+	request->origin = origin ? varwatch_probe_origin(origin, request->stack_bytes) : NULL;
 	raw_spin_lock_irq(&varwatch_lock);
 	varwatch_raise(request, request->head.record->time_ns, NULL);
 	raw_spin_unlock_irq(&varwatch_lock);
@@ -114,7 +128,6 @@ static bool has_served(struct varwatch_target *target, unsigned int raised)
  */
 void varwatch_flush(struct varwatch_target *target)
 {
-	struct varwatch_link *link;
 	unsigned int raised;
 
 	raw_spin_lock_irq(&varwatch_lock);
@@ -123,12 +136,11 @@ void varwatch_flush(struct varwatch_target *target)
 	if (has_served(target, raised))
 		return;
 
-	link = list_first_entry(&target->links, struct varwatch_link, target_node);
-	refcount_inc(&link->refs);
+	target->refs++;
 	varwatch_leave();
 	wait_event_idle_timeout(served, has_served(target, raised), FLUSH_JIFFIES);
 	varwatch_enter();
-	varwatch_link_put(link);
+	varwatch_target_put(target);
 }
 
 /* VARWATCH_SNAPSHOT. Drops varwatch_mutex while it waits. */
@@ -139,7 +151,7 @@ int varwatch_request_snapshot(struct varwatch_link *link, const void *unused)
 	int err;
 
 	request = varwatch_request_alloc(link, VARWATCH_RECORD_SNAPSHOT,
-					 sizeof(struct varwatch_record), ktime_get_ns());
+					 sizeof(struct varwatch_record), 0, ktime_get_ns());
 	if (IS_ERR(request))
 		return PTR_ERR(request);
 	varwatch_request_submit(request, NULL);
@@ -202,8 +214,9 @@ static void serve_news(struct varwatch_request *request, struct varwatch_watch *
 	}
 }
 
-static void finish(struct varwatch_link *link, bool allocated)
+static void finish(struct varwatch_request *request)
 {
+	struct varwatch_link *link = request->link;
 	bool last;
 
 	/* While a request is outstanding, no interrupt touches the CPUs' probes. */
@@ -218,7 +231,8 @@ static void finish(struct varwatch_link *link, bool allocated)
 	outstanding--;
 	WRITE_ONCE(link->target->served, link->target->served + 1);
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (allocated) {
+	if (request->head.record) {
+		varwatch_uncharge(link->session->account, VARWATCH_USE_KB, request->charged_kb);
 		link->nr_requests--;
 		WRITE_ONCE(link->nr_served, link->nr_served + 1);
 	}
@@ -256,7 +270,7 @@ static bool serve_one(void)
 	} else {
 		serve_news(&taken, news);
 	}
-	finish(taken.link, taken.head.record);
+	finish(&taken);
 	return true;
 }
 

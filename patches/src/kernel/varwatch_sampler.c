@@ -33,6 +33,10 @@
 #define COST_SAMPLE	400
 #define COST_RATE	1600	/* on top */
 
+/* A tick with so little to do, and so long until the next, is below any budget. */
+#define LIGHT_WORK	400
+#define LIGHT_GAP_NS	(500 * NSEC_PER_USEC)
+
 #define BURST_NS	(2 * NSEC_PER_MSEC)
 #define MAX_ENTRY_NS	(50 * NSEC_PER_USEC)
 #define MAX_TICK_NS	(500 * NSEC_PER_USEC)
@@ -197,21 +201,21 @@ static void set_blind(struct varwatch_watch *watch, bool blind, struct group *gr
 }
 
 /*
- * The slow way. @word is what the inner loop has read, if the slot was fast: it
- * must be that, and not a second look, or a short-lived value would be missed.
+ * The slow way. If the slot was fast, the sample is what the inner loop has @seen,
+ * and not a second look, or a short-lived value would be missed.
  * Returns its cost. Interrupt context.
  */
-static noinline int sample(struct group *group, struct varwatch_slot *slot, unsigned long word,
+static noinline int sample(struct group *group, struct varwatch_slot *slot, unsigned long seen,
 			   u64 now)
 {
 	struct varwatch_watch *watch = slot->watch;
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	bool seen = slot->count;
+	bool was_fast = slot->count;
 	u64 raw = 0, raw2 = 0;
 
 	make_slow(slot);
-	if (seen) {
-		raw = word >> varwatch_word_shift(watch);
+	if (was_fast) {
+		raw = seen >> varwatch_word_shift(watch);
 	} else if (!varwatch_read_cached(watch, &raw, &raw2)) {
 		watch->counts.unreadable++;
 		if (is_long_gone(watch->page, now) || (extra && is_long_gone(extra->page2, now)))
@@ -222,29 +226,39 @@ static noinline int sample(struct group *group, struct varwatch_slot *slot, unsi
 	set_blind(watch, false, group);
 	if (varwatch_trigger_test(watch, raw, raw2, now))
 		varwatch_trigger_latch(watch, now, &group->held);
-	if (!trace_varwatch_sample_enabled())
-		make_fast(watch, raw);
+	make_fast(watch, raw);
 	return varwatch_op_is_rate(watch->cond.op) ? COST_SAMPLE + COST_RATE : COST_SAMPLE;
 }
 
-/* The inner loop: returns the first slot that needs more, and what it read there. */
-static __always_inline struct varwatch_slot *scan(struct varwatch_slot *slot, unsigned long *word,
+/* Deals with *@slot and steps on; or returns false, with what it has read in *@seen. */
+static __always_inline bool pass(struct varwatch_slot **slot, unsigned long *seen, bool history,
+				 u64 now)
+{
+	struct varwatch_slot *at = *slot;
+
+	*seen = READ_ONCE(*at->word);
+	if (unlikely(((*seen - at->first) & at->mask) >= at->count))
+		return false;
+
+	if (history) {
+		struct varwatch_entry *entry = at->cursor[0];
+
+		entry->time = now;
+		entry->data = *seen;
+		at->cursor[0] = entry->next;
+	}
+	*slot = step(at, history ? HISTORY_STRIDE : PLAIN_STRIDE);
+	return true;
+}
+
+/* The inner loop, unrolled. Returns the first slot that needs more. */
+static __always_inline struct varwatch_slot *scan(struct varwatch_slot *slot, unsigned long *seen,
 						  bool history, u64 now)
 {
-	const int stride = history ? HISTORY_STRIDE : PLAIN_STRIDE;
-
-	for (;; slot = step(slot, stride)) {
-		*word = READ_ONCE(*slot->word);
-		if (unlikely(((*word - slot->first) & slot->mask) >= slot->count))
-			return slot;
-		if (history) {
-			struct varwatch_entry *entry = slot->cursor[0];
-
-			entry->time = now;
-			entry->data = *word;
-			slot->cursor[0] = entry->next;
-		}
-	}
+	while (pass(&slot, seen, history, now) && pass(&slot, seen, history, now) &&
+	       pass(&slot, seen, history, now) && pass(&slot, seen, history, now))
+		;
+	return slot;
 }
 
 static void end_sweep(struct group *group, u64 now)
@@ -267,7 +281,7 @@ static int sweep(struct group *group, u64 now, int credit)
 {
 	struct varwatch_slot *slot = group->resume;
 	struct block *block;
-	unsigned long word;
+	unsigned long seen;
 
 	if (!slot) {
 		group->sweeps++;
@@ -275,16 +289,15 @@ static int sweep(struct group *group, u64 now, int credit)
 	}
 
 	for (block = block_of(slot); credit > 0;) {
-		if (trace_varwatch_sample_enabled()) {
-			word = READ_ONCE(*slot->word);
-		} else if (block->stride == PLAIN_STRIDE) {
-			slot = scan(slot, &word, false, now);
-		} else {
-			slot = scan(slot, &word, true, now);
-		}
+		if (trace_varwatch_sample_enabled())
+			seen = READ_ONCE(*slot->word);
+		else if (block->stride == PLAIN_STRIDE)
+			slot = scan(slot, &seen, false, now);
+		else
+			slot = scan(slot, &seen, true, now);
 
 		if (slot->watch) {
-			credit -= sample(group, slot, word, now);
+			credit -= sample(group, slot, seen, now);
 			slot = step(slot, block->stride);
 			continue;
 		}
@@ -307,7 +320,7 @@ static int sweep(struct group *group, u64 now, int credit)
 static int requeue(struct group *group)
 {
 	struct list_head *before = &group->node;
-	int cost = COST_GROUP;
+	int cost = 0;
 
 	while (before->next != &groups &&
 	       list_entry(before->next, struct group, node)->wake <= group->wake) {
@@ -355,16 +368,20 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 		wake = group->wake;
 		if (wake > now || credit <= 0)
 			break;
-		credit = sweep(group, now, credit);
-		credit -= requeue(group);
+		credit = sweep(group, now, credit) - COST_GROUP;
+		if (!list_is_last(&group->node, &groups))
+			credit -= requeue(group);
 	}
 	raw_spin_unlock(&varwatch_lock);
 
 	if (unlikely(!wake))
 		return HRTIMER_NORESTART;
 
-	pace(now);
-	hrtimer_set_expires(timer, max(wake, ticker.not_before));
+	if (credit < CREDIT - LIGHT_WORK || wake < now + LIGHT_GAP_NS) {
+		pace(now);
+		wake = max(wake, ticker.not_before);
+	}
+	hrtimer_set_expires(timer, wake);
 	return HRTIMER_RESTART;
 }
 
@@ -395,6 +412,12 @@ static int cpu_leaving(unsigned int cpu)
 	if (hrtimer_active(&ticker.timer))
 		restart_timer(cpu);
 	return 0;
+}
+
+/* It may have had to go to an isolated one. */
+static int cpu_arrived(unsigned int cpu)
+{
+	return cpu_leaving(nr_cpu_ids);
 }
 
 static struct group *find_group(u64 interval)
@@ -651,7 +674,7 @@ static int __init varwatch_sampler_init(void)
 {
 	hrtimer_init(&ticker.timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	ticker.timer.function = tick;
-	return min(cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "varwatch:online", NULL,
+	return min(cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "varwatch:online", cpu_arrived,
 					     cpu_leaving), 0);
 }
 subsys_initcall(varwatch_sampler_init);

@@ -322,15 +322,18 @@ static struct varwatch_session *own_session(struct varwatch_session *new)
 	struct varwatch_target *target;
 
 	varwatch_enter();
-	target = new ? varwatch_target_get(current) : varwatch_target_of(current);
+	target = varwatch_target_of(current);
+	if (new && !(target && target->own)) {
+		target = varwatch_target_get(current);
+		if (!IS_ERR(target))
+			swap(target->own, new);
+	}
+
 	if (IS_ERR(target)) {
 		session = ERR_CAST(target);
-	} else if (target) {
-		if (!target->own)
-			swap(target->own, new);
+	} else if (target && target->own) {
 		session = target->own;
-		if (session)
-			session->refs++;
+		session->refs++;
 	}
 	if (new)
 		varwatch_session_close(new);

@@ -59,15 +59,20 @@ static bool is_full(struct snapshot *s)
 	return varwatch_draft_room(&s->draft, 0) < TASK_BYTES;
 }
 
-/* A target can hold its mmap_lock for ever, so the wait has an end. */
-static bool lock_patiently(struct snapshot *s, struct mm_struct *mm)
+/* Gives an mmap_lock time to come free. A target can hold one for ever, so this ends. */
+static bool wait_a_little(struct snapshot *s)
 {
-	while (!mmap_read_trylock(mm)) {
-		if (s->patience-- <= 0)
-			return false;
-		schedule_timeout_idle(1);
-	}
+	if (!s->patience)
+		return false;
+	s->patience--;
+	schedule_timeout_idle(1);
 	return true;
+}
+
+static void finish_cpu_stack(struct snapshot *s, int cpu)
+{
+	while (!varwatch_cpu_copy_stack(cpu, !s->patience))
+		wait_a_little(s);
 }
 
 /* A user stack gives way to the threads that are still to come. */
@@ -87,9 +92,13 @@ static bool has_moved(struct varwatch_probe *probe)
 static void add_user_stack(struct snapshot *s, struct varwatch_probe *probe,
 			   struct varwatch_task *info)
 {
-	u32 wanted = probe->stack ? probe->stack_len : s->link->session->user_stack_bytes;
-	u32 size = min(wanted, stack_room(s)), len = size;
+	u32 wanted = s->link->session->user_stack_bytes, size, len;
 	struct varwatch_memory *memory;
+
+	if (probe->stack && (probe->stack_len < wanted || (info->flags & VARWATCH_TASK_ORIGIN)))
+		wanted = probe->stack_len;
+	size = min(wanted, stack_room(s));
+	len = size;
 
 	memory = varwatch_add(&s->draft, USER_STACK, varwatch_memory, size);
 	if (!memory) {
@@ -101,7 +110,8 @@ static void add_user_stack(struct snapshot *s, struct varwatch_probe *probe,
 		memcpy(memory + 1, probe->stack, size);
 	} else {
 		probe->stack = (u8 *)(memory + 1);
-		varwatch_probe_copy_stack(probe, size);
+		while (!varwatch_probe_copy_stack(probe, size) && wait_a_little(s))
+			;
 		probe->stack = NULL;
 		len = probe->stack_len;
 		if (has_moved(probe))
@@ -196,7 +206,7 @@ static void add_cpus(struct snapshot *s, u64 since)
 		probe = varwatch_cpu_answer(cpu, since);
 		if (probe && probe->task != current &&
 		    !is_listed(s, pid_nr_ns(probe->tid, s->link->session->ns) ?: -1)) {
-			varwatch_cpu_copy_stack(cpu);
+			finish_cpu_stack(s, cpu);
 			*varwatch_cpu_listed(cpu) = add_task(s, probe);
 		}
 	}
@@ -214,7 +224,7 @@ static struct varwatch_probe *catch_running(struct snapshot *s, struct task_stru
 	probe = varwatch_cpu_answer(cpu, 0);
 	if (!probe || probe->task != task)
 		return NULL;
-	varwatch_cpu_copy_stack(cpu);
+	finish_cpu_stack(s, cpu);
 	return probe;
 }
 
@@ -313,8 +323,12 @@ static void add_mappings(struct snapshot *s, pid_t pid, bool with_auxv)
 {
 	struct mm_struct *mm = get_process_mm(s, pid);
 	struct vm_area_struct *vma;
+	bool locked = false;
 
-	if (mm && lock_patiently(s, mm)) {
+	while (mm && !(locked = mmap_read_trylock(mm)) && wait_a_little(s))
+		;
+
+	if (locked) {
 		VMA_ITERATOR(vmi, mm, 0);
 
 		for_each_vma(vmi, vma) {

@@ -81,7 +81,12 @@ static void raise_crossing(struct varwatch_link *link, struct task_struct *task,
 	struct varwatch_stack *copy;
 	u32 stack_bytes = 0;
 
-	request = varwatch_request_alloc(link, VARWATCH_RECORD_STACK_LIMIT, head_size,
+	/* The whole chain of calls is what is wanted, not just its end. */
+	if (session->user_stack_bytes)
+		stack_bytes = min_t(u64, info->current_bytes + SZ_1K,
+				    min(session->draft.size / 2, VARWATCH_MAX_USER_STACK));
+
+	request = varwatch_request_alloc(link, VARWATCH_RECORD_STACK_LIMIT, head_size, stack_bytes,
 					 ktime_get_ns());
 	if (IS_ERR(request))
 		return;
@@ -92,11 +97,7 @@ static void raise_crossing(struct varwatch_link *link, struct task_struct *task,
 	copy->pid = request->head.record->pid;
 	copy->limit_bytes = link->stack_limit;
 
-	/* The whole chain of calls is what is wanted, not just its end. */
-	if (session->user_stack_bytes)
-		stack_bytes = min_t(u64, info->current_bytes + SZ_1K,
-				    min(session->draft.size / 2, VARWATCH_MAX_USER_STACK));
-	varwatch_request_submit(request, varwatch_probe_origin(task, stack_bytes));
+	varwatch_request_submit(request, task);
 }
 
 /* @task is the caller, on its way back to user mode, or was off the CPU just now. */

@@ -3,7 +3,6 @@
 #include <linux/cred.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
-#include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
@@ -141,18 +140,21 @@ struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr)
 	return task;
 }
 
-/* The caller gives the target a link or a session, or calls varwatch_target_put(). */
+/* Makes the process of @task a target, and returns a reference. Under varwatch_mutex. */
 struct varwatch_target *varwatch_target_get(struct task_struct *task)
 {
 	struct varwatch_target *target = varwatch_target_of(task);
 
-	if (target)
+	if (target) {
+		target->refs++;
 		return target;
+	}
 
 	target = kzalloc(sizeof(*target), GFP_KERNEL_ACCOUNT);
 	if (!target)
 		return ERR_PTR(-ENOMEM);
 
+	target->refs = 1;
 	target->task = get_task_struct(task);
 	INIT_LIST_HEAD(&target->links);
 	rcu_assign_pointer(task->signal->varwatch, target);
@@ -172,7 +174,7 @@ struct varwatch_target *varwatch_target_get(struct task_struct *task)
 
 void varwatch_target_put(struct varwatch_target *target)
 {
-	if (target->own || !list_empty(&target->links))
+	if (--target->refs)
 		return;
 
 	RCU_INIT_POINTER(target->task->signal->varwatch, NULL);
@@ -344,44 +346,38 @@ void varwatch_link_end(struct varwatch_link *link, u8 reason)
 	varwatch_link_put(link);
 }
 
-/*
- * Ends those links to the caller's process that @keep does not vouch for. With the
- * last link the target may go, hence the pointer that is fetched afresh.
- */
-static void end_links(u8 reason, bool (*keep)(struct varwatch_link *link))
+/* Takes varwatch_mutex, and returns the caller's target, referenced, if it still is one. */
+static struct varwatch_target *enter_hook(void)
 {
-	struct varwatch_target *target = varwatch_target_of(current);
-	struct varwatch_link *link, *prev = NULL;
+	struct varwatch_target *target;
 
-	if (!target)
-		return;
+	varwatch_enter();
+	target = varwatch_target_of(current);
+	if (target)
+		target->refs++;
+	else
+		varwatch_leave();
+	return target;
+}
 
-	list_for_each_entry(link, &target->links, target_node) {
-		refcount_inc(&link->refs);
-		if (prev)
-			varwatch_link_put(prev);
-		prev = link;
-		if (!keep || !keep(link))
-			varwatch_link_end(link, reason);
-	}
-	if (prev)
-		varwatch_link_put(prev);
+static void leave_hook(struct varwatch_target *target)
+{
+	varwatch_target_put(target);
+	varwatch_leave();
 }
 
 /* The caller's program is over. */
-static void end_program(u8 reason)
+static void end_program(struct varwatch_target *target, u8 reason)
 {
-	struct varwatch_target *target;
-	struct varwatch_session *own;
+	struct varwatch_link *link, *next;
 
-	end_links(reason, NULL);
+	list_for_each_entry_safe(link, next, &target->links, target_node)
+		varwatch_link_end(link, reason);
 
-	target = varwatch_target_of(current);
-	own = target ? target->own : NULL;
-	if (own) {
+	if (target->own) {
+		varwatch_session_close(target->own);
 		target->own = NULL;
 		varwatch_target_put(target);
-		varwatch_session_close(own);
 	}
 }
 
@@ -399,20 +395,13 @@ static void follow_child(struct varwatch_link *parent, struct task_struct *child
 	varwatch_link_put(link);
 }
 
-/* Takes varwatch_mutex, and returns the caller's target if it still is one. */
-static struct varwatch_target *enter_hook(void)
-{
-	varwatch_enter();
-	return varwatch_target_of(current);
-}
-
 void __varwatch_fork(struct task_struct *child)
 {
-	struct varwatch_target *target = enter_hook();
+	struct varwatch_target *target = varwatch_has_user_mode(child) ? enter_hook() : NULL;
 	struct varwatch_link *link, *next;
 
-	if (!target || !varwatch_has_user_mode(child))
-		goto out;
+	if (!target)
+		return;
 
 	if (same_thread_group(child, current))
 		varwatch_threads_start(target, child);
@@ -423,50 +412,41 @@ void __varwatch_fork(struct task_struct *child)
 		else if (link->follow & VARWATCH_FOLLOW_CHILDREN)
 			follow_child(link, child);
 	}
-out:
-	varwatch_leave();
+	leave_hook(target);
 }
 
-static bool survives_secure_exec(struct varwatch_link *link)
-{
-	return !security_capable(link->cred, current_user_ns(), CAP_SYS_PTRACE, CAP_OPT_NOAUDIT);
-}
-
+/* @secure covers changes of security label too, which the ids would not show. */
 void __varwatch_exec_begin(bool secure)
 {
+	struct varwatch_link *link, *next;
 	struct varwatch_target *target;
-	struct varwatch_link *link;
 
 	varwatch_stack_farewell();
 
 	target = enter_hook();
-	if (target)
-		varwatch_flush(target);
+	if (!target)
+		return;
 
-	target = varwatch_target_of(current);
-	if (target) {
-		list_for_each_entry(link, &target->links, target_node) {
-			link->self = false;
-			link->exec_tid = task_pid_nr_ns(current, link->session->ns);
-		}
+	varwatch_flush(target);
+	list_for_each_entry_safe(link, next, &target->links, target_node) {
+		link->self = false;
+		link->exec_tid = task_pid_nr_ns(current, link->session->ns);
+		if (secure && !varwatch_may_ptrace_in(link->cred, current_user_ns()))
+			varwatch_link_end(link, VARWATCH_END_REVOKED);
 	}
-
-	/* This catches changes of security label too, which the ids do not show. */
-	if (secure)
-		end_links(VARWATCH_END_REVOKED, survives_secure_exec);
-	varwatch_leave();
+	leave_hook(target);
 }
 
 void __varwatch_exec(void)
 {
-	struct varwatch_target *target;
+	struct varwatch_target *target = enter_hook();
 
-	varwatch_enter();
-	end_program(VARWATCH_END_EXEC);
-	target = varwatch_target_of(current);
-	if (target)
-		varwatch_threads_exec(target);
-	varwatch_leave();
+	if (!target)
+		return;
+
+	end_program(target, VARWATCH_END_EXEC);
+	varwatch_threads_exec(target);
+	leave_hook(target);
 }
 
 void __varwatch_exit(bool group_dead)
@@ -476,34 +456,35 @@ void __varwatch_exit(bool group_dead)
 
 	varwatch_stack_farewell();
 
-	/* A program that dies right after a trigger must still be in the snapshot. */
 	target = enter_hook();
-	if (target && (group_dead || (data_race(current->signal->flags) & SIGNAL_GROUP_EXIT)))
+	if (!target)
+		return;
+
+	/* A program that dies right after a trigger must still be in the snapshot. */
+	if (group_dead || (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT))
 		varwatch_flush(target);
 
 	varwatch_watch_thread_exit();
-
-	target = varwatch_target_of(current);
-	if (target) {
-		list_for_each_entry(link, &target->links, target_node)
-			varwatch_exact_thread_exit(link);
-		varwatch_threads_exit(target);
-	}
+	list_for_each_entry(link, &target->links, target_node)
+		varwatch_exact_thread_exit(link);
+	varwatch_threads_exit(target);
 
 	if (group_dead)
-		end_program(VARWATCH_END_EXIT);
-	varwatch_leave();
-}
-
-static bool still_allowed(struct varwatch_link *link)
-{
-	return link->self ||
-	       varwatch_may_inspect(link->cred, current_real_cred(), varwatch_guard(current->mm));
+		end_program(target, VARWATCH_END_EXIT);
+	leave_hook(target);
 }
 
 void __varwatch_creds_changed(void)
 {
-	varwatch_enter();
-	end_links(VARWATCH_END_REVOKED, still_allowed);
-	varwatch_leave();
+	struct varwatch_target *target = enter_hook();
+	struct varwatch_link *link, *next;
+
+	if (!target)
+		return;
+
+	list_for_each_entry_safe(link, next, &target->links, target_node)
+		if (!link->self && !varwatch_may_inspect(link->cred, current_real_cred(),
+							 varwatch_guard(current->mm)))
+			varwatch_link_end(link, VARWATCH_END_REVOKED);
+	leave_hook(target);
 }

@@ -87,7 +87,8 @@ static void stop_if_unused(struct work_struct *work)
 {
 	mutex_lock(&workers_mutex);
 	if (!atomic_read(&users)) {
-		varwatch_resolver_stop();
+		if (varwatch_resolver.worker)
+			varwatch_resolver_stop();
 		stop(&varwatch_resolver);
 		stop(&varwatch_snapshotter);
 		varwatch_cpus_stop();
