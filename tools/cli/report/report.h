@@ -88,6 +88,8 @@ void output_forget(struct output *out, uint32_t id);
 /* All digits of an integer; the fewest that give a float back; "nan", "inf", "-inf". */
 char *value_text(char buf[VALUE_TEXT_SIZE], unsigned int type, uint64_t value);
 double value_to_double(unsigned int type, uint64_t value);
+/* Exact for 64-bit integers too; false if either is NaN. */
+bool value_is_less(unsigned int type, uint64_t a, uint64_t b);
 
 /*
  * The JSON writer. @key is NULL in an array. Strings may hold any bytes: what
@@ -114,6 +116,8 @@ void json_close(struct json *json, char bracket);
 void json_string(struct json *json, const char *key, const char *string);
 void json_int(struct json *json, const char *key, int64_t number);
 void json_uint(struct json *json, const char *key, uint64_t number);
+/* @digits must be a JSON number. */
+void json_number(struct json *json, const char *key, const char *digits);
 void json_bool(struct json *json, const char *key, bool truth);
 void json_value(struct json *json, const char *key, unsigned int type, uint64_t value);
 /* Strings, since they do not fit a double: decimal, and "0x" and hexadecimal. */

@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adding to a kernel record what a reader elsewhere, or later, could not find out. */
+#include <elf.h>
+#include <fcntl.h>
+#include <search.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "annotate.h"
+#include "stream.h"
+#include "util.h"
+
+#define MAX_VDSO	(256 << 10)
+
+/* A watch's LABEL and ENUMERATOR sections, ready to be copied */
+struct declared {
+	uint32_t id;
+	char *sections;
+	size_t size;
+};
+
+struct builder {
+	FILE *f;
+	char *bytes;
+	size_t size;
+};
+
+static void put_section(FILE *f, const struct section *section)
+{
+	static const char padding[8];
+	struct varwatch_section head = {
+		.size = sizeof(head) + section->body_size + section->tail_size,
+		.type = section->type,
+		.struct_size = section->body_size,
+	};
+
+	fwrite(&head, sizeof(head), 1, f);
+	fwrite(section->body ?: (const void *)padding, section->body_size, 1, f);
+	fwrite(section->tail ?: (const void *)padding, section->tail_size, 1, f);
+	fwrite(padding, -head.size % 8, 1, f);
+}
+
+static void begin_record(struct builder *builder, const struct varwatch_record *head)
+{
+	builder->f = memory_stream(&builder->bytes, &builder->size);
+	fwrite(head, head->head_size, 1, builder->f);
+}
+
+static struct varwatch_record *end_record(struct builder *builder)
+{
+	struct varwatch_record *record;
+
+	memory_close(builder->f);
+	record = (void *)builder->bytes;
+	record->size = builder->size;
+	return record;
+}
+
+struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct section *section)
+{
+	struct varwatch_record head = {
+		.type = type, .head_size = sizeof(head), .pid = pid, .time_ns = monotonic_ns(),
+	};
+	struct builder builder;
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	head.wall_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	begin_record(&builder, &head);
+	put_section(builder.f, section);
+	return end_record(&builder);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return compare(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static struct declared *find_declared(struct labels *labels, uint32_t id)
+{
+	struct declared **node = tfind(&id, &labels->tree, compare_ids);
+
+	return node ? *node : NULL;
+}
+
+static void free_declared(void *item)
+{
+	struct declared *declared = item;
+
+	free(declared->sections);
+	free(declared);
+}
+
+void labels_remove(struct labels *labels, uint32_t id)
+{
+	struct declared *declared = find_declared(labels, id);
+
+	if (declared) {
+		tdelete(&id, &labels->tree, compare_ids);
+		free_declared(declared);
+	}
+}
+
+void labels_clear(struct labels *labels)
+{
+	tdestroy(labels->tree, free_declared);
+	labels->tree = NULL;
+}
+
+void labels_add(struct labels *labels, const struct output_watch *watch)
+{
+	struct declared *declared = xmalloc(sizeof(*declared));
+	char *text = xasprintf("%s%c%s", watch->name, 0, watch->condition);
+	FILE *f = memory_stream(&declared->sections, &declared->size);
+	const struct label_head head = { watch->id, watch->tid };
+
+	put_section(f, &(struct section){
+		SECTION_LABEL, (const void *)&head, sizeof(head),
+		(const void *)text, strlen(watch->name) + strlen(watch->condition) + 2 });
+	for (size_t i = 0; i < watch->nr_enumerators; i++) {
+		const struct output_enumerator *item = &watch->enumerators[i];
+
+		put_section(f, &(struct section){
+			SECTION_ENUMERATOR, (const void *)&item->value, sizeof(item->value),
+			(const void *)item->name, strlen(item->name) + 1 });
+	}
+	memory_close(f);
+	free(text);
+
+	declared->id = watch->id;
+	labels_remove(labels, watch->id);
+	if (!tsearch(declared, &labels->tree, compare_ids))
+		die(EXIT_FAILURE, "out of memory");
+}
+
+static void put_label(FILE *f, const struct declared *declared)
+{
+	if (declared)
+		fwrite(declared->sections, declared->size, 1, f);
+}
+
+/* twalk() passes no argument to its callback. */
+static FILE *walk_stream;
+
+static void put_walked_label(const void *node, VISIT visit, int depth)
+{
+	(void)depth;
+	if (visit == postorder || visit == leaf)
+		put_label(walk_stream, *(struct declared *const *)node);
+}
+
+static void annotate_state(FILE *f, struct labels *labels, const struct varwatch_state *state)
+{
+	if (state->id) {
+		put_label(f, find_declared(labels, state->id));
+	} else {
+		walk_stream = f;
+		twalk(labels->tree, put_walked_label);
+	}
+	if (state->state == VARWATCH_STATE_ENDED && state->id)
+		labels_remove(labels, state->id);
+	else if (state->state == VARWATCH_STATE_ENDED)
+		labels_clear(labels);
+}
+
+int open_regular(const char *path)
+{
+	struct stat st;
+
+	if (stat(path, &st) || !S_ISREG(st.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+static size_t build_id_in_notes(int fd, uint64_t at, uint64_t size, uint64_t align, uint8_t *id)
+{
+	struct {
+		Elf32_Nhdr head;
+		char name[4];
+		uint8_t id[VARWATCH_BUILD_ID_LEN];
+	} note;
+	const uint64_t end = at + (size < 4096 ? size : 4096);
+
+	align = align == 8 ? 8 : 4;
+	while (at < end && pread(fd, &note, sizeof(note), at) == sizeof(note)) {
+		if (note.head.n_type == NT_GNU_BUILD_ID && !memcmp(note.name, "GNU", 4)) {
+			/* A longer ID is known by its beginning. */
+			size = note.head.n_descsz < sizeof(note.id) ? note.head.n_descsz :
+								      sizeof(note.id);
+			memcpy(id, note.id, size);
+			return size;
+		}
+		at += align_up(sizeof(note.head) + (uint64_t)note.head.n_namesz, align) +
+		      align_up(note.head.n_descsz, align);
+	}
+	return 0;
+}
+
+size_t read_build_id(int fd, uint8_t id[VARWATCH_BUILD_ID_LEN])
+{
+	union { Elf32_Ehdr e32; Elf64_Ehdr e64; } file;
+	union { Elf32_Phdr e32; Elf64_Phdr e64; } segment;
+	size_t len = 0;
+	bool wide;
+
+	if (pread(fd, &file, sizeof(file), 0) != sizeof(file) || memcmp(&file, ELFMAG, SELFMAG))
+		return 0;
+	wide = file.e32.e_ident[EI_CLASS] == ELFCLASS64;
+	for (size_t i = 0; !len && i < (wide ? file.e64.e_phnum : file.e32.e_phnum); i++) {
+		uint64_t at = wide ? file.e64.e_phoff + i * sizeof(segment.e64) :
+				     file.e32.e_phoff + i * sizeof(segment.e32);
+
+		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment))
+			break;
+		if (segment.e32.p_type != PT_NOTE)
+			continue;
+		len = wide ? build_id_in_notes(fd, segment.e64.p_offset, segment.e64.p_filesz,
+					       segment.e64.p_align, id) :
+			     build_id_in_notes(fd, segment.e32.p_offset, segment.e32.p_filesz,
+					       segment.e32.p_align, id);
+	}
+	return len;
+}
+
+/* The kernel reads an ID only from a page that is in memory. */
+static void add_build_id(struct varwatch_mapping *mapping, const char *path)
+{
+	char *seen_by_target = xasprintf("/proc/%d/root%s", mapping->pid, path);
+	int fd = open_regular(seen_by_target);
+
+	if (fd >= 0) {
+		mapping->build_id_len = read_build_id(fd, mapping->build_id);
+		close(fd);
+	}
+	free(seen_by_target);
+}
+
+/* The vdso is in no file. Ours is the same one, and outlives the target. */
+static void add_vdso(FILE *f, const struct varwatch_mapping *mapping, const struct task *task)
+{
+	const struct arch *arch = task->user_regs->arch;
+	const bool ours = arch && arch->word_size == sizeof(long);
+	const uint64_t size = mapping->end - mapping->start;
+	char path[32];
+	uint8_t *image;
+	int fd;
+
+	snprintf(path, sizeof(path), ours ? "/proc/self/mem" : "/proc/%d/mem", mapping->pid);
+	fd = size <= MAX_VDSO ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return;
+	image = xmalloc(size);
+	if (pread(fd, image, size, ours ? getauxval(AT_SYSINFO_EHDR) : mapping->start) ==
+	    (ssize_t)size && size > SELFMAG && !memcmp(image, ELFMAG, SELFMAG))
+		put_section(f, &(struct section){ SECTION_IMAGE, NULL, 0, image, size });
+	free(image);
+	close(fd);
+}
+
+/* A task that is in @mapping, or whose stack holds an address in it */
+static const struct task *find_user(const struct event *event,
+				    const struct varwatch_mapping *mapping)
+{
+	const uint64_t size = mapping->end - mapping->start;
+
+	for (const struct task *task = event->tasks; task < event->tasks + event->nr_tasks; task++) {
+		const struct registers *regs = task->user_regs;
+
+		if (task->head.pid != mapping->pid || !regs || !regs->arch)
+			continue;
+		if (regs->pc - mapping->start < size)
+			return task;
+		/* A call from the vdso, or a signal's return through it; not the auxv's entry. */
+		for (size_t at = 0, step = regs->arch->word_size; at + step <= task->memory_size;
+		     at += step)
+			if (load_word(task->memory + at, step, HOST_BIG_ENDIAN) - mapping->start - 1 <
+			    size)
+				return task;
+	}
+	return NULL;
+}
+
+static void annotate_mapping(FILE *f, const struct event *event, const struct section *section)
+{
+	struct varwatch_mapping *mapping = xmalloc(section->body_size);
+	const char *path = (const char *)section->tail;
+	struct section copy = *section;
+	const struct task *task;
+
+	copy.body = memcpy(mapping, section->body, section->body_size);
+	if (!mapping->build_id_len && *path == '/')
+		add_build_id(mapping, path);
+	put_section(f, &copy);
+	task = strcmp(path, "[vdso]") ? NULL : find_user(event, mapping);
+	if (task)
+		add_vdso(f, mapping, task);
+	free(mapping);
+}
+
+static struct varwatch_record *rebuild(struct labels *labels, const struct event *event,
+				       const struct varwatch_record *record)
+{
+	struct section_walk walk = {
+		(const void *)record, record->size, record->head_size, HOST_BIG_ENDIAN
+	};
+	const struct hit *hit = event->hits;
+	struct builder builder;
+	struct section section;
+
+	begin_record(&builder, record);
+	while (next_section(&walk, &section) > 0) {
+		if (section.type == VARWATCH_SECTION_WATCH)
+			put_label(builder.f, find_declared(labels, hit++->head.id));
+		else if (section.type == VARWATCH_SECTION_STATE)
+			annotate_state(builder.f, labels, &event->state);
+
+		if (section.type == VARWATCH_SECTION_MAPPING)
+			annotate_mapping(builder.f, event, &section);
+		else
+			put_section(builder.f, &section);
+	}
+	return end_record(&builder);
+}
+
+struct varwatch_record *annotate(struct labels *labels, const struct varwatch_record *record)
+{
+	struct varwatch_record *result = NULL;
+	struct event event;
+
+	if (event_decode(&event, record, record->size, HOST_BIG_ENDIAN))
+		result = rebuild(labels, &event, record);
+	event_free(&event);
+	return result;
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Binaries, their symbols and their unwind tables.
+ *
+ * Each binary has a libdw session of its own, at the addresses it was linked
+ * for. So it is opened once, however many processes map it and wherever they do,
+ * and the walk from frame to frame, which crosses binaries, is ours.
+ */
+#ifndef VARWATCH_BINARY_H
+#define VARWATCH_BINARY_H
+
+#include <elfutils/libdwfl.h>
+
+#include "unwind.h"
+
+struct found_file {
+	char *path;		/* NULL if there is none */
+	int fd;
+	unsigned int contents;	/* HAS_* */
+};
+
+#define HAS_SYMTAB	(1U << 0)
+#define HAS_DWARF	(1U << 1)
+#define HAS_CODE	(1U << 2)
+
+struct found {
+	struct found_file code;
+	struct found_file debug;	/* only if it tells more than @code */
+	char *mismatch;			/* a file of the right name, from another build */
+};
+
+struct binary {
+	/* What the record says, which is the key in the cache */
+	char *path;
+	uint8_t build_id[VARWATCH_BUILD_ID_LEN];
+	size_t build_id_len;
+	unsigned int machine;
+	uint32_t image_crc;
+
+	struct found files;
+	char *problem;
+	Dwfl *dwfl;			/* NULL if it was not found */
+	Dwfl_Module *module;
+	Elf *elf;
+	void *places;			/* addresses that have been named */
+	struct step *step;		/* in progress, for libdw's callbacks */
+};
+
+struct binaries {
+	struct search search;
+	void *tree;
+	size_t nr_binaries;
+	size_t nr_places;
+	struct indexed_file *index;	/* of @search's directories, by build ID */
+	size_t nr_indexed;
+	bool has_index;
+};
+
+/* dwarf_find.c */
+#define BUILD_ID_TEXT_SIZE	(2 * VARWATCH_BUILD_ID_LEN + 1)
+char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping *mapping);
+void find_files(struct binaries *binaries, const struct mapping *mapping, unsigned int machine,
+		struct found *found);
+void free_index(struct binaries *binaries);
+
+/* dwarf_binary.c */
+/* Sets the mapping's @binary and @bias, or else its @problem; returns its @binary. */
+struct binary *load_binary(struct binaries *binaries, const struct event *event,
+			   struct mapping *mapping, unsigned int machine);
+/* Closes everything if too much is open, which ends the life of earlier frames. */
+void trim_binaries(struct binaries *binaries);
+bool find_segment(const struct binary *binary, unsigned int type, GElf_Phdr *segment);
+/* The bytes that the file has for @address, or NULL */
+const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_t size);
+
+/* dwarf_symbol.c */
+/* Pushes @frame with the names of @address in @binary: once, and once per inlined call. */
+void push_named_frames(struct binaries *binaries, struct binary *binary, uint64_t address,
+		       struct frame frame, struct stack *stack);
+void free_places(struct binary *binary);
+
+#define CURSOR_REGS	33
+
+/* A frame's registers, by DWARF number; the last stands for PowerPC's link register. */
+struct cursor {
+	const struct event *event;
+	const struct task *task;
+	uint64_t reg[CURSOR_REGS];
+	uint64_t pc;
+	bool interrupted;	/* @pc is where it stopped, and not a return address */
+	bool ran_out;		/* a word beyond the copy of the stack was needed */
+};
+
+/* dwarf_unwind.c */
+bool read_stack(struct cursor *cursor, uint64_t address, uint64_t *word);
+
+enum step_result {
+	STEP_DONE,		/* the cursor is at the caller */
+	STEP_END,		/* there is no caller, or none that can be reached */
+	STEP_UNKNOWN,		/* this method has nothing for the address */
+};
+
+/* dwarf_exidx.c: the exception tables of 32-bit Arm, which libdw does not read */
+enum step_result step_exidx(struct cursor *cursor, const struct binary *binary, uint64_t address);
+
+#endif /* VARWATCH_BINARY_H */

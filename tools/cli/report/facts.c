@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The few sentences at the top of a report. Each states something that the
+ * snapshot holds; none says "because".
+ */
+#include <string.h>
+
+#include "format.h"
+
+#define MAX_FACTS	8	/* about the target's threads */
+#define MAX_CROWDS	3	/* of other processes' blocked tasks */
+
+const struct task *running_on(const struct event *event, uint32_t cpu)
+{
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		const struct task *task = &event->tasks[i];
+
+		if (task->head.state == VARWATCH_TASK_RUNNING && task->head.cpu == cpu)
+			return task;
+	}
+	return NULL;
+}
+
+/* From a frame such as __x64_sys_read, __se_sys_read or sys_read */
+static const char *system_call(const struct task *task)
+{
+	for (size_t i = task->kernel.nr; i--;) {
+		const char *name = task->kernel.frames[i].symbol ?: "";
+		const char *call = strstr(name, "sys_");
+
+		/* x64_sys_call is the dispatcher. */
+		if (call && (call == name || !strncmp(name, "__", 2)) && strcmp(call, "sys_call"))
+			return call + 4;
+	}
+	return NULL;
+}
+
+/* The kernel function that called the scheduler */
+static const char *wait_channel(const struct task *task)
+{
+	for (size_t i = 0; i < task->kernel.nr; i++) {
+		const char *name = task->kernel.frames[i].symbol;
+
+		if (name && !strstr(name, "schedule") && !strstr(name, "switch"))
+			return name;
+	}
+	return NULL;
+}
+
+static void put_user_place(FILE *f, const char *lead, const struct task *task)
+{
+	const struct frame *frame = own_frame(task);
+
+	if (frame) {
+		fputs(lead, f);
+		put_short_frame(f, frame);
+	}
+}
+
+static void put_place(FILE *f, const struct task *task)
+{
+	const bool waits = task->head.state != VARWATCH_TASK_RUNNING &&
+			   task->head.state != VARWATCH_TASK_RUNNABLE;
+	const char *call = system_call(task), *channel = waits ? wait_channel(task) : NULL;
+
+	if (call)
+		put_text(f, " in %.*s()", (int)strcspn(call, "."), call);
+	if (channel && (!call || task->head.state == VARWATCH_TASK_BLOCKED))
+		put_text(f, call ? " (%s)" : " in %s", channel);
+	put_user_place(f, call || channel ? ", called from " : " in ", task);
+}
+
+static void put_subject(FILE *f, const struct group *group)
+{
+	const struct task *task = group->tasks[0];
+
+	if (group->nr == 1) {
+		put_task(f, task);
+		fprintf(f, " was %s", task_state_name(task));
+	} else {
+		put_text(f, "%zu threads (%s, ...) were %s", group->nr, task->comm,
+			 task_state_name(task));
+	}
+}
+
+static void put_rival(FILE *f, const struct event *event, uint32_t cpu)
+{
+	const struct task *rival = running_on(event, cpu);
+
+	if (!rival) {
+		fprintf(f, ", waiting for CPU %u", cpu);
+		return;
+	}
+	fprintf(f, ", and CPU %u was running ", cpu);
+	put_task(f, rival);
+	fputs(" at ", f);
+	put_policy(f, rival);
+	put_user_place(f, ", in ", rival);
+}
+
+static void put_group_fact(FILE *f, const struct event *event, const struct group *group)
+{
+	const struct task *task = group->tasks[0];
+
+	put_subject(f, group);
+	if (task->head.state == VARWATCH_TASK_RUNNABLE) {
+		put_rival(f, event, task->head.cpu);
+		return;
+	}
+	if (task->head.state == VARWATCH_TASK_RUNNING)
+		fprintf(f, " on CPU %u", task->head.cpu);
+	else if (group->nr > 1 && (task->kernel.nr || task->user.nr))
+		fputs(" in the same call:", f);
+	put_place(f, task);
+}
+
+static void put_recursion(FILE *f, const struct stack *stack)
+{
+	char name[FRAME_NAME_SIZE];
+
+	for (size_t at = 0, period; at < stack->nr; at++) {
+		size_t repeats = frame_repeats(stack, at, &period);
+
+		if (repeats) {
+			put_text(f, "; %s is on its stack at least %zu times",
+				 frame_name(name, &stack->frames[at]), repeats + 1);
+			return;
+		}
+	}
+}
+
+static void put_origin_fact(FILE *f, const struct event *event, const struct task *task)
+{
+	const bool deep = event->head.type == VARWATCH_RECORD_STACK_LIMIT;
+
+	put_task(f, task);
+	fputs(deep ? " reached the limit" : " stored the value", f);
+	put_user_place(f, " in ", task);
+	if (deep)
+		put_recursion(f, &task->user);
+}
+
+void put_facts(const struct lines *lines, const struct event *event)
+{
+	size_t facts = 0, crowds = 0;
+
+	for (size_t i = 0; i < event->nr_groups; i++) {
+		const struct group *group = &event->groups[i];
+		const struct task *task = group->tasks[0];
+
+		if (task->head.flags & VARWATCH_TASK_TARGET) {
+			if (facts++ >= MAX_FACTS)
+				continue;
+		} else if (task->head.state != VARWATCH_TASK_BLOCKED || crowds++ >= MAX_CROWDS) {
+			continue;
+		}
+		fputs(lines->before, lines->markup);
+		if (task->head.flags & VARWATCH_TASK_ORIGIN)
+			put_origin_fact(lines->text, event, task);
+		else
+			put_group_fact(lines->text, event, group);
+		fputs(lines->after, lines->markup);
+	}
+}
+
+static void put_gap(const struct lines *lines, const char *fmt, unsigned int count)
+{
+	if (!count)
+		return;
+	fputs(lines->before, lines->markup);
+	fprintf(lines->text, fmt, count);
+	fputs(lines->after, lines->markup);
+}
+
+void put_gaps(const struct lines *lines, const struct event *event)
+{
+	const struct varwatch_system *system = &event->system;
+
+	put_gap(lines, "%u tasks did not fit into the record and were left out",
+		system->omitted_tasks);
+	put_gap(lines, "%u stacks, mappings or symbols were left out", system->omitted_details);
+	put_gap(lines, "other processes and kernel stacks are shown only with CAP_SYS_ADMIN",
+		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS));
+	put_gap(lines, "for whole user stacks, record with -o and run 'varwatch report' on the host",
+		!WITH_DWARF && event->nr_mappings);
+	for (size_t i = 0; i < event->nr_mappings; i++) {
+		if (!event->mappings[i].problem)
+			continue;
+		fputs(lines->before, lines->markup);
+		put_escaped(lines->text, event->mappings[i].problem);
+		fputs(lines->after, lines->markup);
+	}
+}

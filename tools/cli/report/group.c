@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Grouping tasks that are in the same place, and putting the telling ones first. */
+#include "record.h"
+#include "util.h"
+
+/* Lower is more likely to explain an incident. */
+static unsigned int rank(const struct task *task)
+{
+	static const uint8_t by_state[] = {
+		[VARWATCH_TASK_RUNNABLE] = 1, [VARWATCH_TASK_BLOCKED] = 2,
+		[VARWATCH_TASK_RUNNING] = 3, [VARWATCH_TASK_STOPPED] = 4,
+		[VARWATCH_TASK_SLEEPING] = 5,
+	};
+	unsigned int state = task->head.state;
+
+	if (task->head.flags & VARWATCH_TASK_ORIGIN)
+		return 0;
+	if (task->head.flags & VARWATCH_TASK_TARGET)
+		return state < ARRAY_SIZE(by_state) ? by_state[state] : 5;
+	return state == VARWATCH_TASK_RUNNING ? 6 : 7;
+}
+
+static int compare_stacks(const struct stack *a, const struct stack *b)
+{
+	int order = compare(a->nr, b->nr);
+
+	for (size_t i = 0; i < a->nr && !order; i++)
+		order = compare(a->frames[i].address, b->frames[i].address);
+	return order;
+}
+
+/* A task that has or wants a CPU is told apart by which, and by its claim to it. */
+static uint64_t cpu_claim(const struct task *task)
+{
+	const struct varwatch_task *head = &task->head;
+
+	if (head->state != VARWATCH_TASK_RUNNING && head->state != VARWATCH_TASK_RUNNABLE)
+		return 0;
+	return (uint64_t)head->cpu << 24 | head->policy << 16 | head->rt_priority << 8 |
+	       (uint8_t)head->nice;
+}
+
+static int compare_places(const struct task *a, const struct task *b)
+{
+	return compare(rank(a), rank(b)) ?: compare(a->head.state, b->head.state) ?:
+	       compare(cpu_claim(a), cpu_claim(b)) ?:
+	       compare_stacks(&a->user, &b->user) ?: compare_stacks(&a->kernel, &b->kernel) ?:
+	       a->user.nr ? compare(a->head.pid, b->head.pid) : 0;
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct task *a = *(const struct task **)left, *b = *(const struct task **)right;
+
+	return compare_places(a, b) ?: compare(a->head.tid, b->head.tid);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+
+	return compare(rank(*a->tasks), rank(*b->tasks)) ?: compare(b->nr, a->nr) ?:
+	       compare((*a->tasks)->head.tid, (*b->tasks)->head.tid);
+}
+
+void group_tasks(struct event *event)
+{
+	const struct task **sorted = event_alloc(event, event->nr_tasks, sizeof(*sorted));
+	struct group *groups = event_alloc(event, event->nr_tasks, sizeof(*groups));
+	size_t nr = 0;
+
+	for (size_t i = 0; i < event->nr_tasks; i++)
+		sorted[i] = &event->tasks[i];
+	qsort(sorted, event->nr_tasks, sizeof(*sorted), compare_tasks);
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		if (!i || compare_places(sorted[i - 1], sorted[i]))
+			groups[nr++].tasks = &sorted[i];
+		groups[nr - 1].nr++;
+	}
+	qsort(groups, nr, sizeof(*groups), compare_groups);
+	event->groups = groups;
+	event->nr_groups = nr;
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The JSON writer. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report.h"
+#include "stream.h"
+#include "util.h"
+
+void json_begin(struct json *json)
+{
+	json->f = memory_stream(&json->line, &json->size);
+	json->comma = false;
+	json_open(json, NULL, '{');
+}
+
+int json_end(struct json *json, FILE *stream)
+{
+	int ret;
+
+	fputs("}\n", json->f);
+	memory_close(json->f);
+	ret = fflush(stream) ?: write_all(fileno(stream), json->line, json->size);
+	free(json->line);
+	return ret;
+}
+
+static void put_string(FILE *f, const char *text)
+{
+	const char *end = text + strlen(text), *plain = text;
+
+	putc('"', f);
+	while (text < end) {
+		unsigned char c = *text;
+		size_t size = c < 0x80 ? 1 : utf8_length(text, end - text);
+		/* A terminal may obey the C1 controls, U+0080 to U+009F, too. */
+		bool c1 = size == 2 && c == 0xc2 && (unsigned char)text[1] < 0xa0;
+
+		if (size && c >= ' ' && c != '"' && c != '\\' && c != 0x7f && !c1) {
+			text += size;
+			continue;
+		}
+		fwrite(plain, 1, text - plain, f);
+		if (c == '"' || c == '\\')
+			fprintf(f, "\\%c", c);
+		else
+			fprintf(f, "\\u%04x", size ? (unsigned char)text[size - 1] : 0xfffd);
+		text += size ?: 1;
+		plain = text;
+	}
+	fwrite(plain, 1, text - plain, f);
+	putc('"', f);
+}
+
+/* Starts a member or an element, and returns where its value goes. */
+static FILE *member(struct json *json, const char *key)
+{
+	if (json->comma)
+		putc(',', json->f);
+	json->comma = true;
+	if (key) {
+		put_string(json->f, key);
+		putc(':', json->f);
+	}
+	return json->f;
+}
+
+void json_open(struct json *json, const char *key, char bracket)
+{
+	putc(bracket, member(json, key));
+	json->comma = false;
+}
+
+void json_close(struct json *json, char bracket)
+{
+	putc(bracket, json->f);
+	json->comma = true;
+}
+
+void json_string(struct json *json, const char *key, const char *string)
+{
+	put_string(member(json, key), string);
+}
+
+void json_number(struct json *json, const char *key, const char *digits)
+{
+	fputs(digits, member(json, key));
+}
+
+void json_int(struct json *json, const char *key, int64_t number)
+{
+	fprintf(member(json, key), "%" PRId64, number);
+}
+
+void json_uint(struct json *json, const char *key, uint64_t number)
+{
+	fprintf(member(json, key), "%" PRIu64, number);
+}
+
+void json_bool(struct json *json, const char *key, bool truth)
+{
+	fputs(truth ? "true" : "false", member(json, key));
+}
+
+void json_value(struct json *json, const char *key, unsigned int type, uint64_t value)
+{
+	double number = value_to_double(type, value);
+	char text[VALUE_TEXT_SIZE];
+
+	if (isfinite(number))
+		json_number(json, key, value_text(text, type, value));
+	else
+		json_string(json, key, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+}
+
+void json_time(struct json *json, const char *key, uint64_t ns)
+{
+	fprintf(member(json, key), "\"%" PRIu64 "\"", ns);
+}
+
+void json_address(struct json *json, const char *key, uint64_t address)
+{
+	fprintf(member(json, key), "\"0x%" PRIx64 "\"", address);
+}

@@ -1,0 +1,426 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decoding a record of either byte order. Nothing in it is trusted. */
+#include <string.h>
+
+#include "record.h"
+#include "util.h"
+
+/*
+ * The widths of a struct's fields: a digit for a number, and 'c' for four bytes
+ * that have no order. A later version's struct is longer, and the rest ignored.
+ */
+#define RECORD_LAYOUT	"42244888"
+#define ATTR_LAYOUT	"cccccccc888844cc448888"
+#define REGS_LAYOUT	"88224"
+
+uint64_t load_word(const void *from, size_t size, bool big_endian)
+{
+	const uint8_t *bytes = from;
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < size; i++)
+		value = value << 8 | bytes[big_endian ? i : size - 1 - i];
+	return value;
+}
+
+void store_word(void *to, size_t size, bool big_endian, uint64_t value)
+{
+	uint8_t *bytes = to;
+
+	for (size_t i = 0; i < size; i++, value >>= 8)
+		bytes[big_endian ? size - 1 - i : i] = value;
+}
+
+/* Returns false if @size bytes are too few for @layout. */
+static bool convert(void *to, const uint8_t *from, size_t size, const char *layout, bool big_endian)
+{
+	for (size_t at = 0, width; *layout; layout++, at += width) {
+		width = *layout == 'c' ? 4 : *layout - '0';
+		if (at + width > size)
+			return false;
+		store_word((uint8_t *)to + at, width, *layout == 'c' ? big_endian : HOST_BIG_ENDIAN,
+			   load_word(from + at, width, big_endian));
+	}
+	return true;
+}
+
+int next_section(struct section_walk *walk, struct section *section)
+{
+	const uint8_t *at = walk->record + walk->offset;
+	size_t left = walk->size - walk->offset;
+	struct varwatch_section head;
+
+	if (!left)
+		return 0;
+	if (!convert(&head, at, left, "422", walk->big_endian) || head.size > left ||
+	    head.size < sizeof(head) + head.struct_size || align_up(head.size, 8) > left)
+		return -1;
+	section->type = head.type;
+	section->body = at + sizeof(head);
+	section->body_size = head.struct_size;
+	section->tail = section->body + head.struct_size;
+	section->tail_size = head.size - sizeof(head) - head.struct_size;
+	walk->offset += align_up(head.size, 8);
+	return 1;
+}
+
+void *event_alloc(struct event *event, size_t count, size_t size)
+{
+	void *memory = xcalloc(count, size);
+
+	event->allocations = xgrow(event->allocations, event->nr_allocations, sizeof(void *));
+	event->allocations[event->nr_allocations++] = memory;
+	return memory;
+}
+
+void event_free(struct event *event)
+{
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		free(event->tasks[i].kernel.frames);
+		free(event->tasks[i].user.frames);
+	}
+	for (size_t i = 0; i < event->nr_allocations; i++)
+		free(event->allocations[i]);
+	free(event->allocations);
+	free(event->hits);
+	free(event->labels);
+	free(event->tasks);
+	free(event->mappings);
+	free(event->symbols);
+}
+
+/* Appends a zeroed element to the array at @arrayp, and returns it. */
+static void *push(void *arrayp, size_t *count, size_t size)
+{
+	char *array;
+
+	memcpy(&array, arrayp, sizeof(array));
+	array = xgrow(array, *count, size);
+	memcpy(arrayp, &array, sizeof(array));
+	return memset(array + (*count)++ * size, 0, size);
+}
+
+void push_frame(struct stack *stack, const struct frame *frame)
+{
+	*(struct frame *)push(&stack->frames, &stack->nr, sizeof(*frame)) = *frame;
+}
+
+static bool body(const struct event *event, const struct section *section, void *to,
+		 const char *layout)
+{
+	return convert(to, section->body, section->body_size, layout, event->big_endian);
+}
+
+/* The string that starts @skip bytes into the tail, or NULL if it has no end. */
+static const char *tail_string(const struct section *section, size_t skip)
+{
+	if (!memchr(section->tail + skip, 0, section->tail_size - skip))
+		return NULL;
+	return (const char *)section->tail + skip;
+}
+
+static void *tail_words(struct event *event, const struct section *section)
+{
+	uint64_t *words = event_alloc(event, section->tail_size / 8, 8);
+
+	for (size_t i = 0; i < section->tail_size / 8; i++)
+		words[i] = load_word(section->tail + 8 * i, 8, event->big_endian);
+	return words;
+}
+
+static bool decode_label(struct event *event, const struct section *section)
+{
+	struct label *label = push(&event->labels, &event->nr_labels, sizeof(*label));
+	struct label_head head;
+
+	label->name = tail_string(section, 0);
+	if (!label->name || !body(event, section, &head, "44"))
+		return false;
+	label->id = head.id;
+	label->tid = head.tid;
+	label->enumerators = event->enumerators + event->nr_enumerators;
+	label->condition = tail_string(section, strlen(label->name) + 1);
+	return label->condition;
+}
+
+static bool decode_enumerator(struct event *event, const struct section *section)
+{
+	struct output_enumerator *enumerator = &event->enumerators[event->nr_enumerators++];
+
+	if (!event->nr_labels)
+		return false;
+	event->labels[event->nr_labels - 1].nr_enumerators++;
+	enumerator->name = tail_string(section, 0);
+	return enumerator->name && body(event, section, &enumerator->value, "8");
+}
+
+static bool decode_watch(struct event *event, const struct section *section)
+{
+	struct hit *hit = push(&event->hits, &event->nr_hits, sizeof(*hit));
+
+	if (!body(event, section, &hit->attr, ATTR_LAYOUT) ||
+	    !memchr(section->body, 0, VARWATCH_NAME_LEN))
+		return false;
+	hit->label.name = (const char *)section->body;
+	hit->label.condition = hit->label.name;
+	return true;
+}
+
+static bool decode_hit(struct event *event, const struct section *section)
+{
+	struct hit *hit;
+
+	if (!event->nr_hits)
+		return false;
+	hit = &event->hits[event->nr_hits - 1];
+	if (!body(event, section, &hit->head, "448888"))
+		return false;
+	if (event->nr_labels && event->labels[event->nr_labels - 1].id == hit->head.id)
+		hit->label = event->labels[event->nr_labels - 1];
+	hit->history = tail_words(event, section);
+	hit->nr_history = section->tail_size / sizeof(*hit->history);
+	return true;
+}
+
+static bool decode_task(struct event *event, const struct section *section)
+{
+	struct task *task = push(&event->tasks, &event->nr_tasks, sizeof(*task));
+
+	if (section->type == VARWATCH_SECTION_TASK) {
+		if (!body(event, section, &task->head, "84444c4cccc"))
+			return false;
+		memcpy(task->comm, task->head.comm, VARWATCH_COMM_LEN);
+		return true;
+	}
+	if (!body(event, section, &event->thread, "44448cccc"))
+		return false;
+	task->head.pid = event->head.pid;
+	task->head.tid = event->thread.tid;
+	memcpy(task->comm, event->thread.comm, VARWATCH_COMM_LEN);
+	return true;
+}
+
+static bool decode_task_detail(struct event *event, const struct section *section)
+{
+	struct varwatch_regs head;
+	struct registers *regs;
+	struct task *task;
+
+	if (!event->nr_tasks)
+		return false;
+	task = &event->tasks[event->nr_tasks - 1];
+
+	if (section->type == VARWATCH_SECTION_KERNEL_STACK) {
+		for (size_t at = 0; at + 8 <= section->tail_size; at += 8) {
+			struct frame frame = {
+				.address = load_word(section->tail + at, 8, event->big_endian),
+			};
+
+			push_frame(&task->kernel, &frame);
+		}
+		return true;
+	}
+	if (section->type == VARWATCH_SECTION_USER_STACK) {
+		task->memory = section->tail;
+		task->memory_size = section->tail_size;
+		return body(event, section, &task->memory_start, "8");
+	}
+
+	if (!body(event, section, &head, REGS_LAYOUT))
+		return false;
+	regs = event_alloc(event, 1, sizeof(*regs));
+	registers_init(regs, &head);
+	regs->words = tail_words(event, section);
+	regs->nr_words = section->tail_size / 8;
+	if (section->type == VARWATCH_SECTION_USER_REGS)
+		task->user_regs = regs;
+	else
+		task->kernel_regs = regs;
+	return true;
+}
+
+static bool decode_mapping(struct event *event, const struct section *section)
+{
+	struct mapping *mapping = push(&event->mappings, &event->nr_mappings, sizeof(*mapping));
+
+	mapping->path = tail_string(section, 0);
+	return mapping->path && body(event, section, &mapping->head, "88844ccccc4") &&
+	       mapping->head.build_id_len <= VARWATCH_BUILD_ID_LEN;
+}
+
+static bool decode_symbol(struct event *event, const struct section *section)
+{
+	struct symbol *symbol = push(&event->symbols, &event->nr_symbols, sizeof(*symbol));
+	const char *text = tail_string(section, 0);
+	size_t len;
+
+	if (!text)
+		return false;
+	len = strcspn(text, "+");
+	symbol->name = memcpy(event_alloc(event, len + 1, 1), text, len);
+	symbol->detail = text + len;
+	return body(event, section, &symbol->address, "8");
+}
+
+static bool decode_section(struct event *event, const struct section *section)
+{
+	switch (section->type) {
+	case VARWATCH_SECTION_SYSTEM:
+		return body(event, section, &event->system, "4444444444");
+	case VARWATCH_SECTION_WATCH:
+		return decode_watch(event, section);
+	case VARWATCH_SECTION_HIT:
+		return decode_hit(event, section);
+	case VARWATCH_SECTION_TASK:
+	case VARWATCH_SECTION_THREAD:
+		return decode_task(event, section);
+	case VARWATCH_SECTION_KERNEL_STACK:
+	case VARWATCH_SECTION_KERNEL_REGS:
+	case VARWATCH_SECTION_USER_REGS:
+	case VARWATCH_SECTION_USER_STACK:
+		return decode_task_detail(event, section);
+	case VARWATCH_SECTION_MAPPING:
+		return decode_mapping(event, section);
+	case VARWATCH_SECTION_AUXV:
+		event->auxv = section->tail;
+		event->auxv_size = section->tail_size;
+		return true;
+	case VARWATCH_SECTION_SYMBOL:
+		return decode_symbol(event, section);
+	case VARWATCH_SECTION_STATE:
+		return body(event, section, &event->state, "422");
+	case VARWATCH_SECTION_STACK:
+		return body(event, section, &event->stack, "444488888888cccc");
+	case VARWATCH_SECTION_LOST:
+		return body(event, section, &event->lost, "8");
+	case SECTION_HOST:
+		event->host = tail_string(section, 0);
+		return event->host;
+	case SECTION_SUMMARY:
+		return body(event, section, &event->summary, "8888888");
+	case SECTION_LABEL:
+		return decode_label(event, section);
+	case SECTION_ENUMERATOR:
+		return decode_enumerator(event, section);
+	case SECTION_IMAGE:
+		if (!event->nr_mappings)
+			return false;
+		event->mappings[event->nr_mappings - 1].image = section->tail;
+		event->mappings[event->nr_mappings - 1].image_size = section->tail_size;
+		return true;
+	}
+	return true;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	return compare(a->address, b->address);
+}
+
+static void name_kernel_frame(const struct event *event, struct frame *frame)
+{
+	const struct symbol *symbol, key = { .address = frame->address };
+
+	symbol = bsearch(&key, event->symbols, event->nr_symbols, sizeof(key), compare_symbols);
+	if (symbol) {
+		frame->symbol = symbol->name;
+		frame->detail = symbol->detail;
+		frame->offset = strtoul(symbol->detail, NULL, 16);
+	}
+}
+
+static void name_kernel_frames(struct event *event)
+{
+	qsort(event->symbols, event->nr_symbols, sizeof(*event->symbols), compare_symbols);
+	for (size_t i = 0; i < event->nr_tasks; i++)
+		for (size_t j = 0; j < event->tasks[i].kernel.nr; j++)
+			name_kernel_frame(event, &event->tasks[i].kernel.frames[j]);
+}
+
+static int compare_mappings(const void *left, const void *right)
+{
+	const struct varwatch_mapping *a = left, *b = right;
+
+	return compare(a->pid, b->pid) ?: compare(a->start, b->start);
+}
+
+static int compare_with_mapping(const void *key, const void *element)
+{
+	const struct varwatch_mapping *at = key, *mapping = element;
+
+	if (at->pid == mapping->pid && at->start >= mapping->start)
+		return at->start >= mapping->end;
+	return compare_mappings(key, element);
+}
+
+struct mapping *find_mapping(const struct event *event, int32_t pid, uint64_t address)
+{
+	const struct varwatch_mapping key = { .pid = pid, .start = address };
+
+	if (!event->nr_mappings)
+		return NULL;
+	return bsearch(&key, event->mappings, event->nr_mappings, sizeof(*event->mappings),
+		       compare_with_mapping);
+}
+
+struct frame bare_frame(const struct mapping *mapping, uint64_t address)
+{
+	struct frame frame = { .address = address };
+
+	if (mapping && *mapping->path) {
+		frame.module = mapping->path;
+		frame.offset = address - mapping->head.start + mapping->head.offset;
+	}
+	return frame;
+}
+
+bool event_has_snapshot(const struct event *event)
+{
+	return event->head.type == VARWATCH_RECORD_TRIGGER ||
+	       event->head.type == VARWATCH_RECORD_SNAPSHOT ||
+	       event->head.type == VARWATCH_RECORD_STACK_LIMIT;
+}
+
+/* Labels point into this array, so it cannot grow as the others do. */
+static void reserve_enumerators(struct event *event, struct section_walk walk)
+{
+	struct section section;
+	size_t count = 0;
+
+	while (next_section(&walk, &section) > 0)
+		count += section.type == SECTION_ENUMERATOR;
+	event->enumerators = event_alloc(event, count, sizeof(*event->enumerators));
+}
+
+bool event_decode(struct event *event, const void *record, size_t size, bool big_endian)
+{
+	struct section_walk walk = { record, size, 0, big_endian };
+	struct section section;
+	int more;
+
+	memset(event, 0, sizeof(*event));
+	event->big_endian = big_endian;
+	if (!convert(&event->head, record, size, RECORD_LAYOUT, big_endian) ||
+	    event->head.size != size || event->head.head_size < sizeof(event->head) ||
+	    event->head.head_size > size)
+		return false;
+	walk.offset = event->head.head_size;
+
+	reserve_enumerators(event, walk);
+	while ((more = next_section(&walk, &section)) > 0)
+		if (!decode_section(event, &section))
+			return false;
+
+	memcpy(event->stack_comm, event->stack.comm, VARWATCH_COMM_LEN);
+	if (event->nr_symbols)
+		name_kernel_frames(event);
+	if (event->nr_mappings)
+		qsort(event->mappings, event->nr_mappings, sizeof(*event->mappings),
+		      compare_mappings);
+	if (event->head.type == VARWATCH_RECORD_THREAD_START ||
+	    event->head.type == VARWATCH_RECORD_THREAD_EXIT)
+		return !more && event->nr_tasks == 1;
+	return !more;
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Records, and the events that they decode to.
+ *
+ *   kernel record -> annotate -> capture file -> decode -> unwind -> format
+ *                        `------------------------^
+ *
+ * The recorder adds to each record what only it knows, so that every record
+ * stands alone: a reader keeps no state, and damage costs only what it touches.
+ */
+#ifndef VARWATCH_RECORD_H
+#define VARWATCH_RECORD_H
+
+#include "report.h"
+
+#define HOST_BIG_ENDIAN		(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+static inline uint64_t align_up(uint64_t value, uint64_t unit)
+{
+	return (value + unit - 1) / unit * unit;
+}
+
+/* For qsort() */
+static inline int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+/* The recorder's own types. The kernel's are below 0x8000. */
+#define RECORD_HOST		0x8001	/* HOST */
+#define RECORD_SUMMARY		0x8002	/* SUMMARY */
+
+#define SECTION_HOST		0x8001	/* none; "name release machine" and NUL */
+#define SECTION_SUMMARY		0x8002	/* summary */
+#define SECTION_LABEL		0x8003	/* label_head; name and condition, each with NUL */
+#define SECTION_ENUMERATOR	0x8004	/* __s64; name and NUL. Of the LABEL before. */
+#define SECTION_IMAGE		0x8005	/* none; the ELF file of the MAPPING before */
+
+struct summary {
+	struct varwatch_counts counts;
+	uint64_t lost;
+	uint64_t left_out;	/* of the capture, by its size limit */
+};
+
+struct label_head {
+	uint32_t id;
+	int32_t tid;
+};
+
+struct label {
+	uint32_t id;
+	int32_t tid;
+	const char *name;
+	const char *condition;
+	const struct output_enumerator *enumerators;
+	size_t nr_enumerators;
+};
+
+struct hit {
+	struct varwatch_attr attr;
+	struct varwatch_hit head;
+	struct label label;
+	struct varwatch_sample *history;
+	size_t nr_history;
+};
+
+/* An architecture's registers, in the order of its struct pt_regs */
+struct arch {
+	uint16_t machine;
+	uint8_t word_size;
+	uint8_t nr_words;
+	uint8_t nr_numbered;	/* the first are called @prefix and a number */
+	char prefix;
+	const char *names;	/* of the rest, each followed by a space */
+};
+
+struct registers {
+	const struct arch *arch;	/* the task's; NULL if unknown */
+	uint64_t pc;
+	uint64_t sp;
+	const uint64_t *words;		/* the kernel's */
+	size_t nr_words;
+	const uint8_t *compat;		/* from the task's index to the kernel's */
+};
+
+struct mapping {
+	struct varwatch_mapping head;
+	const char *path;
+	const uint8_t *image;
+	size_t image_size;
+	struct binary *binary;		/* once a frame has needed it, if it was found */
+	uint64_t bias;			/* from its addresses to the process's */
+	const char *problem;		/* why its frames have no names */
+};
+
+/**
+ * struct frame - a call, or the place where a task was
+ * @address: as found on the stack
+ * @offset: in the module's file; for a kernel frame, in the function
+ * @symbol: the function, or NULL
+ * @detail: of a kernel frame, what follows the function: "+0x1/0x2 [module]"
+ * @module: path of the mapping, or NULL
+ * @file: of the source, or NULL
+ * @line: in @file
+ * @inlined: into the frame that follows, which has the same address
+ * @guessed: found without unwind tables, or by way of a frame that was
+ */
+struct frame {
+	uint64_t address;
+	uint64_t offset;
+	const char *symbol;
+	const char *detail;
+	const char *module;
+	const char *file;
+	unsigned int line;
+	bool inlined;
+	bool guessed;
+};
+
+struct stack {
+	struct frame *frames;		/* innermost first */
+	size_t nr;
+	bool cut;			/* it goes on past the bytes that were copied */
+};
+
+struct task {
+	struct varwatch_task head;
+	char comm[VARWATCH_COMM_LEN + 1];
+	struct registers *kernel_regs;
+	struct registers *user_regs;
+	struct stack kernel;
+	struct stack user;
+	uint64_t memory_start;		/* the copy of the user stack */
+	const uint8_t *memory;
+	size_t memory_size;
+};
+
+/* Tasks that are in the same state at the same place */
+struct group {
+	const struct task **tasks;
+	size_t nr;
+};
+
+struct symbol {
+	uint64_t address;
+	const char *name;
+	const char *detail;
+};
+
+/* A record in the host's byte order. It points into the record's bytes. */
+struct event {
+	struct varwatch_record head;
+	bool big_endian;		/* the recorder, and so the stack copies */
+	struct varwatch_system system;
+	struct varwatch_state state;
+	struct varwatch_thread thread;	/* also tasks[0] */
+	struct varwatch_stack stack;
+	char stack_comm[VARWATCH_COMM_LEN + 1];
+	struct varwatch_lost lost;
+	struct summary summary;
+	const char *host;
+	const uint8_t *auxv;
+	size_t auxv_size;
+
+	struct hit *hits;
+	struct label *labels;
+	struct output_enumerator *enumerators;
+	struct task *tasks;
+	struct mapping *mappings;	/* by pid and address */
+	struct symbol *symbols;
+	struct group *groups;		/* the most telling first */
+	size_t nr_hits, nr_labels, nr_enumerators, nr_tasks, nr_mappings, nr_symbols, nr_groups;
+
+	void **allocations;
+	size_t nr_allocations;
+};
+
+struct section {
+	unsigned int type;
+	const uint8_t *body;
+	size_t body_size;
+	const uint8_t *tail;
+	size_t tail_size;
+};
+
+struct section_walk {
+	const uint8_t *record;
+	size_t size;
+	size_t offset;
+	bool big_endian;
+};
+
+/* record.c */
+uint64_t load_word(const void *from, size_t size, bool big_endian);
+void store_word(void *to, size_t size, bool big_endian, uint64_t value);
+/* Returns 1 for a section, 0 at the end, or -1 for one that does not fit. */
+int next_section(struct section_walk *walk, struct section *section);
+/* Returns false if the record is malformed. Call event_free() in either case. */
+bool event_decode(struct event *event, const void *record, size_t size, bool big_endian);
+void event_free(struct event *event);
+/* Zeroed memory that lasts as long as the event */
+void *event_alloc(struct event *event, size_t count, size_t size);
+bool event_has_snapshot(const struct event *event);
+struct mapping *find_mapping(const struct event *event, int32_t pid, uint64_t address);
+/* A frame that has only its address, module and offset */
+struct frame bare_frame(const struct mapping *mapping, uint64_t address);
+void push_frame(struct stack *stack, const struct frame *frame);
+
+/* arch.c */
+#define REGISTER_NAME_SIZE	16
+void registers_init(struct registers *regs, const struct varwatch_regs *head);
+/* Returns false if the record lacks that register. */
+bool register_value(const struct registers *regs, unsigned int index, uint64_t *value);
+char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch, unsigned int index);
+
+/* group.c */
+void group_tasks(struct event *event);
+
+#endif /* VARWATCH_RECORD_H */
