@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* varwatch threads */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "monitor.h"
+#include "util.h"
+
+/* A person needs longer than a script. */
+#define TERMINAL_HOLD_NS	(60 * NSEC_PER_SEC)
+#define DEFAULT_HOLD_NS		(10 * NSEC_PER_SEC)
+
+struct follower {
+	struct monitor *monitor;
+	uint32_t flags;
+	uint64_t hold_ns;
+	int keyboard;		/* -1 once it has closed */
+	pid_t *held;		/* in the order of their start; those before @first are released */
+	size_t nr_held;
+	size_t first;
+};
+
+enum { OPT_HOLD = OPT_OWN, OPT_HOLD_LIMIT, OPT_CHILDREN };
+
+static void take_option(int option, void *data)
+{
+	struct follower *follower = data;
+
+	if (option == OPT_HOLD_LIMIT)
+		follower->hold_ns = period_option("--hold-limit", optarg);
+	follower->flags |= option == OPT_CHILDREN ? VARWATCH_FOLLOW_CHILDREN : VARWATCH_FOLLOW_HOLD;
+}
+
+static const struct option names[] = {
+	{ "hold", no_argument, NULL, OPT_HOLD },
+	{ "hold-limit", required_argument, NULL, OPT_HOLD_LIMIT },
+	{ "children", no_argument, NULL, OPT_CHILDREN },
+	{}
+};
+
+static const struct syntax syntax = {
+	.help = "Usage: varwatch threads [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n"
+		"Print each thread as it starts and exits. A debugger can be attached too.\n"
+		"\n"
+		"      --hold              a new thread waits until Enter releases it\n"
+		"      --hold-limit TIME   hold for at most this (10s; 1min at a terminal)\n"
+		"      --children          also follow the processes that it forks\n"
+		"  -n, --count N           end after N starts and exits\n",
+	.examples = "  varwatch threads -p $(pidof server)\n"
+		    "  varwatch threads --hold -- ./server\n",
+	.letters = "",
+	.names = names,
+	.take = take_option,
+};
+
+/* Enter is for this command, so the program that it starts must not read it. */
+static int take_keyboard(void)
+{
+	int keyboard = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	close(STDIN_FILENO);
+	if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
+		die(EXIT_FAILURE, "cannot open /dev/null");
+	return keyboard;
+}
+
+/* Input is read only while a thread waits, so that each line typed ahead releases one. */
+static void update_input(struct follower *follower)
+{
+	if (follower->first == follower->nr_held || follower->keyboard < 0) {
+		follower->first = 0;
+		follower->nr_held = 0;
+	}
+	follower->monitor->input = follower->nr_held ? follower->keyboard : -1;
+}
+
+static void read_key(struct follower *follower)
+{
+	char key, limit[UNIT_LEN];
+
+	if (read(follower->keyboard, &key, 1) != 1) {
+		notice("no more input; each held thread runs after %s",
+		       format_time(limit, follower->hold_ns));
+		follower->keyboard = -1;
+	} else if (key == '\n') {
+		/* Pass over those that ran out of time or were killed. */
+		while (follower->first < follower->nr_held &&
+		       varwatch_release(follower->monitor->session, follower->held[follower->first++]))
+			;
+	}
+	update_input(follower);
+}
+
+static void show(struct follower *follower, const struct varwatch_record *record)
+{
+	struct monitor *monitor = follower->monitor;
+	struct varwatch_thread thread = {};
+
+	if (varwatch_find_section(record, VARWATCH_SECTION_THREAD, &thread, sizeof(thread))) {
+		/* Until its exec, a program that was started is a copy of this one. */
+		if (monitor->options->program && thread.flags & VARWATCH_THREAD_EXISTING)
+			return;
+		monitor->counted++;
+	}
+	monitor_output(monitor, record);
+	if (thread.flags & VARWATCH_THREAD_HELD && follower->keyboard >= 0) {
+		notice("thread %d is held; Enter releases it", thread.tid);
+		follower->held = xgrow(follower->held, follower->nr_held, sizeof(pid_t));
+		follower->held[follower->nr_held++] = thread.tid;
+		update_input(follower);
+	}
+}
+
+int cmd_threads(int argc, char **argv)
+{
+	struct follower follower = { .flags = VARWATCH_FOLLOW_THREADS, .keyboard = -1 };
+	const struct varwatch_record *record;
+	enum monitor_event event;
+	struct monitor *monitor;
+	struct options options;
+
+	parse_options(&options, &syntax, &follower, argc, argv);
+	require_target(&options);
+	if (follower.flags & VARWATCH_FOLLOW_HOLD) {
+		follower.keyboard = take_keyboard();
+		if (!follower.hold_ns)
+			follower.hold_ns = isatty(follower.keyboard) ? TERMINAL_HOLD_NS :
+								       DEFAULT_HOLD_NS;
+	}
+
+	monitor = monitor_open(&options);
+	follower.monitor = monitor;
+	monitor_check(monitor, varwatch_subscribe(monitor->session, monitor->target.pid,
+						  follower.flags, follower.hold_ns), "follow");
+	monitor_start(monitor);
+	if (options.program)
+		target_exec(&monitor->target);
+
+	while ((event = monitor_next(monitor, NEVER, &record)) < MONITOR_EXIT) {
+		if (event == MONITOR_RECORD)
+			show(&follower, record);
+		else
+			read_key(&follower);
+	}
+	varwatch_subscribe(monitor->session, monitor->target.pid, 0, 0);
+	follower.keyboard = -1;
+	while ((record = monitor_pending(monitor)))
+		show(&follower, record);
+	free(follower.held);
+	return monitor_close(monitor, false);
+}
