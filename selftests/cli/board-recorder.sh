@@ -1,0 +1,83 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# The command on any board: raw conditions, and only BusyBox beside it.
+
+# shellcheck source=selftests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+a_program_is_armed_and_untraced_at_main() {
+	run varwatch watch -w 's32@depth > 150' --json -- "$SUBJECT" inspect ramp
+	assert_status 0
+	assert_grep '^watched: 1' "$ERR"
+	assert_grep '^TracerPid:.0$' "$ERR"
+	assert_eq "$(grep -c '"event":"trigger"' "$OUT")" 1
+	assert_grep '"value":160' "$OUT"
+	tail -n 1 "$OUT" | grep '"event":"summary".*"triggers":1,'
+}
+
+a_capture_of_a_running_process_reads_back() {
+	start_subject cue
+	run varwatch watch -w 's32@seven == 7' -n 1 -q -o capture -p "$subject"
+	assert_status 0
+	assert_eq "$(cat "$OUT")" ""
+	run varwatch report capture
+	assert_grep 'seven == 7' "$OUT"
+	kill -0 "$subject"
+}
+
+a_snapshot_shows_the_target_asleep() {
+	start_subject cue
+	wait_for grep -q '^State:.S' "/proc/$subject/status"
+	run varwatch snapshot --json -p "$subject"
+	assert_status 0
+	assert_grep "\"tid\":$subject,\"comm\":\"subject\",\"state\":\"sleeping\"" "$OUT"
+}
+
+each_thread_starts_and_exits() {
+	run varwatch threads --json -- "$SUBJECT" threads fail
+	assert_status 0
+	assert_eq "$(grep -c '"event":"thread_start"' "$OUT")" 3
+	assert_eq "$(grep -c '"event":"thread_exit"' "$OUT")" 3
+	assert_grep '"exit_code":3' "$OUT"
+}
+
+the_peak_of_an_exited_thread_is_reported() {
+	run varwatch stacks --json -- "$SUBJECT" deep
+	assert_status 0
+	assert_grep '"comm":"diver".*"peak_bytes":10[2-9][0-9]{3},' "$OUT"
+}
+
+is_triggered() {
+	awk -v name="$1" -v least="$2" 'NF == 10 && $1 == name && $10 >= least { found = 1 }
+		END { exit !found }' /proc/varwatch
+}
+
+one_watch_h_program_cancels_and_the_other_goes_on() {
+	spawn "$PROGRAMS/legacy" second
+	start "$PROGRAMS/legacy" first
+	wait_for is_triggered first 1
+	wait_for is_triggered second 1
+	kill -USR1 "$started"
+	await_message cancelled
+	assert_no_grep '^first ' /proc/varwatch
+	wait_for is_triggered second "$(awk '$1 == "second" { print $10 + 1 }' /proc/varwatch)"
+	assert_grep '^  name: second, threshold: -150, value: -200$' /proc/varwatch
+}
+
+the_examples_catch_their_variables() {
+	"$BUILD/examples/prctl"
+	assert_grep '^  name: depth, threshold: 150, value: ' /proc/varwatch
+	"$BUILD/examples/variable-monitor"
+	assert_grep '^  name: temp, threshold: 150, value: ' /proc/varwatch
+	"$BUILD/examples/library" | grep '^depth reached'
+}
+
+run_tests \
+	a_program_is_armed_and_untraced_at_main \
+	a_capture_of_a_running_process_reads_back \
+	a_snapshot_shows_the_target_asleep \
+	each_thread_starts_and_exits \
+	the_peak_of_an_exited_thread_is_reported \
+	one_watch_h_program_cancels_and_the_other_goes_on \
+	the_examples_catch_their_variables

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+
+cli_tests := $(BUILD)/selftests/cli
+cli_link = $(CC) $(CFLAGS) -g $(LDFLAGS) -pthread -o $@ $(filter %.c %.o %.a,$^)
+subject_srcs := $(addprefix selftests/cli/,subject.c subject-threads.c subject.h)
+
+SELFTESTS += $(addprefix $(cli_tests)/,subject board-library legacy)
+SELFTESTS_NATIVE += $(addprefix $(cli_tests)/,subject-musl linked libplugin.so guest-library-c++ \
+	host-units)
+
+$(cli_tests)/:
+	@mkdir -p $@
+
+$(cli_tests)/subject: $(subject_srcs) $(BUILD)/flags | $(cli_tests)/
+	$(cli_link)
+
+$(cli_tests)/subject-musl: $(subject_srcs) | $(cli_tests)/
+	musl-gcc -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -static -o $@ $(filter %.c,$^)
+
+$(cli_tests)/legacy: selftests/cli/legacy.c tools/lib/watch.h $(BUILD)/flags | $(cli_tests)/
+	$(cli_link)
+
+$(cli_tests)/board-library: selftests/cli/library.c selftests/cli/tap.h $(LIB_STATIC) | $(cli_tests)/
+	$(cli_link)
+
+$(cli_tests)/guest-library-c++: selftests/cli/library.c selftests/cli/tap.h $(LIB_STATIC) | $(cli_tests)/
+	$(CXX) -std=c++11 -Wall -Wextra -Werror $(VW_CPPFLAGS) -pthread -o $@ -x c++ $< -x none $(LIB_STATIC)
+
+$(cli_tests)/host-units: selftests/cli/units.c selftests/cli/tap.h $(BUILD)/tools/cli/util.o | $(cli_tests)/
+	$(cli_link) $(CLI_CPPFLAGS)
+
+$(cli_tests)/libseven.so $(cli_tests)/libplugin.so: $(cli_tests)/lib%.so: selftests/cli/shared.c | $(cli_tests)/
+	$(CC) $(CFLAGS) -g -fPIC -shared -DVARIABLE=in_$* -o $@ $<
+
+$(cli_tests)/linked: selftests/cli/linked.c $(cli_tests)/libseven.so
+	$(CC) $(CFLAGS) -g -fPIE -pie -o $@ $< -L$(@D) -Wl,--no-as-needed,-rpath,'$$ORIGIN' -lseven -ldl

@@ -1,0 +1,127 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# varwatch watch: finding variables, and what a trigger tells.
+
+# shellcheck source=selftests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+globals_in_a_pie_and_a_library_both_read_7() {
+	start varwatch watch -w 'in_program != 0' -w 'in_seven >= 0' --json -- "$PROGRAMS/linked"
+	wait_for grep -q '"name":"in_seven"' "$OUT"
+	kill "$started"
+	await_end
+	assert_eq "$(events trigger '.watches[] | [.name, .value]')" '["in_program",7] ["in_seven",7]'
+}
+
+a_float_fires_once_past_nan_and_its_threshold() {
+	run varwatch watch -w 'gain > 1.5' --holdoff 0 --history 4096 --json -- "$SUBJECT" gain
+	assert_status 0
+	assert_eq "$(events trigger '.watches[].value')" 1.75
+	assert_eq "$(events trigger '[.watches[].history[].value] | unique | length')" 4
+}
+
+a_file_of_conditions_takes_enumerators_and_arrays() {
+	printf '\357\273\277# as saved on Windows\r\n\r\nstate == BROKEN\r\nmany[1] > 0\r\n' >conditions
+	run varwatch watch -f conditions -- "$SUBJECT" break
+	assert_status 0
+	assert_grep 'state == BROKEN' "$OUT"
+	assert_grep 'many\[1\] > 0' "$OUT"
+	assert_no_grep "$(printf '\033')" "$OUT"
+}
+
+each_thread_has_its_own_thread_local() {
+	for program in "$SUBJECT" "$SUBJECT-musl"; do
+		run varwatch watch -w 'counter > 100' -w 'counter == 1' --json -- "$program" count
+		assert_status 0
+		assert_eq "$(events trigger '.pid as $pid | .watches[] | [.value, .tid - $pid > 0]')" \
+			'[1,false] [500,true]'
+		assert_eq "$(events trigger '.watches[] | select(.value == 500).tid')" "$(tid_of high "$ERR")"
+	done
+}
+
+a_stalled_loop_names_the_callback_and_the_system_call() {
+	run varwatch watch -w 'loop.heartbeat unchanged for 1s' -n 1 --json -- "$SUBJECT" stall
+	assert_status 0
+	events trigger '.pid as $pid | .tasks[] | select(.tid == $pid) |
+		(.user_stack, .kernel_stack)[].symbol' >frames
+	assert_grep 'blocking_callback.* stall.*pipe_read' frames
+}
+
+a_starved_poller_is_runnable_and_the_hog_is_named() {
+	[ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+	run taskset -c 0 varwatch watch -w 'ring.head - ring.tail >= 900' -n 1 --json -- \
+		"$SUBJECT" starve idle
+	assert_status 0
+	assert_eq "$(events trigger '.tasks[] | select(.comm == "poller") | [.state, .cpu]')" \
+		'["runnable",1]'
+	events trigger '.tasks[] | select(.comm == "hog") | .state, .cpu, .user_stack[].symbol' >hog
+	assert_grep '^running 1 hog_cpu' hog
+}
+
+exact_mode_names_writers_from_before_and_after() {
+	start_subject write
+	start varwatch watch -w 'owner != 0' --exact --holdoff 0 --json -p "$subject"
+	await_message watching
+	kill -USR1 "$subject"
+	wait_for has_lines 2 ^ready subject.log
+	wait_for grep -q '"trigger"' "$OUT"
+	kill -USR1 "$subject"
+	await_end
+	assert_status 0
+	assert_eq "$(events trigger '.watches[] | [.value, .writer_tid]')" \
+		"[1,$(tid_of early subject.log)] [2,$(tid_of late subject.log)]"
+}
+
+a_null_pointer_is_awaited() {
+	start_subject cue connect
+	start varwatch watch -w 'conn->errors > 0' --json -p "$subject"
+	await_message "waiting to watch.*null"
+	kill -USR1 "$subject"
+	await_end
+	assert_eq "$(events trigger '.watches[].value')" 3
+}
+
+a_library_that_loads_later_is_awaited() {
+	start varwatch watch -w 'libplugin.so:in_plugin == 7' -n 1 --json -- "$PROGRAMS/linked"
+	await_message 'waiting to watch.*libplugin'
+	await_message 'main with 7'
+	kill -USR1 "$(pgrep -P "$started")"
+	await_end
+	assert_eq "$(events trigger '.watches[].value')" 7
+}
+
+a_fork_before_main_is_unharmed() {
+	start env FORK_BEFORE_MAIN=1 varwatch watch -w 'in_program > 100' -- "$PROGRAMS/linked"
+	await_message 'main with 7'
+	await_message 'main with 8'
+	kill "$started"
+	await_end
+}
+
+redis() {
+	redis-cli -s redis.sock "$@"
+}
+
+unmodified_redis_fires_on_a_value_that_its_client_confirms() {
+	spawn redis-server --port 0 --unixsocket redis.sock --save '' >redis.log
+	server=$!
+	wait_for test -S redis.sock
+	# Each of the 4096 hash slots' worth of state is private; the allocator's count is not.
+	assert_eq "$(redis eval 'return 1' 0)" 1
+	start varwatch watch -w 's32@ProcessingEventsWhileBlocked > 0' -n 1 --json -p "$server"
+	await_end
+}
+
+run_tests \
+	globals_in_a_pie_and_a_library_both_read_7 \
+	a_float_fires_once_past_nan_and_its_threshold \
+	a_file_of_conditions_takes_enumerators_and_arrays \
+	each_thread_has_its_own_thread_local \
+	a_stalled_loop_names_the_callback_and_the_system_call \
+	a_starved_poller_is_runnable_and_the_hog_is_named \
+	exact_mode_names_writers_from_before_and_after \
+	a_null_pointer_is_awaited \
+	a_library_that_loads_later_is_awaited \
+	a_fork_before_main_is_unharmed \
+	unmodified_redis_fires_on_a_value_that_its_client_confirms
