@@ -111,7 +111,7 @@ $(EXAMPLES): $(BUILD)/examples/%: tools/examples/%.c $(LIB_STATIC) tools/lib/wat
 
 install: $(BUILD)/varwatch $(LIB_STATIC) $(LIB_SHARED)
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(BUILD)/varwatch
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' tools/lib/varwatch.h tools/lib/watch.h
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(addprefix tools/lib/,varwatch.h varwatch-type.hpp watch.h)
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' $(UAPI_HEADER)
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(LIB_STATIC)
 ifneq ($(LIB_SHARED),)

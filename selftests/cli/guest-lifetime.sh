@@ -158,7 +158,30 @@ snapshots_repeat_at_uneven_times_with_jitter() {
 		'"[8,true]"'
 }
 
+the_init_script_logs_triggers_and_stops_cleanly() {
+	mkdir bin conf
+	printf '#!/bin/sh\nexec cat >>"%s"\n' "$PWD/syslog" >bin/logger
+	chmod +x bin/logger
+	echo 's32@seven == 7' >conf/subject.conf
+	export PATH="$PWD/bin:$PATH" CONF_DIR="$PWD/conf" CAPTURE_DIR="$PWD/var" RUN_DIR="$PWD/run"
+	start_subject cue
+	busybox sh "$TOP/tools/integration/busybox/S90varwatch" start
+	wait_for grep -qs '"event":"trigger"' syslog
+	busybox sh "$TOP/tools/integration/busybox/S90varwatch" stop
+	wait_for grep -q '"event":"summary"' syslog
+	varwatch report var/subject.vw | grep 'seven == 7'
+}
+
+the_demo_ends_with_the_line_that_caused_the_backlog() {
+	run "$TOP/tools/examples/demo.sh" .
+	assert_status 0
+	tail -n 1 "$OUT" | grep 'backlog.c:.*poll(&reply'
+	assert_grep audit_ledger backlog.html
+}
+
 run_tests \
+	the_init_script_logs_triggers_and_stops_cleanly \
+	the_demo_ends_with_the_line_that_caused_the_backlog \
 	the_end_of_the_count_terminates_a_started_program \
 	a_program_that_ignores_sigterm_is_killed \
 	the_duration_ends_it_and_leaves_a_pid_running \

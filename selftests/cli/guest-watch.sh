@@ -99,18 +99,18 @@ a_fork_before_main_is_unharmed() {
 	await_end
 }
 
-redis() {
-	redis-cli -s redis.sock "$@"
-}
-
 unmodified_redis_fires_on_a_value_that_its_client_confirms() {
 	spawn redis-server --port 0 --unixsocket redis.sock --save '' >redis.log
 	server=$!
 	wait_for test -S redis.sock
-	# Each of the 4096 hash slots' worth of state is private; the allocator's count is not.
-	assert_eq "$(redis eval 'return 1' 0)" 1
-	start varwatch watch -w 's32@ProcessingEventsWhileBlocked > 0' -n 1 --json -p "$server"
+	start varwatch watch -w 'u64@TrackingTableTotalItems >= 3' -n 1 --json -p "$server"
+	await_message watching
+	printf '%s\n' 'hello 3' 'client tracking on' 'get a' 'get b' 'get c' 'info stats' |
+		redis-cli -s redis.sock >replies
 	await_end
+	assert_status 0
+	assert_eq "$(events trigger '.watches[].value')" \
+		"$(sed -n 's/^tracking_total_items:\([0-9]*\).*/\1/p' replies)"
 }
 
 run_tests \

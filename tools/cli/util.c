@@ -128,8 +128,8 @@ struct unit {
 
 static const struct unit time_units[] = {
 	{ "ns", 1 }, { "us", NSEC_PER_USEC }, { "ms", NSEC_PER_MSEC }, { "s", NSEC_PER_SEC },
-	{ "\u00b5s", NSEC_PER_USEC }, { "\u03bcs", NSEC_PER_USEC }, { "sec", NSEC_PER_SEC },
-	{ "m", 60 * NSEC_PER_SEC }, { "min", 60 * NSEC_PER_SEC },
+	{ "\302\265s", NSEC_PER_USEC }, { "\316\274s", NSEC_PER_USEC },	/* micro sign, mu */
+	{ "sec", NSEC_PER_SEC }, { "m", 60 * NSEC_PER_SEC }, { "min", 60 * NSEC_PER_SEC },
 	{ "h", 3600 * NSEC_PER_SEC }, { "d", 86400 * NSEC_PER_SEC },
 	{}
 };
@@ -214,7 +214,8 @@ const char *parse_size(const char *text, const char **end, uint64_t *bytes)
 	return "expected a size, such as 96K";
 }
 
-static uint64_t scaled_option(const char *option, const char *text, typeof(parse_time) *parse)
+static uint64_t scaled_option(const char *option, const char *text,
+			      const char *(*parse)(const char *, const char **, uint64_t *))
 {
 	uint64_t value;
 	const char *problem = parse(text, NULL, &value);
