@@ -61,11 +61,11 @@ a_one_shot_watch_stops_the_target_and_logs() {
 
 a_trigger_stops_the_ftrace_buffer() {
 	switch=/sys/kernel/tracing/tracing_on
-	[ -w $switch ] || skip "no tracefs"
-	echo 1 >$switch
+	[ -w "$switch" ] || skip "no tracefs"
+	echo 1 >"$switch"
 	run varwatch watch -w 's32@seven == 7' --stop-trace -n 1 -q -- "$SUBJECT" idle
-	tracing=$(cat $switch)
-	echo 1 >$switch
+	tracing=$(cat "$switch")
+	echo 1 >"$switch"
 	assert_eq "$tracing" 0
 }
 
@@ -77,7 +77,7 @@ a_process_is_awaited_by_name_and_again_after_a_restart() {
 	for restart in 1 2; do
 		spawn ./a-service-with-a-long-name ramp
 		pids="$pids $!"
-		wait_for has_lines $restart '"ended"' "$OUT"
+		wait_for has_lines "$restart" '"ended"' "$OUT"
 	done
 	kill -TERM "$started"
 	await_end
@@ -93,8 +93,8 @@ a_capture_stays_within_its_size_and_is_not_overwritten() {
 	set -- varwatch watch -w 's32@seven == 7' --repeat --holdoff 1ms -q -o capture -p "$subject"
 	run "$@" -n 40 --max-size 100K --rotate
 	assert_status 0
-	[ "$(wc -c <capture)" -le 102400 ] && [ "$(wc -c <capture.old)" -le 102400 ] ||
-		fail "$(ls -l)"
+	[ "$(wc -c <capture)" -le 102400 ]
+	[ "$(wc -c <capture.old)" -le 102400 ]
 	refuses 1 --overwrite "$@" -n 1
 }
 

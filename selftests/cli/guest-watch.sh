@@ -3,6 +3,8 @@
 #
 # varwatch watch: finding variables, and what a trigger tells.
 
+# shellcheck disable=SC2016 # jq has variables too
+
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -85,7 +87,7 @@ a_null_pointer_is_awaited() {
 a_library_that_loads_later_is_awaited() {
 	start varwatch watch -w 'libplugin.so:in_plugin == 7' -n 1 --json -- "$PROGRAMS/linked"
 	await_message 'waiting to watch.*libplugin'
-	await_message 'main with 7'
+	await_message 'running with 7'
 	kill -USR1 "$(pgrep -P "$started")"
 	await_end
 	assert_eq "$(events trigger '.watches[].value')" 7
@@ -93,8 +95,8 @@ a_library_that_loads_later_is_awaited() {
 
 a_fork_before_main_is_unharmed() {
 	start env FORK_BEFORE_MAIN=1 varwatch watch -w 'in_program > 100' -- "$PROGRAMS/linked"
-	await_message 'main with 7'
-	await_message 'main with 8'
+	await_message 'running with 7'
+	await_message 'running with 8'
 	kill "$started"
 	await_end
 }

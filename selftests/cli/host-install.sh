@@ -30,7 +30,7 @@ the_library_exports_only_versioned_symbols() {
 # shellcheck disable=SC2046
 the_examples_build_with_pkg_config_alone() {
 	for example in prctl library variable-monitor; do
-		cc -Wall -Wextra -Werror -o $example "$TOP/tools/examples/$example.c" \
+		cc -Wall -Wextra -Werror -o "$example" "$TOP/tools/examples/$example.c" \
 			$(pkg-config --cflags --libs varwatch)
 	done
 	readelf -d library | grep 'NEEDED.*libvarwatch\.so\.1'

@@ -8,7 +8,7 @@
 
 every_command_has_help_with_examples() {
 	for command in watch snapshot threads stacks status; do
-		run varwatch $command --help
+		run varwatch "$command" --help
 		assert_status 0
 		assert_grep "^Usage: varwatch $command" "$OUT"
 		assert_grep "^  varwatch $command" "$OUT"
@@ -19,7 +19,7 @@ every_option_is_in_a_man_page() {
 	for command in watch snapshot threads stacks status resolve report; do
 		cat "$TOP/Documentation/man/varwatch.1" "$TOP/Documentation/man/varwatch-$command.1" |
 			sed 's/\\-/-/g' >pages
-		for option in $(varwatch $command --help | grep -Eo -e '--[a-z][a-z-]+'); do
+		for option in $(varwatch "$command" --help | grep -Eo -e '--[a-z][a-z-]+'); do
 			grep -q -e "$option" pages || fail "varwatch-$command.1 lacks $option"
 		done
 	done

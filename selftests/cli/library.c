@@ -11,9 +11,9 @@
 #include "tap.h"
 
 #ifdef __cplusplus
-static std::atomic<short> atomic_short;
+using std::atomic_short;
 #else
-static _Atomic short atomic_short;
+#include <stdatomic.h>
 #endif
 
 #define DEADLINE_MS	120000
@@ -73,8 +73,9 @@ static void the_macros_take_type_and_name_from_the_variable(void)
 		long long ll[2];
 		enum { LOW = -1, HIGH } e;
 		double d;
+		atomic_short a;
 	} v;
-	static const volatile uint16_t a_name_that_is_longer_than_the_kernel_keeps = 0;
+	static const volatile uint16_t a_name_that_is_longer_than_the_kernel_keeps = 1;
 	int calls = 0;
 	struct varwatch_attr attr = VARWATCH_IF(v.ll[1], VARWATCH_LT, --calls);
 
@@ -85,7 +86,7 @@ static void the_macros_take_type_and_name_from_the_variable(void)
 	EXPECT(VARWATCH_TYPE(v.ul) == (sizeof(long) == 8 ? VARWATCH_U64 : VARWATCH_U32));
 	EXPECT(VARWATCH_TYPE(v.e) == VARWATCH_S32);
 	EXPECT(VARWATCH_TYPE(v.d) == VARWATCH_F64);
-	EXPECT(VARWATCH_TYPE(atomic_short) == VARWATCH_S16);
+	EXPECT(VARWATCH_TYPE(v.a) == VARWATCH_S16);
 	attr = VARWATCH_IF_CHANGED(a_name_that_is_longer_than_the_kernel_keeps);
 	EXPECT(attr.type == VARWATCH_U16 && strlen(attr.name) == VARWATCH_NAME_LEN - 1);
 }
@@ -113,12 +114,14 @@ static void a_change_and_a_rate_fire_once_the_variable_moves(void)
 	reopen(NULL);
 	EXPECT(add(VARWATCH_IF_CHANGED(drops)) > 0);
 	id = add(VARWATCH_IF_RATE(drops, VARWATCH_INCREASED, 10, 3600000 * MSEC));
-	while (EXPECT(!varwatch_get_status(session, id, &status, NULL, 0)) && status.counts.samples < 2)
+	while (EXPECT(!varwatch_get_status(session, id, &status, NULL, 0)) &&
+	       status.counts.samples < 2)
 		usleep(1000);
 	EXPECT(varwatch_read(session, &record, 0) == 0 && !record);
 	drops = 10;
 	do
-		EXPECT(await_record(VARWATCH_RECORD_TRIGGER) && !varwatch_get_totals(session, &totals));
+		EXPECT(await_record(VARWATCH_RECORD_TRIGGER) &&
+		       !varwatch_get_totals(session, &totals));
 	while (!tap_failed && totals.counts.triggers < 2);
 	EXPECT(!varwatch_remove(session, id) && varwatch_remove(session, id) == -ENOENT);
 }
@@ -128,14 +131,15 @@ static void a_trigger_carries_its_history(void)
 	static int level = 9;
 	struct varwatch_attr attr = VARWATCH_IF(level, VARWATCH_EQ, 9);
 	const struct varwatch_sample *samples;
+	const struct varwatch_section *hit;
 	size_t size;
 
 	attr.history = 2;
 	attr.duration_ns = 20 * MSEC;
 	if (!EXPECT(fires_with(attr) == 9))
 		return;
-	samples = (const struct varwatch_sample *)
-		varwatch_section_tail(varwatch_find_section(record, VARWATCH_SECTION_HIT, NULL, 0), &size);
+	hit = varwatch_find_section(record, VARWATCH_SECTION_HIT, NULL, 0);
+	samples = (const struct varwatch_sample *)varwatch_section_tail(hit, &size);
 	EXPECT(size == 2 * sizeof(*samples));
 	EXPECT(samples[0].value == 9 && samples[0].time_ns < samples[1].time_ns);
 }
@@ -153,17 +157,23 @@ static void each_mistake_has_its_errno_and_its_message(void)
 
 	reopen(NULL);
 	EXPECT(VARWATCH_WATCH(session, variable, VARWATCH_GT, 0) > 0);
-	bad = good, bad.addr = 16;
+	bad = good;
+	bad.addr = 16;
 	EXPECT(refused(bad, EFAULT, "nothing is mapped"));
-	bad = good, bad.addr++;
+	bad = good;
+	bad.addr++;
 	EXPECT(refused(bad, EDOM, "misaligned"));
-	bad = good, bad.type = 0;
+	bad = good;
+	bad.type = 0;
 	EXPECT(refused(bad, EINVAL, "bad type"));
-	bad = good, bad.op = VARWATCH_UNCHANGED;
+	bad = good;
+	bad.op = VARWATCH_UNCHANGED;
 	EXPECT(refused(bad, EINVAL, "needs a time"));
-	bad = good, bad.pid = INT_MAX;
+	bad = good;
+	bad.pid = INT_MAX;
 	EXPECT(refused(bad, ESRCH, "no such process"));
-	bad = good, bad.history = VARWATCH_MAX_HISTORY + 1;
+	bad = good;
+	bad.history = VARWATCH_MAX_HISTORY + 1;
 	EXPECT(refused(bad, ERANGE, "4096"));
 	EXPECT(varwatch_snapshot(NULL, 0) == -EBADF && strstr(varwatch_error(), "session"));
 	EXPECT(!varwatch_get_totals(session, &totals) && totals.watches == 1);

@@ -22,7 +22,7 @@ int main(void)
 	sigemptyset(&load);
 	sigaddset(&load, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &load, NULL);
-	fprintf(stderr, "main with %d\n", in_program);
+	fprintf(stderr, "running with %d\n", in_program);
 	if (in_program == 8)
 		return 0;
 	sigwait(&load, &signal);

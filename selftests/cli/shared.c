@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A shared library with one variable, which holds 7 only once its constructor has run. */
-extern int VARIABLE;
 int VARIABLE;
 
 static __attribute__((constructor)) void set_variable(void)

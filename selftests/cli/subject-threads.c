@@ -29,7 +29,7 @@ static pthread_t start(void *(*job)(void *), long arg)
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, STACK_BYTES);
 	if (pthread_create(&thread, &attr, job, (void *)arg))
-		errx(1, "cannot start a thread");
+		errx(1, "cannot create a thread");
 	return thread;
 }
 

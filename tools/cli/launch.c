@@ -21,7 +21,7 @@
 #include "target.h"
 #include "util.h"
 
-#if defined(__x86_64__) || defined(__i386__)
+#if defined(__x86_64__) || defined(__i386)
 static const char illegal[4] = "\x0f\x0b";
 #elif defined(__arm__) || defined(__aarch64__)
 static const char illegal[4] = "\xf0\xde\xf0\xe7";	/* in A32, T32 and A64 alike */
@@ -54,14 +54,15 @@ char *find_program(const char *name)
 		char *file;
 
 		end = strchrnul(path, ':');
-		file = xasprintf("%.*s%s%s", (int)(end - path), path, end > path ? "/" : "./", name);
+		file = xasprintf("%.*s%s/%s", (int)(end - path), path, end > path ? "" : ".", name);
 		if (is_runnable(file))
 			return file;
 		free(file);
 		path = end + 1;
 	} while (*end);
 	if (is_runnable(name))
-		die(EXIT_FAILURE, "cannot run %s: not found in PATH; did you mean ./%s?", name, name);
+		die(EXIT_FAILURE,
+		    "cannot run %s: not found in PATH; did you mean ./%s?", name, name);
 	die(EXIT_FAILURE, "cannot run %s: not found in PATH", name);
 }
 
@@ -105,7 +106,7 @@ static void check_exec(struct target *target)
 		waitpid(target->pid, NULL, 0);
 		target->pid = 0;
 		die(EXIT_FAILURE, "cannot run %s: %s", target->program,
-		    error == ENOENT ? "its interpreter or dynamic loader is missing" : strerror(error));
+		    error == ENOENT ? "its interpreter or loader is missing" : strerror(error));
 	}
 	close(target->gate);
 	target->gate = -1;
@@ -145,7 +146,8 @@ void target_stop_at_exec(struct target *target)
 	int status;
 
 	if (ptrace(PTRACE_SEIZE, target->pid, 0L, options))
-		die(EXIT_FAILURE, "cannot hold %s at its start: ptrace: %s; start it yourself and use -p",
+		die(EXIT_FAILURE,
+		    "cannot hold %s at its start: ptrace: %s; start it yourself and use -p",
 		    target->program, strerror(errno));
 	target->traced = true;
 	open_gate(target);
@@ -163,7 +165,8 @@ static void replace_code(pid_t pid, uint64_t address, const char *code, char *ol
 
 	if (fd < 0 || (old && pread(fd, old, sizeof(illegal), address) != sizeof(illegal)) ||
 	    pwrite(fd, code, sizeof(illegal), address) != sizeof(illegal))
-		die(EXIT_FAILURE, "cannot stop the program at main(): %s: %s; start it yourself and use -p",
+		die(EXIT_FAILURE,
+		    "cannot stop the program at main(): %s: %s; start it yourself and use -p",
 		    path, strerror(errno));
 	close(fd);
 	free(path);

@@ -108,12 +108,13 @@ static bool sleep_for(struct monitor *monitor, uint64_t ns)
 		{ .fd = varwatch_fd(monitor->session), .events = POLLIN },
 	};
 	struct timespec timeout = { .tv_sec = ns / NSEC_PER_SEC, .tv_nsec = ns % NSEC_PER_SEC };
+	bool forever = ns / NSEC_PER_SEC > INT32_MAX;
 	sigset_t mask;
 
 	/* A signal between the test and the sleep must not be slept through. */
 	sigprocmask(SIG_BLOCK, &ending_signals, &mask);
-	if (!signalled && ppoll(fds, ARRAY_SIZE(fds), ns < INT32_MAX * NSEC_PER_SEC ? &timeout : NULL,
-				&mask) < 0 && errno != EINTR)
+	if (!signalled && ppoll(fds, ARRAY_SIZE(fds), forever ? NULL : &timeout, &mask) < 0 &&
+	    errno != EINTR)
 		die(EXIT_FAILURE, "cannot wait for records: %s", strerror(errno));
 	sigprocmask(SIG_SETMASK, &mask, NULL);
 	monitor->exited = fds[1].revents;

@@ -160,7 +160,8 @@ static bool take_common(struct options *options, int option)
 static void check_output(const struct output_options *output)
 {
 	if (!output->capture && (output->max_size || output->policy != CAPTURE_REFUSE))
-		die(EXIT_USAGE, "--max-size, --overwrite and --append are about a capture; add -o FILE");
+		die(EXIT_USAGE,
+		    "--max-size, --overwrite and --append are about a capture; add -o FILE");
 	if (output->rotate && !output->max_size)
 		die(EXIT_USAGE, "--rotate needs a size to rotate at; add --max-size SIZE");
 	if (output->json && !output->stream)

@@ -81,7 +81,7 @@ static void show_process(pid_t pid, void *data)
 	char threads[32];
 
 	snprintf(threads, sizeof(threads), "/proc/%d/task", pid);
-	for_each_id(threads, show_thread, data);
+	visit_ids(threads, show_thread, data);
 }
 
 static void show_present(struct survey *survey)
@@ -90,7 +90,7 @@ static void show_present(struct survey *survey)
 
 	monitor_start(monitor);
 	if (!monitor->target.pid) {
-		for_each_id("/proc", show_process, survey);
+		visit_ids("/proc", show_process, survey);
 		if (!survey->nr_shown)
 			die(EXIT_FAILURE, "cannot read any stack: %s",
 			    survey->error ? varwatch_error() : "is /proc mounted?");
@@ -117,7 +117,8 @@ static void show_record(struct survey *survey, const struct varwatch_record *rec
 	if (record->type == VARWATCH_RECORD_STACK && !monitor->options->output.json) {
 		if (survey->nr_rows == MAX_WAITING_ROWS)
 			show_rows(survey);
-		survey->rows[survey->nr_rows++] = memcpy(xmalloc(record->size), record, record->size);
+		survey->rows[survey->nr_rows] = xmalloc(record->size);
+		memcpy(survey->rows[survey->nr_rows++], record, record->size);
 		return;
 	}
 	monitor->counted += record->type == VARWATCH_RECORD_STACK_LIMIT;
@@ -166,9 +167,11 @@ int cmd_stacks(int argc, char **argv)
 	survey.follow_flags = VARWATCH_FOLLOW_STACKS;
 	parse_options(&options, &syntax, &survey, argc, argv);
 	if (!survey.limit && (survey.limit_flags || options.count))
-		die(EXIT_USAGE, "%s is about a limit; add --limit SIZE", options.count ? "-n" : "--trap");
+		die(EXIT_USAGE,
+		    "%s is about a limit; add --limit SIZE", options.count ? "-n" : "--trap");
 	if (survey.limit && !options.pid && !options.program)
-		die(EXIT_USAGE, "--limit needs -p PID or -- PROGRAM; for the whole system see /sys/kernel/stackmon/");
+		die(EXIT_USAGE,
+		    "--limit needs -p PID or -- PROGRAM; for the whole system see /sys/kernel/stackmon/");
 	follows = options.program || survey.limit || options.duration_ns ||
 		  survey.follow_flags & VARWATCH_FOLLOW_CHILDREN;
 	if (follows)

@@ -33,12 +33,13 @@ void target_attach(struct target *target, pid_t pid)
 	if (errno == ESRCH)
 		die(EXIT_FAILURE, "no such process: %d; has it exited?", pid);
 	if (errno == EINVAL || errno == ENOENT)
-		die(EXIT_FAILURE, "%d is a thread; give -p its process, the Tgid in /proc/%d/status",
+		die(EXIT_FAILURE,
+		    "%d is a thread; give -p its process, the Tgid in /proc/%d/status",
 		    pid, pid);
 	die(EXIT_FAILURE, "cannot open process %d: %s", pid, strerror(errno));
 }
 
-bool for_each_id(const char *directory, void (*visit)(pid_t id, void *data), void *data)
+bool visit_ids(const char *directory, void (*visit)(pid_t id, void *data), void *data)
 {
 	DIR *dir = opendir(directory);
 	struct dirent *entry;
@@ -120,7 +121,7 @@ bool target_find(struct target *target, const char *name)
 {
 	struct search search = { .name = name };
 
-	if (!for_each_id("/proc", consider, &search))
+	if (!visit_ids("/proc", consider, &search))
 		die(EXIT_FAILURE, "cannot read /proc: %s", strerror(errno));
 	return search.pid && try_attach(target, search.pid);
 }

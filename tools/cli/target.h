@@ -37,6 +37,6 @@ struct cond_target *target_stop_at_main(struct target *target);
 void target_resume(struct target *target);
 
 /* Calls @visit for each number in a directory of /proc. False if it cannot be read. */
-bool for_each_id(const char *directory, void (*visit)(pid_t id, void *data), void *data);
+bool visit_ids(const char *directory, void (*visit)(pid_t id, void *data), void *data);
 
 #endif

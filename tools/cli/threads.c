@@ -78,6 +78,7 @@ static void update_input(struct follower *follower)
 
 static void read_key(struct follower *follower)
 {
+	struct varwatch_session *session = follower->monitor->session;
 	char key, limit[UNIT_LEN];
 
 	if (read(follower->keyboard, &key, 1) != 1) {
@@ -86,9 +87,9 @@ static void read_key(struct follower *follower)
 		follower->keyboard = -1;
 	} else if (key == '\n') {
 		/* Pass over those that ran out of time or were killed. */
-		while (follower->first < follower->nr_held &&
-		       varwatch_release(follower->monitor->session, follower->held[follower->first++]))
-			;
+		while (follower->first < follower->nr_held)
+			if (!varwatch_release(session, follower->held[follower->first++]))
+				break;
 	}
 	update_input(follower);
 }

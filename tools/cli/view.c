@@ -151,7 +151,8 @@ static void match_tracks(const struct watch_array *armed)
 
 static void draw_sparks(FILE *out, const struct track *track, unsigned int type, int width)
 {
-	double min = varwatch_to_double(type, track->min), max = varwatch_to_double(type, track->max);
+	double min = varwatch_to_double(type, track->min);
+	double max = varwatch_to_double(type, track->max);
 
 	for (int i = width < MAX_SPARKS ? MAX_SPARKS - width : 0; i < MAX_SPARKS; i++) {
 		double height = (track->sparks[i] - min) / (max - min) * 7 + 0.5;
@@ -191,7 +192,8 @@ static void draw_track(FILE *out, int row, int label_width, int columns)
 	if (track->status.flags & VARWATCH_STATUS_READABLE)
 		used += draw_value(out, "now", watch, track->status.value);
 	else
-		used += fprintf(out, "  %-10s", track->status.counts.unreadable ? "unreadable" : "");
+		used += fprintf(out, "  %-10s",
+				track->status.counts.unreadable ? "unreadable" : "");
 	if (!track->has_range)
 		return;
 	used += draw_value(out, "min", watch, track->min);

@@ -46,8 +46,8 @@ static int signal_option(const char *text)
 		{ "PIPE", SIGPIPE }, { "ALRM", SIGALRM }, { "TERM", SIGTERM }, { "CHLD", SIGCHLD },
 		{ "CONT", SIGCONT }, { "STOP", SIGSTOP }, { "TSTP", SIGTSTP }, { "TTIN", SIGTTIN },
 		{ "TTOU", SIGTTOU }, { "URG", SIGURG }, { "XCPU", SIGXCPU }, { "XFSZ", SIGXFSZ },
-		{ "VTALRM", SIGVTALRM }, { "PROF", SIGPROF }, { "WINCH", SIGWINCH }, { "IO", SIGIO },
-		{ "PWR", SIGPWR }, { "SYS", SIGSYS },
+		{ "VTALRM", SIGVTALRM }, { "PROF", SIGPROF }, { "WINCH", SIGWINCH },
+		{ "IO", SIGIO }, { "PWR", SIGPWR }, { "SYS", SIGSYS },
 	};
 	const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
 
@@ -56,7 +56,8 @@ static int signal_option(const char *text)
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		if (!strcasecmp(name, signals[i].name))
 			return signals[i].number;
-	die(EXIT_USAGE, "--signal '%s': no such signal; give a name such as STOP or ABRT, or a number",
+	die(EXIT_USAGE,
+	    "--signal '%s': no such signal; give a name such as STOP or ABRT, or a number",
 	    text);
 }
 
@@ -245,7 +246,7 @@ static void handle_state(struct watcher *watcher, const struct varwatch_record *
 	}
 	detach(watcher);
 	if (state.reason == VARWATCH_END_REVOKED) {
-		notice("process %d changed its credentials, and may no longer be watched; run as root",
+		notice("process %d may no longer be watched by this user; run as root",
 		       record->pid);
 		watcher->watches.failed = true;
 	} else if (state.reason == VARWATCH_END_EXEC && watcher->name) {

@@ -60,6 +60,7 @@ static void declare(struct watches *watches, const struct watch *watch)
 
 static void refused(struct watches *watches, const struct watch *watch, int error)
 {
+	bool mistake = error == EDOM || error == EINVAL || error == ERANGE;
 	bool at_limit = (error == EDQUOT || error == ENOSPC) && watches->armed.count;
 
 	/* A thread or a process may go at any time; only -p names one that must be there. */
@@ -69,8 +70,7 @@ static void refused(struct watches *watches, const struct watch *watch, int erro
 		notice("cannot watch '%s' in process %d: %s", cond_text(watch->cond),
 		       watches->monitor->target.pid, varwatch_error());
 	if (!at_limit) {
-		give_up(watches, error == EDOM || error == EINVAL || error == ERANGE ? EXIT_USAGE :
-										       EXIT_FAILURE);
+		give_up(watches, mistake ? EXIT_USAGE : EXIT_FAILURE);
 		return;
 	}
 	watches->told_limit = true;
@@ -185,7 +185,7 @@ static void announce_interval(struct watches *watches)
 	    !varwatch_get_status(watches->monitor->session, watches->armed.items[0].id, &status,
 				 NULL, 0) &&
 	    status.effective_ns > watches->defaults.interval_ns / 8 * 9 + 8)
-		notice("sampling every %s, not %s; /proc/sys/kernel/varwatch/ has the floors and the CPU budget",
+		notice("sampling every %s, not %s; the limits are in /proc/sys/kernel/varwatch/",
 		       format_time(given, status.effective_ns),
 		       format_time(asked, watches->defaults.interval_ns));
 }

@@ -19,7 +19,7 @@ static const char *usual_cause(int error)
 {
 	switch (error) {
 	case ENOSYS:
-		return "this kernel has no varwatch; boot one with the patches and CONFIG_VARWATCH=y";
+		return "this kernel has no varwatch; it needs the patches and CONFIG_VARWATCH=y";
 	case EFAULT:
 		return "nothing is mapped at that address in the target";
 	case EDOM:
@@ -38,7 +38,7 @@ static const char *usual_cause(int error)
 	case ENOSPC:
 		return "the system is at its limit; raise " SYSCTL "max_watches or max_intervals";
 	case EBUSY:
-		return "no debug register is free: a thread has four, shared with debuggers and perf";
+		return "no debug register is free: there are four, shared with debuggers and perf";
 	case EBADF:
 		return "this needs an open session";
 	case ENAMETOOLONG:
@@ -75,13 +75,13 @@ static const char *watch_cause(int error, const struct varwatch_attr *attr)
 	if (error == EINVAL)
 		return invalid_watch(attr);
 	if (error == EPERM && attr->flags & (VARWATCH_F_LOG | VARWATCH_F_STOP_TRACE))
-		return "permission denied: the kernel log and ftrace need CAP_SYS_ADMIN; run as root";
+		return "permission denied: the kernel log and ftrace need CAP_SYS_ADMIN";
 	if (error == EPERM && exact)
-		return "permission denied: exact mode needs CAP_PERFMON and the right to ptrace the target";
+		return "permission denied: exact mode needs CAP_PERFMON and ptrace rights";
 	if (error == EOPNOTSUPP && exact)
 		return "this kernel has no exact mode, which needs x86 and CONFIG_VARWATCH_EXACT=y";
 	if (error == EOPNOTSUPP)
-		return "not supported: the CPU has aliasing caches, or the kernel lacks a part that the flags need";
+		return "the CPU has aliasing caches, or the kernel lacks a part that a flag needs";
 	return NULL;
 }
 
@@ -116,7 +116,7 @@ int varwatch_call_failed(int error, int operation, uintptr_t arg, size_t size)
 		message = "out of range: a buffer has 16K to 64M, and a user stack at most 1M";
 	else if (error == ENOENT)
 		message = operation == VARWATCH_RELEASE ? "that thread is not held" :
-							  "no such watch: it has ended or was removed";
+			  "no such watch: it has ended or was removed";
 	else if (error == EOPNOTSUPP && operation >= VARWATCH_FOLLOW)
 		message = missing_part(operation);
 	return varwatch_failed(error, message);
