@@ -55,6 +55,7 @@ static void declare(struct watches *watches, const struct watch *watch)
 		.condition = cond_text(watch->cond),
 	};
 
+	description.nr_enumerators = cond_enumerators(watch->cond, &description.enumerators);
 	output_declare(watches->monitor->output, &description);
 }
 
@@ -221,8 +222,7 @@ void watches_detach(struct watches *watches)
 	clear(&watches->waiting);
 	clear(&watches->armed);
 	cond_list_free(&watches->resolved);
-	if (watches->program)
-		cond_target_close(watches->program);
+	cond_target_close(watches->program);
 	*watches = (struct watches){
 		.monitor = watches->monitor,
 		.parsed = watches->parsed,
