@@ -5,14 +5,6 @@
 #include "commands.h"
 #include "util.h"
 
-#pragma weak cmd_watch
-#pragma weak cmd_resolve
-#pragma weak cmd_snapshot
-#pragma weak cmd_threads
-#pragma weak cmd_stacks
-#pragma weak cmd_report
-#pragma weak cmd_status
-
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -51,7 +43,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(name, commands[i].name) && commands[i].run)
+		if (!strcmp(name, commands[i].name))
 			return commands[i].run(argc, argv);
 	die(EXIT_USAGE, "unknown command '%s'; see 'varwatch --help'", name);
 }
