@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs the named benchmarks in the guest, and prints a "key value" line for each figure. */
+#include "bench.h"
+
+static const struct job {
+	const char *name;
+	void (*run)(void);
+} jobs[] = {
+	{ "exec-child", child_exec },
+	{ "stores-child", child_stores },
+	{ "floor", bench_floor },
+	{ "varwatch", bench_varwatch },
+	{ "peers", bench_peers },
+	{ "growth", bench_growth },
+	{ "memory", bench_memory },
+	{ "irqs", bench_irqs },
+	{ "snapshot", bench_snapshot },
+	{ "exact", bench_exact },
+	{ "unused", bench_unused },
+	{ "ps", bench_ps },
+	{ "profile", bench_profile },
+};
+
+int main(int argc, char **argv)
+{
+	size_t i;
+
+	if (argc != 2)
+		errx(2, "takes one benchmark; tools/bench/run is the way to start it");
+
+	for (i = 0; i < ARRAY_SIZE(jobs); i++) {
+		if (!strcmp(argv[1], jobs[i].name)) {
+			jobs[i].run();
+			return 0;
+		}
+	}
+	errx(2, "no benchmark '%s'", argv[1]);
+}
