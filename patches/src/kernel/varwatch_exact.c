@@ -26,10 +26,9 @@
  * @writers: by pid
  * @window_start: since when @stores are counted; under varwatch_lock
  * @stores: so far; likewise
- * @throttled: @throttle is queued; likewise
- * @disabled: the breakpoints are off
- * @throttle: turns them off, and on again at the end of the window. While it is
- *	queued, it is the one to free this.
+ * @throttled: the breakpoints are off, and @unthrottle is queued or running
+ * @unthrottle: turns them on at the end of the window; or frees this, if it is too
+ *	late to cancel it
  */
 struct varwatch_exact {
 	struct varwatch_watch *watch;
@@ -38,8 +37,7 @@ struct varwatch_exact {
 	u64 window_start;
 	unsigned int stores;
 	bool throttled;
-	bool disabled;
-	struct delayed_work throttle;
+	struct delayed_work unthrottle;
 };
 
 /**
@@ -47,14 +45,18 @@ struct varwatch_exact {
  * @watch: NULL once its breakpoints are gone, under varwatch_mutex
  * @events: one for each variable
  * @refs: the watch's, and that of @work while it is queued
- * @work: records @hit
- * @hit: the store that fired
+ * @work: does what the handler cannot
+ * @over_rate: the store was one too many
+ * @fired: it fired
+ * @hit: with these values
  */
 struct writer {
 	struct varwatch_watch *watch;
 	struct perf_event *events[2];
 	refcount_t refs;
 	struct callback_head work;
+	bool over_rate;
+	bool fired;
 	struct varwatch_hit hit;
 };
 
@@ -86,19 +88,75 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 	varwatch_request_submit(request, current);
 }
 
-static void record_store(struct callback_head *work)
+static void switch_breakpoints(struct varwatch_exact *exact, bool off)
+{
+	struct writer *writer;
+	unsigned long pid;
+	int i;
+
+	exact->throttled = off;
+	xa_for_each(&exact->writers, pid, writer) {
+		for (i = 0; i < ARRAY_SIZE(writer->events) && writer->events[i]; i++) {
+			if (off)
+				perf_event_disable(writer->events[i]);
+			else
+				perf_event_enable(writer->events[i]);
+		}
+		cond_resched();
+	}
+}
+
+static void throttle(struct varwatch_watch *watch)
+{
+	struct varwatch_exact *exact = varwatch_extra(watch)->exact;
+	s64 left;
+
+	switch_breakpoints(exact, true);
+
+	raw_spin_lock_irq(&varwatch_lock);
+	watch->counts.overruns++;
+	left = exact->window_start + WINDOW_NS - ktime_get_ns();
+	raw_spin_unlock_irq(&varwatch_lock);
+
+	varwatch_tell_state(watch->link, watch->id, VARWATCH_STATE_THROTTLED, 0);
+	queue_delayed_work(system_unbound_wq, &exact->unthrottle,
+			   nsecs_to_jiffies(max(left, 0LL)) + 1);
+}
+
+static void unthrottle(struct work_struct *work)
+{
+	struct varwatch_exact *exact = container_of(work, struct varwatch_exact, unthrottle.work);
+
+	varwatch_enter();
+	if (exact->watch) {
+		/* The old value of the next store is not that of the last one seen. */
+		raw_spin_lock_irq(&varwatch_lock);
+		varwatch_peek(exact->watch, &exact->watch->cond.value);
+		exact->window_start = 0;
+		raw_spin_unlock_irq(&varwatch_lock);
+		switch_breakpoints(exact, false);
+	} else {
+		kfree(exact);
+	}
+	varwatch_leave();
+}
+
+/* The writer does this itself, so not even a real-time one can keep it from being done. */
+static void after_store(struct callback_head *work)
 {
 	struct writer *writer = container_of(work, struct writer, work);
 	struct varwatch_watch *watch;
 
 	varwatch_enter();
 	watch = writer->watch;
-	if (watch) {
+	if (watch && writer->fired) {
 		raise_trigger(watch, &writer->hit);
 		/* To the writer, so that it gets no further than the store. */
 		if (watch->signal)
 			send_sig(watch->signal, current, 1);
 	}
+	if (watch && writer->over_rate && !varwatch_extra(watch)->exact->throttled)
+		throttle(watch);
 	varwatch_leave();
 	put_writer(writer);
 }
@@ -148,9 +206,7 @@ static void on_store(struct perf_event *event, struct perf_sample_data *data, st
 	struct writer *writer = event->overflow_handler_context;
 	struct varwatch_watch *watch = writer->watch;
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	struct varwatch_exact *exact = extra->exact;
 	u64 raw, raw2, now;
-	bool fired = false;
 
 	/* One instruction can hit both breakpoints of a pair. */
 	if (!user_mode(regs) || refcount_read(&writer->refs) > 1)
@@ -159,12 +215,14 @@ static void on_store(struct perf_event *event, struct perf_sample_data *data, st
 	raw_spin_lock(&varwatch_lock);
 	now = ktime_get_ns();
 	watch->counts.samples++;
+	writer->over_rate = is_over_rate(extra->exact, now);
+	writer->fired = false;
 	if (!read_after_store(watch, &raw, &raw2))
 		watch->counts.unreadable++;
 	else
-		fired = varwatch_trigger_test(watch, raw, raw2, now);
+		writer->fired = varwatch_trigger_test(watch, raw, raw2, now);
 
-	if (fired)
+	if (writer->fired)
 		writer->hit = (struct varwatch_hit) {
 			.id = watch->id,
 			.time_ns = now,
@@ -172,67 +230,13 @@ static void on_store(struct perf_event *event, struct perf_sample_data *data, st
 			.other = extra->terms.other,
 			.old_value = extra->terms.old,
 		};
-
-	if (is_over_rate(exact, now) && !exact->throttled) {
-		exact->throttled = true;
-		queue_delayed_work(system_unbound_wq, &exact->throttle, 1);
-	}
 	raw_spin_unlock(&varwatch_lock);
 
-	if (fired) {
+	if (writer->fired || writer->over_rate) {
 		refcount_inc(&writer->refs);
 		if (task_work_add(current, &writer->work, TWA_RESUME))
 			refcount_dec(&writer->refs);
 	}
-}
-
-static void switch_breakpoints(struct varwatch_exact *exact, bool off)
-{
-	struct writer *writer;
-	unsigned long pid;
-	int i;
-
-	exact->disabled = off;
-	xa_for_each(&exact->writers, pid, writer) {
-		for (i = 0; i < ARRAY_SIZE(writer->events) && writer->events[i]; i++) {
-			if (off)
-				perf_event_disable(writer->events[i]);
-			else
-				perf_event_enable(writer->events[i]);
-		}
-		cond_resched();
-	}
-}
-
-static void throttle(struct work_struct *work)
-{
-	struct varwatch_exact *exact = container_of(work, struct varwatch_exact, throttle.work);
-	struct varwatch_watch *watch;
-	s64 left;
-
-	varwatch_enter();
-	watch = exact->watch;
-	if (!watch) {
-		kfree(exact);
-	} else if (!exact->disabled) {
-		switch_breakpoints(exact, true);
-		raw_spin_lock_irq(&varwatch_lock);
-		watch->counts.overruns++;
-		left = exact->window_start + WINDOW_NS - ktime_get_ns();
-		raw_spin_unlock_irq(&varwatch_lock);
-
-		varwatch_tell_state(watch->link, watch->id, VARWATCH_STATE_THROTTLED, 0);
-		queue_delayed_work(system_unbound_wq, &exact->throttle,
-				   nsecs_to_jiffies(max(left, 0LL)) + 1);
-	} else {
-		raw_spin_lock_irq(&varwatch_lock);
-		exact->throttled = false;
-		/* The old value of the next store is not that of the last one seen. */
-		varwatch_peek(watch, &watch->cond.value);
-		raw_spin_unlock_irq(&varwatch_lock);
-		switch_breakpoints(exact, false);
-	}
-	varwatch_leave();
 }
 
 static void disarm(struct writer *writer)
@@ -254,7 +258,7 @@ static int set_breakpoint(struct writer *writer, int i, struct task_struct *thre
 	attr.bp_len = varwatch_type_size(type);
 	attr.bp_type = HW_BREAKPOINT_W;
 	attr.exclude_kernel = 1;
-	attr.disabled = varwatch_extra(writer->watch)->exact->disabled;
+	attr.disabled = varwatch_extra(writer->watch)->exact->throttled;
 
 	event = register_user_hw_breakpoint(&attr, on_store, writer, thread);
 	if (!IS_ERR(event))
@@ -277,7 +281,7 @@ static int arm(struct varwatch_watch *watch, struct task_struct *thread)
 		return -ENOMEM;
 	writer->watch = watch;
 	refcount_set(&writer->refs, 1);
-	init_task_work(&writer->work, record_store);
+	init_task_work(&writer->work, after_store);
 
 	err = xa_insert(&extra->exact->writers, thread->pid, writer, GFP_KERNEL_ACCOUNT) ?:
 	      set_breakpoint(writer, 0, thread, watch->page->addr + watch->offset,
@@ -314,7 +318,7 @@ int varwatch_exact_add(struct varwatch_watch *watch)
 
 	exact->watch = watch;
 	xa_init_flags(&exact->writers, XA_FLAGS_ACCOUNT);
-	INIT_DELAYED_WORK(&exact->throttle, throttle);
+	INIT_DELAYED_WORK(&exact->unthrottle, unthrottle);
 	list_add_tail(&exact->node, &watch->link->exacts);
 	varwatch_extra(watch)->exact = exact;
 
@@ -347,7 +351,7 @@ void varwatch_exact_remove(struct varwatch_watch *watch)
 	list_del(&exact->node);
 
 	exact->watch = NULL;
-	if (!exact->throttled || cancel_delayed_work(&exact->throttle))
+	if (!exact->throttled || cancel_delayed_work(&exact->unthrottle))
 		kfree(exact);
 }
 

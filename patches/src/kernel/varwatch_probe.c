@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: catching one task as it is: state, registers and stacks. */
+#include <linux/cgroup.h>
 #include <linux/sched/loadavg.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
@@ -24,7 +25,7 @@ static u8 state_of(struct task_struct *task)
 		return VARWATCH_TASK_BLOCKED;
 	if (task_is_runnable(task) || (state & (TASK_WAKING | TASK_NEW)))
 		return VARWATCH_TASK_RUNNABLE;
-	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN))
+	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) || cgroup_task_frozen(task))
 		return VARWATCH_TASK_STOPPED;
 	return VARWATCH_TASK_SLEEPING;
 }

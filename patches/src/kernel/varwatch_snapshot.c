@@ -75,12 +75,20 @@ static void finish_cpu_stack(struct snapshot *s, int cpu)
 		wait_a_little(s);
 }
 
-/* A user stack gives way to the threads that are still to come. */
-static u32 stack_room(struct snapshot *s)
+/*
+ * A user stack gives way to the tasks that are still to come. Those of the origin
+ * and of running tasks matter most, and give way only so far.
+ */
+static u32 stack_room(struct snapshot *s, struct varwatch_task *info)
 {
 	u32 room = varwatch_draft_room(&s->draft, sizeof(struct varwatch_memory));
+	u32 spare = room - min_t(u64, room, (max(s->threads_left, 0) + 4ULL) * TASK_BYTES);
 
-	return room - min_t(u32, room / 2, max(s->threads_left, 0) * TASK_BYTES);
+	if (info->flags & VARWATCH_TASK_ORIGIN)
+		return max(spare, room / 2);
+	if (info->state == VARWATCH_TASK_RUNNING)
+		return max(spare, room / 2 / s->system->cpus);
+	return spare;
 }
 
 static bool has_moved(struct varwatch_probe *probe)
@@ -97,7 +105,7 @@ static void add_user_stack(struct snapshot *s, struct varwatch_probe *probe,
 
 	if (probe->stack && (probe->stack_len < wanted || (info->flags & VARWATCH_TASK_ORIGIN)))
 		wanted = probe->stack_len;
-	size = min(wanted, stack_room(s));
+	size = min(wanted, stack_room(s, info));
 	len = size;
 
 	memory = varwatch_add(&s->draft, USER_STACK, varwatch_memory, size);

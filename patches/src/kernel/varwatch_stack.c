@@ -31,12 +31,13 @@
 #include <linux/sched/task_stack.h>
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
+#include <linux/uaccess.h>
 
 #include "varwatch_stack.h"
 
-/* The stack was not scanned when the thread started, and then... */
-#define STALE_FIRST	(U32_MAX - 1)	/* no thread had exited, to leave its stack behind */
-#define STALE_UNKNOWN	U32_MAX		/* one had */
+/* Only the top of the stack was looked at when the thread started, and it was... */
+#define STALE_CLEAN_TOP	(U32_MAX - 1)	/* zero */
+#define STALE_UNKNOWN	U32_MAX		/* not */
 
 /* A new thread may pop the arguments that its creator has left it. */
 #define ABOVE_TOP	256
@@ -215,13 +216,13 @@ static unsigned long update_peak(struct task_struct *task, struct vm_area_struct
 	unsigned long mark = watermark(task, vma, resident);
 	u32 stale = READ_ONCE(task->varwatch_stack.stale);
 
-	if (stale == STALE_FIRST ? is_guarded(vma) : mark > stale || !stale) {
+	if (stale == STALE_CLEAN_TOP ? is_guarded(vma) : mark > stale || !stale) {
 		varwatch_stack_saw(task, mark);
 		return 0;
 	}
 
 	/* The stale part may have been used without a fault, and discarded since. */
-	return stale < STALE_FIRST ? stale : mark;
+	return stale < STALE_CLEAN_TOP ? stale : mark;
 }
 
 /**
@@ -332,28 +333,36 @@ static void scan_new_stack(struct task_struct *child)
 	mmap_read_unlock(child->mm);
 }
 
+/* Whoever has used a stack before has left a frame at its top. */
+static bool top_is_clean(unsigned long top)
+{
+	unsigned long words[16], any = 0;
+	int i;
+
+	if (copy_from_user_nofault(words, (void __user *)top - sizeof(words), sizeof(words)))
+		return !get_mm_counter(current->mm, MM_SWAPENTS);
+
+	for (i = 0; i < ARRAY_SIZE(words); i++)
+		any |= words[i];
+	return !any;
+}
+
 /* Without a stack of its own, @child goes on with its parent's, history and all. */
 void varwatch_stack_clone(struct task_struct *child, const struct kernel_clone_args *args)
 {
-	struct signal_struct *signal = current->signal;
-	bool any_exited;
+	unsigned long top;
 
 	if (args->fn)
 		child->varwatch_stack.top = 0;
 	if (args->fn || !args->stack)
 		return;
 
-	/* Threads that are gone for good have left their run time behind. */
-	any_exited = data_race(signal->sum_sched_runtime) ||
-		     READ_ONCE(signal->nr_threads) != atomic_read(&signal->live);
-	/* After fork(), those of the parent have left their stacks behind too. */
-	any_exited |= !!(READ_ONCE(current->group_leader->flags) & PF_FORKNOEXEC);
-
-	child->varwatch_stack.top = user_stack_pointer(task_pt_regs(child));
+	top = user_stack_pointer(task_pt_regs(child));
+	child->varwatch_stack.top = top;
 	child->varwatch_stack.size = min_t(unsigned long, args->stack_size, ENDLESS);
 	child->varwatch_stack.peak = 0;
 	child->varwatch_stack.reported = 0;
-	child->varwatch_stack.stale = any_exited ? STALE_UNKNOWN : STALE_FIRST;
+	child->varwatch_stack.stale = top_is_clean(top) ? STALE_CLEAN_TOP : STALE_UNKNOWN;
 	if (is_tracking())
 		scan_new_stack(child);
 }
