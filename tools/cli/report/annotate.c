@@ -264,21 +264,22 @@ static void add_vdso(FILE *f, const struct varwatch_mapping *mapping, const stru
 static const struct task *find_user(const struct event *event,
 				    const struct varwatch_mapping *mapping)
 {
-	const uint64_t size = mapping->end - mapping->start;
-
-	for (const struct task *task = event->tasks; task < event->tasks + event->nr_tasks; task++) {
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		const struct task *task = &event->tasks[i];
 		const struct registers *regs = task->user_regs;
 
 		if (task->head.pid != mapping->pid || !regs || !regs->arch)
 			continue;
-		if (regs->pc - mapping->start < size)
+		if (regs->pc >= mapping->start && regs->pc < mapping->end)
 			return task;
 		/* A call from the vdso, or a signal's return through it; not the auxv's entry. */
 		for (size_t at = 0, step = regs->arch->word_size; at + step <= task->memory_size;
-		     at += step)
-			if (load_word(task->memory + at, step, HOST_BIG_ENDIAN) - mapping->start - 1 <
-			    size)
+		     at += step) {
+			uint64_t word = load_word(task->memory + at, step, HOST_BIG_ENDIAN);
+
+			if (word > mapping->start && word < mapping->end)
 				return task;
+		}
 	}
 	return NULL;
 }

@@ -1,24 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The registers of each architecture. */
 #include <elf.h>
-#include <string.h>
 
-#include "record.h"
-#include "util.h"
+#include "format.h"
 
 #define NONE		0xff
-#define PPC_NAMES	"nip msr orig_r3 ctr lr xer cr "
+
+static const char x86_64_names[] =
+	"r15\0r14\0r13\0r12\0rbp\0rbx\0r11\0r10\0r9\0r8\0rax\0rcx\0rdx\0rsi\0rdi\0orig_rax\0"
+	"rip\0cs\0eflags\0rsp\0ss\0";
+static const char i386_names[] =
+	"ebx\0ecx\0edx\0esi\0edi\0ebp\0eax\0ds\0es\0fs\0gs\0orig_eax\0eip\0cs\0eflags\0esp\0ss\0";
+static const char ppc_names[] = "nip\0msr\0orig_r3\0ctr\0lr\0xer\0cr\0";
+static const char riscv_names[] =
+	"pc\0ra\0sp\0gp\0tp\0t0\0t1\0t2\0s0\0s1\0a0\0a1\0a2\0a3\0a4\0a5\0a6\0a7\0"
+	"s2\0s3\0s4\0s5\0s6\0s7\0s8\0s9\0s10\0s11\0t3\0t4\0t5\0t6\0";
 
 static const struct arch arches[] = {
-	{ EM_X86_64, 8, 21, 0, 0,
-	  "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp ss " },
-	{ EM_386, 4, 17, 0, 0, "ebx ecx edx esi edi ebp eax ds es fs gs orig_eax eip cs eflags esp ss " },
-	{ EM_AARCH64, 8, 34, 31, 'x', "sp pc pstate " },
-	{ EM_ARM, 4, 18, 13, 'r', "sp lr pc cpsr orig_r0 " },
-	{ EM_PPC, 4, 39, 32, 'r', PPC_NAMES },
-	{ EM_PPC64, 8, 39, 32, 'r', PPC_NAMES },
-	{ EM_RISCV, 8, 32, 0, 0,
-	  "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6 " },
+	{ EM_X86_64, 8, 21, 0, 0, x86_64_names },
+	{ EM_386, 4, 17, 0, 0, i386_names },
+	{ EM_AARCH64, 8, 34, 31, 'x', "sp\0pc\0pstate\0" },
+	{ EM_ARM, 4, 18, 13, 'r', "sp\0lr\0pc\0cpsr\0orig_r0\0" },
+	{ EM_PPC, 4, 39, 32, 'r', ppc_names },
+	{ EM_PPC64, 8, 39, 32, 'r', ppc_names },
+	{ EM_RISCV, 8, 32, 0, 0, riscv_names },
 };
 
 static const uint8_t i386_on_x86_64[] = {
@@ -69,16 +74,11 @@ bool register_value(const struct registers *regs, unsigned int index, uint64_t *
 	return true;
 }
 
-char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch, unsigned int index)
+const char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch,
+			  unsigned int index)
 {
-	const char *name = arch->names;
-
-	if (index < arch->nr_numbered) {
-		snprintf(buf, REGISTER_NAME_SIZE, "%c%u", arch->prefix, index);
-		return buf;
-	}
-	while (index-- > arch->nr_numbered)
-		name = strchr(name, ' ') + 1;
-	snprintf(buf, REGISTER_NAME_SIZE, "%.*s", (int)strcspn(name, " "), name);
+	if (index >= arch->nr_numbered)
+		return nth_name(arch->names, index - arch->nr_numbered);
+	snprintf(buf, REGISTER_NAME_SIZE, "%c%u", arch->prefix, index);
 	return buf;
 }

@@ -101,19 +101,37 @@ static bool find_block(struct capture_reader *reader, struct capture_block *bloc
 	return false;
 }
 
+/* The version in the file head at @bytes, or 0 if there is none */
+static uint32_t head_version(const uint8_t *bytes)
+{
+	struct capture_head head;
+
+	memcpy(&head, bytes, sizeof(head));
+	if (memcmp(head.magic, CAPTURE_MAGIC, sizeof(head.magic)) ||
+	    le32toh(head.crc) != capture_crc(&head, offsetof(struct capture_head, crc)))
+		return 0;
+	return le32toh(head.version);
+}
+
 int capture_next(struct capture_reader *reader, struct capture_record *record)
 {
-	const uint64_t from = reader->offset;
+	const uint8_t *at = peek(reader, sizeof(struct capture_head));
 	struct capture_block block;
+	uint64_t from;
+
+	/* Where two captures were joined */
+	if (at && head_version(at) == CAPTURE_VERSION)
+		consume(reader, sizeof(struct capture_head));
+	from = reader->offset;
 
 	while (find_block(reader, &block, UINT64_MAX)) {
 		size_t size = le32toh(block.size);
-		const uint8_t *at = peek(reader, sizeof(block) + size);
 
+		at = peek(reader, sizeof(block) + size);
 		if (at && capture_crc(at + sizeof(block), size) == le32toh(block.record_crc)) {
 			if (reader->offset != from)
-				warn(reader, "is damaged: skipped %" PRIu64 " bytes at offset %" PRIu64,
-				     reader->offset - from, from);
+				warn(reader, "is damaged: skipped %" PRIu64 " bytes at offset %"
+				     PRIu64, reader->offset - from, from);
 			record->bytes = at + sizeof(block);
 			record->size = size;
 			record->big_endian = le32toh(block.flags) & CAPTURE_BIG_ENDIAN;
@@ -134,7 +152,7 @@ int capture_next(struct capture_reader *reader, struct capture_record *record)
 		return -1;
 	consume(reader, reader->end - reader->start);
 	if (reader->offset != from)
-		warn(reader, "is cut off or damaged: its last %" PRIu64 " bytes are no whole record",
+		warn(reader, "is cut off or damaged: its last %" PRIu64 " bytes are no record",
 		     reader->offset - from);
 	return 0;
 }
@@ -147,18 +165,14 @@ void capture_reject(struct capture_reader *reader)
 static bool read_head(struct capture_reader *reader)
 {
 	const uint8_t *at = peek(reader, sizeof(struct capture_head));
-	struct capture_head head = {};
+	const unsigned int version = at ? head_version(at) : 0;
 	struct capture_block block;
 
-	if (at)
-		memcpy(&head, at, sizeof(head));
-	if (!memcmp(head.magic, CAPTURE_MAGIC, sizeof(head.magic)) &&
-	    le32toh(head.crc) == capture_crc(&head, offsetof(struct capture_head, crc))) {
-		consume(reader, sizeof(head));
-		if (le32toh(head.version) == CAPTURE_VERSION)
-			return true;
-		notice("%s has capture format %" PRIu32 ", and this varwatch reads %d; use a newer one",
-		       reader->name, le32toh(head.version), CAPTURE_VERSION);
+	if (version == CAPTURE_VERSION)
+		return true;
+	if (version) {
+		notice("%s has capture format %u, and this varwatch reads %d; use a newer one",
+		       reader->name, version, CAPTURE_VERSION);
 	} else if (find_block(reader, &block, MAX_SEARCH)) {
 		warn(reader, "is damaged: its head is missing");
 		return true;

@@ -239,7 +239,7 @@ int capture_append(struct capture_writer *writer, const struct varwatch_record *
 		return -1;
 	if (!fits(writer, writer->size, record)) {
 		if (!writer->left_out++)
-			notice("%s is full: records that would take it past --max-size are left out",
+			notice("%s is full: records that would pass --max-size are left out",
 			       writer->options.capture);
 		return 0;
 	}

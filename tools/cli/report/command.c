@@ -145,7 +145,7 @@ static FILE *open_output(const struct config *config)
 	if (!stat(path, &out) && S_ISREG(out.st_mode) &&
 	    (is_capture(path) ||
 	     (!stat(config->capture, &in) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)))
-		die(EXIT_FAILURE, "%s is a capture, which -o would destroy; choose another name", path);
+		die(EXIT_FAILURE, "-o would destroy the capture %s; choose another name", path);
 	/* A core holds the stacks' bytes, as the capture does. */
 	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
 		  strcmp(config->view.format->name, "core") ? 0666 : 0600);

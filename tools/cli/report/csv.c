@@ -68,8 +68,9 @@ static void put_task_row(FILE *f, const struct task *task)
 	char cpu[VALUE_TEXT_SIZE], name[FRAME_NAME_SIZE];
 
 	put_row(f, &(struct row){
-		task->head.time_ns, task_state_name(task), task->head.pid, task->head.tid, task->comm,
-		value_text(cpu, VARWATCH_U32, task->head.cpu), frame ? frame_name(name, frame) : NULL
+		task->head.time_ns, task_state_name(task), task->head.pid, task->head.tid,
+		task->comm, value_text(cpu, VARWATCH_U32, task->head.cpu),
+		frame ? frame_name(name, frame) : NULL
 	});
 }
 

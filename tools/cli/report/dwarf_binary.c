@@ -111,11 +111,12 @@ static char *open_or_explain(struct binary *binary, const struct mapping *mappin
 	const char *remedy = live ? "record with -o, and give it to 'varwatch report --sysroot'" :
 				    "name its directory with --sysroot or --debug-dir";
 	const struct found *files = &binary->files;
-	char buf[BUILD_ID_TEXT_SIZE];
-	const char *id = mapping->head.build_id_len ? build_id_text(buf, &mapping->head) : "unknown";
+	char id[BUILD_ID_TEXT_SIZE] = "unknown";
 
+	if (mapping->head.build_id_len)
+		build_id_text(id, &mapping->head);
 	if (!files->code.path && files->mismatch)
-		return xasprintf("mismatch: %s is not the %s that ran (build ID %s), and is not used; %s",
+		return xasprintf("mismatch: %s is not the %s that ran (build ID %s); %s",
 				 files->mismatch, mapping->path, id, remedy);
 	if (!files->code.path)
 		return xasprintf("missing: %s (build ID %s) was not found; %s", mapping->path, id,
@@ -181,7 +182,8 @@ static bool find_bias(const struct binary *binary, const struct varwatch_mapping
 		}
 		if (mapping->offset < segment.p_offset + segment.p_filesz &&
 		    segment.p_offset < mapping->offset + (mapping->end - mapping->start)) {
-			*bias = mapping->start - mapping->offset - (segment.p_vaddr - segment.p_offset);
+			*bias = mapping->start - mapping->offset + segment.p_offset -
+				segment.p_vaddr;
 			return true;
 		}
 	}

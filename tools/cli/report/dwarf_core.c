@@ -96,8 +96,8 @@ static void add_watched_values(struct core *core)
 
 static bool is_thread(const struct core *core, const struct task *task)
 {
-	return task->head.pid == core->event->head.pid && task->user_regs && task->user_regs->arch &&
-	       (!core->arch || task->user_regs->arch == core->arch);
+	return task->head.pid == core->event->head.pid && task->user_regs &&
+	       task->user_regs->arch && (!core->arch || task->user_regs->arch == core->arch);
 }
 
 static uint64_t auxv_value(const struct core *core, uint64_t type)
@@ -257,7 +257,8 @@ static void put_thread_note(const struct core *core, FILE *f, const struct task 
 	for (unsigned int i = 0; i < core->arch->nr_words; i++)
 		if (register_value(task->user_regs, i, &value))
 			store_word(status + regs_at + i * size, size, big_endian, value);
-	put_note(core, f, NT_PRSTATUS, status, regs_at + (nr_core_registers(core->arch) + 1) * size);
+	put_note(core, f, NT_PRSTATUS, status,
+		 regs_at + (nr_core_registers(core->arch) + 1) * size);
 }
 
 static void put_process_note(const struct core *core, FILE *f)

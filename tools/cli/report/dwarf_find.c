@@ -160,7 +160,7 @@ static void index_file(struct binaries *binaries, const char *path)
 
 static void index_directory(struct binaries *binaries, const char *dir)
 {
-	char *roots[] = { realpath(dir, NULL), NULL };
+	char *roots[2] = { realpath(dir, NULL) };
 	size_t visits = 0;
 	FTSENT *entry;
 	FTS *walk;

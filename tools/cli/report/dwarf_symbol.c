@@ -113,7 +113,7 @@ static bool find_scopes(Dwarf_Die *parent, uint64_t address, struct scopes *scop
 			return true;
 		}
 		/* A lambda's code is described inside the function that spells it. */
-		if (!scopes->nr && tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type &&
+		if (!scopes->nr && tag != DW_TAG_inlined_subroutine &&
 		    find_scopes(&die, address, scopes, depth + 1))
 			return true;
 	} while (!dwarf_siblingof(&die, &die));

@@ -202,7 +202,8 @@ static bool follows_call(struct step *step, uint64_t word)
 		return (last & 0xfc000000) == 0x94000000 || (last & 0xfffffc1f) == 0xd63f0000;
 	case EM_ARM:		/* bl and blx, to a label or a register */
 		if (word & 1)
-			return (last & 0xc000f800) == 0xc000f000 || (last & 0xff870000) == 0x47800000;
+			return (last & 0xc000f800) == 0xc000f000 ||
+			       (last & 0xff870000) == 0x47800000;
 		return (last & 0x0f000000) == 0x0b000000 || (last & 0xfe000000) == 0xfa000000 ||
 		       (last & 0x0ffffff0) == 0x012fff30;
 	}
@@ -243,7 +244,8 @@ static enum step_result step_frame_pointer(struct step *step)
 	if (fp < cursor->reg[abi->sp] || !read_stack(cursor, fp, &next))
 		return STEP_END;
 	/* PowerPC saves the return address in the caller's frame, after one word or two. */
-	if (!read_stack(cursor, abi->fp == abi->sp ? next + size * size / 4 : fp + size, &cursor->pc))
+	if (!read_stack(cursor, abi->fp == abi->sp ? next + size * size / 4 : fp + size,
+			&cursor->pc))
 		return STEP_END;
 	cursor->reg[abi->sp] = fp + 2 * size;
 	cursor->reg[abi->fp] = next;
@@ -302,28 +304,30 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	struct frame frame = bare_frame(mapping, cursor->pc);
 	const bool first = cursor->interrupted;
 	enum step_result result = STEP_UNKNOWN;
+	struct binary *binary;
 
 	frame.guessed = *guessed;
 	cursor->interrupted = false;
 	cursor->ran_out = false;
-	if (load_binary(step->binaries, cursor->event, mapping, step->abi->machine)) {
+	binary = load_binary(step->binaries, cursor->event, mapping, step->abi->machine);
+	if (binary) {
 		step->address = address - mapping->bias;
-		push_named_frames(step->binaries, mapping->binary, step->address, frame, stack);
+		if (cursor->task->memory_size)
+			result = step_by_tables(step, mapping);
+		/* A signal handler returns to the start of a trampoline, not to after a call. */
+		push_named_frames(step->binaries, binary,
+				  (cursor->interrupted ? frame.address : address) - mapping->bias,
+				  frame, stack);
 	} else {
 		push_frame(stack, &frame);
 	}
-	if (!cursor->task->memory_size)
-		return STEP_END;
-
-	if (mapping && mapping->binary)
-		result = step_by_tables(step, mapping);
 	if (result != STEP_UNKNOWN)
 		return result;
-	if (is_outermost(&stack->frames[stack->nr - 1]))
+	if (!cursor->task->memory_size || is_outermost(&stack->frames[stack->nr - 1]))
 		return STEP_END;
 
 	*guessed = true;
-	if (mapping && mapping->binary)
+	if (binary)
 		result = step_scan(step, first);
 	if (result == STEP_UNKNOWN)
 		result = step_frame_pointer(step);

@@ -21,7 +21,7 @@ const struct task *running_on(const struct event *event, uint32_t cpu)
 	return NULL;
 }
 
-/* From a frame such as __x64_sys_read, __se_sys_read or sys_read */
+/* From a frame such as __x64_sys_read, __se_sys_read, ksys_read or sys_read */
 static const char *system_call(const struct task *task)
 {
 	for (size_t i = task->kernel.nr; i--;) {
@@ -29,7 +29,7 @@ static const char *system_call(const struct task *task)
 		const char *call = strstr(name, "sys_");
 
 		/* x64_sys_call is the dispatcher. */
-		if (call && (call == name || !strncmp(name, "__", 2)) && strcmp(call, "sys_call"))
+		if (call && (call <= name + 1 || *name == '_') && strcmp(call, "sys_call"))
 			return call + 4;
 	}
 	return NULL;
@@ -57,17 +57,18 @@ static void put_user_place(FILE *f, const char *lead, const struct task *task)
 	}
 }
 
-static void put_place(FILE *f, const struct task *task)
+static void put_place(FILE *f, const char *lead, const struct task *task)
 {
-	const bool waits = task->head.state != VARWATCH_TASK_RUNNING &&
-			   task->head.state != VARWATCH_TASK_RUNNABLE;
-	const char *call = system_call(task), *channel = waits ? wait_channel(task) : NULL;
+	const char *channel = wants_cpu(task) ? NULL : wait_channel(task);
+	const char *call = system_call(task);
 
 	if (call)
-		put_text(f, " in %.*s()", (int)strcspn(call, "."), call);
-	if (channel && (!call || task->head.state == VARWATCH_TASK_BLOCKED))
-		put_text(f, call ? " (%s)" : " in %s", channel);
-	put_user_place(f, call || channel ? ", called from " : " in ", task);
+		put_text(f, "%s%.*s()", lead, (int)strcspn(call, "."), call);
+	else if (channel)
+		put_text(f, "%s%s", lead, channel);
+	if (call && channel && task->head.state == VARWATCH_TASK_BLOCKED)
+		put_text(f, " (%s)", channel);
+	put_user_place(f, call || channel ? ", called from " : lead, task);
 }
 
 static void put_subject(FILE *f, const struct group *group)
@@ -109,9 +110,7 @@ static void put_group_fact(FILE *f, const struct event *event, const struct grou
 	}
 	if (task->head.state == VARWATCH_TASK_RUNNING)
 		fprintf(f, " on CPU %u", task->head.cpu);
-	else if (group->nr > 1 && (task->kernel.nr || task->user.nr))
-		fputs(" in the same call:", f);
-	put_place(f, task);
+	put_place(f, group->nr > 1 ? " in the same call: " : " in ", task);
 }
 
 static void put_recursion(FILE *f, const struct stack *stack)
@@ -181,7 +180,7 @@ void put_gaps(const struct lines *lines, const struct event *event)
 	put_gap(lines, "%u stacks, mappings or symbols were left out", system->omitted_details);
 	put_gap(lines, "other processes and kernel stacks are shown only with CAP_SYS_ADMIN",
 		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS));
-	put_gap(lines, "for whole user stacks, record with -o and run 'varwatch report' on the host",
+	put_gap(lines, "for whole user stacks, use -o and run 'varwatch report' on the host",
 		!WITH_DWARF && event->nr_mappings);
 	for (size_t i = 0; i < event->nr_mappings; i++) {
 		if (!event->mappings[i].problem)

@@ -22,9 +22,11 @@ struct folded_state {
 	size_t held;
 };
 
-static int compare_lines(const void *a, const void *b)
+static int compare_lines(const void *left, const void *right)
 {
-	return strcmp(((const struct folded_stack *)a)->line, ((const struct folded_stack *)b)->line);
+	const struct folded_stack *a = left, *b = right;
+
+	return strcmp(a->line, b->line);
 }
 
 static void free_stack(void *item)
@@ -38,7 +40,8 @@ static void folded_flush(struct view *view)
 	struct folded_state *state = view->state;
 
 	for (size_t i = 0; i < state->nr_stacks; i++)
-		fprintf(view->out, "%s %" PRIu64 "\n", state->stacks[i]->line, state->stacks[i]->count);
+		fprintf(view->out, "%s %" PRIu64 "\n", state->stacks[i]->line,
+			state->stacks[i]->count);
 	tdestroy(state->tree, free_stack);
 	free(state->stacks);
 	*state = (struct folded_state){};

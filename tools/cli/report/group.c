@@ -34,7 +34,7 @@ static uint64_t cpu_claim(const struct task *task)
 {
 	const struct varwatch_task *head = &task->head;
 
-	if (head->state != VARWATCH_TASK_RUNNING && head->state != VARWATCH_TASK_RUNNABLE)
+	if (!wants_cpu(task))
 		return 0;
 	return (uint64_t)head->cpu << 24 | head->policy << 16 | head->rt_priority << 8 |
 	       (uint8_t)head->nice;

@@ -132,11 +132,10 @@ static void put_cpus(struct page *page, const struct event *event)
 	bool used[MAX_CPUS] = {};
 
 	for (size_t i = 0; i < event->nr_tasks; i++) {
-		const struct varwatch_task *task = &event->tasks[i].head;
+		const struct task *task = &event->tasks[i];
 
-		if (task->cpu < MAX_CPUS &&
-		    (task->state == VARWATCH_TASK_RUNNING || task->state == VARWATCH_TASK_RUNNABLE))
-			used[task->cpu] = true;
+		if (task->head.cpu < MAX_CPUS && wants_cpu(task))
+			used[task->head.cpu] = true;
 	}
 	fputs("<h3>CPUs</h3><ul class='cpus'>\n", page->f);
 	for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
@@ -228,13 +227,13 @@ static void html_end(struct view *view)
 
 	set_pre(page, false);
 	if (page->records > MAX_RECORDS) {
-		fprintf(page->f, "<p>The first %d of %" PRIu64 " records; --record N shows another.</p>\n",
+		fprintf(page->f, "<p>The first %d of %" PRIu64 " records; see --record.</p>\n",
 			MAX_RECORDS, page->records);
 		notice("warning: the page has the first %d of %" PRIu64 " records; see --record",
 		       MAX_RECORDS, page->records);
 	}
 	if (page->brief > MAX_BRIEF)
-		fprintf(page->f, "<p>%" PRIu64 " other events are left out; the text has them.</p>\n",
+		fprintf(page->f, "<p>%" PRIu64 " more events are only in the text format.</p>\n",
 			page->brief - MAX_BRIEF);
 	fputs(html_page_end, page->f);
 	fclose(page->text);

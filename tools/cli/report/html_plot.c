@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A watch's history as SVG. It writes only numbers, so nothing here needs escaping. */
+#include <float.h>
 #include <math.h>
 
 #include "html.h"
@@ -90,7 +91,8 @@ static double tick_step(double range, double least)
 		step /= 10;
 	while (step * 10 < range / 5)
 		step *= 10;
-	return step * (step >= range / 5 ? 1 : step >= range / 10 ? 2 : step >= range / 25 ? 5 : 10);
+	range /= step;
+	return step * (range <= 5 ? 1 : range <= 10 ? 2 : range <= 25 ? 5 : 10);
 }
 
 static void put_value_axis(const struct plot *plot)
@@ -101,7 +103,7 @@ static void put_value_axis(const struct plot *plot)
 	char text[VALUE_TEXT_SIZE];
 
 	if (isfinite(range) && range > 0) {
-		step = tick_step(range, integer ? 1 : 1e-300);
+		step = tick_step(range, integer ? 1 : DBL_MIN);
 		if (fabs(plot->low / step) < 1e15)
 			tick = (int64_t)(plot->low / step) * step;
 	}

@@ -110,8 +110,10 @@ void json_value(struct json *json, const char *key, unsigned int type, uint64_t 
 
 	if (isfinite(number))
 		json_number(json, key, value_text(text, type, value));
+	else if (isnan(number))
+		json_string(json, key, "NaN");
 	else
-		json_string(json, key, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+		json_string(json, key, number > 0 ? "Infinity" : "-Infinity");
 }
 
 void json_time(struct json *json, const char *key, uint64_t ns)

@@ -19,7 +19,7 @@ static void json_nonzero(struct json *json, const char *key, int64_t number)
 
 static void json_registers(struct json *json, const char *key, const struct registers *regs)
 {
-	char name[REGISTER_NAME_SIZE];
+	char buf[REGISTER_NAME_SIZE];
 	uint64_t value;
 
 	json_open(json, key, '{');
@@ -28,7 +28,8 @@ static void json_registers(struct json *json, const char *key, const struct regi
 		json_address(json, "sp", regs->sp);
 	}
 	for (unsigned int i = 0; regs && regs->arch && i < regs->arch->nr_words; i++) {
-		register_name(name, regs->arch, i);
+		const char *name = register_name(buf, regs->arch, i);
+
 		if (register_value(regs, i, &value) && strcmp(name, "pc") && strcmp(name, "sp"))
 			json_address(json, name, value);
 	}
@@ -131,7 +132,8 @@ static void json_snapshot_fields(struct json *json, const struct event *event)
 
 	json_open(json, "load", '[');
 	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++) {
-		snprintf(text, sizeof(text), "%u.%02u", system->load[i] / 100, system->load[i] % 100);
+		snprintf(text, sizeof(text), "%u.%02u", system->load[i] / 100,
+			 system->load[i] % 100);
 		json_number(json, NULL, text);
 	}
 	json_close(json, ']');
@@ -207,7 +209,8 @@ static void json_state_fields(struct json *json, const struct event *event,
 {
 	char id[VALUE_TEXT_SIZE];
 
-	json_string(json, "name", label ? label->name : value_text(id, VARWATCH_U32, event->state.id));
+	value_text(id, VARWATCH_U32, event->state.id);
+	json_string(json, "name", label ? label->name : id);
 	json_string(json, "state", watch_state_name(&event->state));
 	if (event->state.state == VARWATCH_STATE_ENDED)
 		json_string(json, "reason", end_reason_name(&event->state));

@@ -88,11 +88,13 @@ static void put_frames(struct json *json, const char *key, const struct stack *s
 	char buf[FRAME_NAME_SIZE];
 
 	json_open(json, key, '[');
-	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->nr; frame++) {
+	for (size_t i = 0; i < stack->nr; i++) {
+		const struct frame *frame = &stack->frames[i];
 		const char *name = frame_name(buf, frame);
-		char *text = frame->file ? xasprintf("%s at %s:%u", name, frame->file, frame->line) :
-					   NULL;
+		char *text = NULL;
 
+		if (frame->file)
+			text = xasprintf("%s at %s:%u", name, frame->file, frame->line);
 		json_string(json, NULL, text ?: name);
 		free(text);
 	}

@@ -71,7 +71,7 @@ struct arch {
 	uint8_t nr_words;
 	uint8_t nr_numbered;	/* the first are called @prefix and a number */
 	char prefix;
-	const char *names;	/* of the rest, each followed by a space */
+	const char *names;	/* of the rest, for nth_name() */
 };
 
 struct registers {
@@ -134,6 +134,12 @@ struct task {
 	const uint8_t *memory;
 	size_t memory_size;
 };
+
+static inline bool wants_cpu(const struct task *task)
+{
+	return task->head.state == VARWATCH_TASK_RUNNING ||
+	       task->head.state == VARWATCH_TASK_RUNNABLE;
+}
 
 /* Tasks that are in the same state at the same place */
 struct group {
@@ -211,7 +217,8 @@ void push_frame(struct stack *stack, const struct frame *frame);
 void registers_init(struct registers *regs, const struct varwatch_regs *head);
 /* Returns false if the record lacks that register. */
 bool register_value(const struct registers *regs, unsigned int index, uint64_t *value);
-char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch, unsigned int index);
+const char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch,
+			  unsigned int index);
 
 /* group.c */
 void group_tasks(struct event *event);

@@ -65,14 +65,17 @@ void put_stack(const struct lines *lines, const struct stack *stack)
 			put_frame(lines->text, &stack->frames[at + i]);
 			fputs(lines->after, lines->markup);
 		}
-		if (repeats)
-			fprintf(lines->markup, "%s... the last %zu frame%s %zu more times%s",
-				lines->before, period, period > 1 ? "s" : "", repeats, lines->after);
+		if (repeats && period > 1)
+			fprintf(lines->markup, "%s... the last %zu frames, %zu more times%s",
+				lines->before, period, repeats, lines->after);
+		else if (repeats)
+			fprintf(lines->markup, "%s... the same, %zu more times%s", lines->before,
+				repeats, lines->after);
 		at += period * (repeats + 1);
 	}
 	if (stack->cut)
-		fprintf(lines->markup, "%s... the rest of the stack was not copied%s", lines->before,
-			lines->after);
+		fprintf(lines->markup, "%s... the rest of the stack was not copied%s",
+			lines->before, lines->after);
 }
 
 void put_stack_limit(FILE *f, const struct event *event)
@@ -99,7 +102,9 @@ static void put_snapshot(FILE *f, const struct event *event)
 {
 	put_heading(f, event);
 	putc('\n', f);
-	for (const struct hit *hit = event->hits; hit < event->hits + event->nr_hits; hit++) {
+	for (size_t i = 0; i < event->nr_hits; i++) {
+		const struct hit *hit = &event->hits[i];
+
 		put_text(f, "  %s: ", hit->label.condition);
 		put_hit(f, hit);
 		putc('\n', f);
@@ -176,9 +181,12 @@ static void put_thread(FILE *f, const struct event *event)
 	fputs(thread->flags & VARWATCH_THREAD_EXISTING ? "exists" :
 	      thread->flags & VARWATCH_THREAD_EXEC ? "started a program" : "started", f);
 	if (task->user.nr) {
-		fprintf(f, ": pc 0x%" PRIx64 ", sp 0x%" PRIx64 ", ", task->user_regs->pc,
+		fprintf(f, ": pc 0x%" PRIx64 ", sp 0x%" PRIx64, task->user_regs->pc,
 			task->user_regs->sp);
-		put_frame(f, task->user.frames);
+		if (task->user.frames->module) {
+			fputs(", in ", f);
+			put_frame(f, task->user.frames);
+		}
 	}
 	fputs(thread->flags & VARWATCH_THREAD_HELD ? " [held]\n" : "\n", f);
 }
@@ -194,8 +202,8 @@ static void put_stack_row(FILE *f, const struct event *event, bool heading)
 	char text[UNIT_LEN];
 
 	if (heading)
-		fputs("    PID     TID    SIZE     NOW    PEAK SUGGEST  USE                        NAME\n",
-		      f);
+		fprintf(f, "    PID     TID    SIZE     NOW    PEAK SUGGEST  USE %*s NAME\n",
+			BAR_WIDTH + 2, "");
 	if (stack->peak_bytes < stack->size_bytes)
 		percent = 100.0 * stack->peak_bytes / stack->size_bytes + 0.5;
 	fprintf(f, "%7d %7d", stack->pid, stack->tid);
@@ -217,10 +225,11 @@ static void put_summary(FILE *f, const struct summary *summary)
 
 	/* Only a command that watches has samples to tell of. */
 	if (counts->samples || counts->triggers)
-		fprintf(f, "Summary: %llu samples, %llu unreadable, %llu overruns, %llu triggers, %llu suppressed, %llu lost\n",
-			(unsigned long long)counts->samples, (unsigned long long)counts->unreadable,
-			(unsigned long long)counts->overruns, (unsigned long long)counts->triggers,
-			(unsigned long long)counts->suppressed, (unsigned long long)summary->lost);
+		fprintf(f, "Summary: %" PRIu64 " samples, %" PRIu64 " unreadable, %" PRIu64
+			" overruns, %" PRIu64 " triggers, %" PRIu64 " suppressed, %" PRIu64
+			" lost\n", (uint64_t)counts->samples, (uint64_t)counts->unreadable,
+			(uint64_t)counts->overruns, (uint64_t)counts->triggers,
+			(uint64_t)counts->suppressed, summary->lost);
 	else if (summary->lost)
 		fprintf(f, "Summary: %" PRIu64 " records lost\n", summary->lost);
 	if (summary->left_out)

@@ -38,8 +38,7 @@ const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-/* @names is a list of strings, the first of which has index 0, and then an empty one. */
-static const char *nth_name(const char *names, unsigned int index)
+const char *nth_name(const char *names, unsigned int index)
 {
 	while (*names && index--)
 		names += strlen(names) + 1;
@@ -48,10 +47,13 @@ static const char *nth_name(const char *names, unsigned int index)
 
 const char *event_name(const struct event *event)
 {
+	static const char names[] =
+		"trigger\0snapshot\0watch_state\0thread_start\0thread_exit\0stack\0stack_limit\0"
+		"lost\0";
+
 	if (event->head.type == RECORD_SUMMARY)
 		return "summary";
-	return nth_name("trigger\0snapshot\0watch_state\0thread_start\0thread_exit\0stack\0stack_limit\0lost\0",
-			event->head.type - 1);
+	return nth_name(names, event->head.type - 1);
 }
 
 bool event_is_known(const struct event *event)
@@ -66,8 +68,11 @@ const char *task_state_name(const struct task *task)
 
 const char *policy_name(const struct task *task)
 {
-	return nth_name("SCHED_OTHER\0SCHED_FIFO\0SCHED_RR\0SCHED_BATCH\0unknown\0SCHED_IDLE\0SCHED_DEADLINE\0SCHED_EXT\0",
-			task->head.policy);
+	static const char names[] =
+		"SCHED_OTHER\0SCHED_FIFO\0SCHED_RR\0SCHED_BATCH\0unknown\0SCHED_IDLE\0"
+		"SCHED_DEADLINE\0SCHED_EXT\0";
+
+	return nth_name(names, task->head.policy);
 }
 
 const char *watch_state_name(const struct varwatch_state *state)
@@ -88,7 +93,8 @@ const char *target_name(const struct event *event)
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		const struct task *task = &event->tasks[i];
 
-		if (task->head.pid == event->head.pid && (!name || task->head.tid == task->head.pid))
+		if (task->head.pid == event->head.pid &&
+		    (!name || task->head.tid == task->head.pid))
 			name = task->comm;
 	}
 	return name;
@@ -116,7 +122,8 @@ const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame)
 
 static bool in_runtime(const struct frame *frame)
 {
-	static const char prefixes[] = "libc.so\0libc-\0libm.so\0libpthread\0ld-\0libstdc++\0[vdso]\0";
+	static const char prefixes[] =
+		"libc.so\0libc-\0libm.so\0libpthread\0ld-\0libstdc++\0[vdso]\0";
 
 	if (!frame->module || (frame->file && !strncmp(frame->file, "/usr/include/", 13)))
 		return true;
@@ -153,7 +160,8 @@ size_t frame_repeats(const struct stack *stack, size_t at, size_t *period)
 	for (*period = 1; *period <= MAX_PERIOD; ++*period) {
 		size_t same = 0;
 
-		while (same + *period < left && frames[same].address == frames[same + *period].address &&
+		while (same + *period < left &&
+		       frames[same].address == frames[same + *period].address &&
 		       frames[same].symbol == frames[same + *period].symbol)
 			same++;
 		if (same / *period >= 3)
@@ -261,7 +269,7 @@ void put_group(FILE *f, const struct group *group)
 	if (group->nr > MAX_MEMBERS)
 		fprintf(f, " and %zu more", group->nr - MAX_MEMBERS);
 	fprintf(f, ": %s", task_state_name(task));
-	if (task->head.state == VARWATCH_TASK_RUNNING || task->head.state == VARWATCH_TASK_RUNNABLE) {
+	if (wants_cpu(task)) {
 		fprintf(f, " on CPU %u, ", task->head.cpu);
 		put_policy(f, task);
 	}

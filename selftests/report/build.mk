@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Tests of captures and reports. unwind.sh compiles its subjects itself.
+
+REPORT := $(BUILD)/selftests/report
+report_objs := $(filter $(BUILD)/tools/cli/report/% $(BUILD)/tools/cli/util.o,$(CLI_OBJS))
+
+SELFTESTS_NATIVE += $(REPORT)/forge
+
+$(REPORT)/forge: selftests/report/forge.c $(report_objs)
+	@mkdir -p $(@D)
+	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
+
+# make fuzz-captures [FUZZ_SECONDS=60]. Keep what it finds in selftests/report/fixtures/.
+FUZZ_SECONDS ?= 60
+.PHONY: fuzz-captures
+
+$(REPORT)/fuzz: selftests/report/fuzz.c $(report_objs:$(BUILD)/%.o=%.c) \
+		$(wildcard tools/cli/report/*.h)
+	@mkdir -p $(@D)
+	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
+
+fuzz-captures: $(REPORT)/fuzz $(REPORT)/forge
+	@mkdir -p $(REPORT)/corpus
+	for story in everything values hostile; do \
+		$(REPORT)/forge -qf -o $(REPORT)/corpus/$$story $$story || exit; \
+	done
+	DEBUGINFOD_URLS= $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=64 \
+		-close_fd_mask=2 -artifact_prefix=$(REPORT)/ $(REPORT)/corpus selftests/report/fixtures

@@ -1,0 +1,6 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# Captures of 32-bit programs on a 64-bit kernel unwind on the host.
+
+exec "$(dirname "$0")/unwind.sh" --kernel 6.1 --compat

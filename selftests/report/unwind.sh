@@ -1,0 +1,192 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# usage: selftests/report/unwind.sh [OPTION...]
+#
+# Record captures in the guest that tools/vm/run boots with these options, and
+# read them here, on the x86-64 host. KEEP=DIR keeps a copy of the captures.
+
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+HERE=$TOP/selftests/report
+S=$TMP/share
+
+case " $* " in
+*" arm64 "*) arch=arm64 triplet=aarch64-linux-gnu loader=ld-linux-aarch64.so.1 ;;
+*" arm "*) arch=arm triplet=arm-linux-gnueabihf loader=ld-linux-armhf.so.3 ;;
+*" ppc "*) arch=ppc triplet=powerpc-linux-gnu loader=ld.so.1 ;;
+*" --compat "*) arch=i386 triplet=i686-linux-gnu loader=ld-linux.so.2 ;;
+*) arch=x86_64 triplet=x86_64-linux-gnu loader=ld-linux-x86-64.so.2 ;;
+esac
+
+# compile NAME COMPILER ARG...
+compile() {
+	name=$1 compiler=$2
+	shift 2
+	"$compiler" -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -o "$S/$name" "$@"
+}
+
+build_subjects() {
+	source=$HERE/fixtures/subject.c
+	mkdir "$S/lib"
+	cp "$("$triplet-gcc" -print-file-name=libc.so.6)" \
+		"$("$triplet-gcc" -print-file-name="$loader")" "$S/lib/"
+	compile static "$triplet-gcc" -static "$source"
+	compile dynamic "$triplet-gcc" -fPIE -pie "$source" \
+		"-Wl,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
+	[ "$arch" = x86_64 ] || return 0
+
+	compile clang clang -no-pie "$source"
+	compile lto gcc -flto -gdwarf-4 "$source"
+	compile musl musl-gcc -static "$source"
+	compile cxx g++ "$HERE/fixtures/subject.cc"
+	# It has a build ID of its own, and nothing on the host has its name.
+	compile unstripped gcc -static -Wl,--defsym,unique=1 "$source"
+	strip -o "$S/stripped" "$S/unstripped"
+	echo "s32@0x$(nm "$S/unstripped" | sed -n 's/ . depth$//p') > 150" >"$S/condition"
+	mv "$S/unstripped" "$TMP/"
+}
+
+the_guest_records_captures() {
+	mkdir "$S"
+	"$TOP/tools/vm/packages" test "$arch"
+	build_subjects
+	"$TOP/tools/vm/run" "$@" --share "$S" -- sh "$HERE/record.sh" "$S"
+	[ -z "${KEEP:-}" ] || cp -R "$S/." "$KEEP"
+}
+
+line_of() {
+	grep -n "/\* at: $1 \*/" "$HERE/fixtures/subject.c" | cut -d: -f1
+}
+
+# stack_of THREAD CAPTURE [OPTION...]: " function:line function:line ... ", into the file "stack"
+stack_of() {
+	thread=$1 capture=$2
+	shift 2
+	varwatch report --json "$@" "$S/$capture.vw" | jq -r --arg thread "$thread" '
+		first(select(.event == "trigger").tasks[] | select(.comm == $thread)) |
+		[.user_stack[] | (if .guessed then "?" else "" end) + .symbol +
+			(if .inlined then "/inlined" else "" end) + ":\(.line // "")"] |
+		" " + join(" ") + " "' >stack
+}
+
+assert_reader_stack() {
+	stack_of reader "$@"
+	assert_grep " read_header/inlined:$(line_of read) handle_request:$(line_of read_header) reader:$(line_of handle_request) " stack
+}
+
+a_blocked_thread_unwinds_to_file_and_line() {
+	assert_reader_stack "$1"
+}
+
+a_running_thread_unwinds() {
+	stack_of spinner "$1"
+	assert_grep "^ crunch:[0-9]+ spinner:$(line_of crunch) " stack
+}
+
+a_signal_handler_unwinds_to_what_it_interrupted() {
+	stack_of signalled "$1"
+	assert_grep ' on_signal:[0-9]+ .* provoke:[0-9]+ signalled:' stack
+}
+
+the_text_groups_threads_and_folds_recursion() {
+	run varwatch report "$S/$1.vw"
+	assert_status 0
+	assert_grep "\* reader \(tid [0-9]+\) was sleeping.* read_header at subject.c:$(line_of read)$" "$OUT"
+	assert_grep '\* 3 threads \(idler, \.\.\.\) were sleeping in the same call' "$OUT"
+	assert_grep 'the same, [0-9]{2} more times' "$OUT"
+	assert_eq "$(grep -c 'the rest of the stack was not copied' "$OUT")" 1
+	assert_no_grep 'missing|mismatch' "$OUT"
+}
+
+gdb_opens_the_core() {
+	varwatch report --format core -o core "$S/$1.vw"
+	assert_eq "$(stat -c %a core)" 600
+	gdb-multiarch -nx -batch -ex 'thread apply all bt 12' -ex 'print depth' \
+		-ex 'thread apply all -s frame apply 8 -s info locals' "$S/$1" core >"$OUT" 2>&1
+	assert_eq "$(grep -o '^Thread [0-9]* ' "$OUT" | sort -u | wc -l)" 8
+	assert_grep "^#[0-9].* handle_request .*subject.c:$(line_of read_header)$" "$OUT"
+	assert_grep '^#[0-9].* main \(' "$OUT"
+	assert_grep '^request_id = 4242$' "$OUT"
+	assert_grep '^leaf_local = 777$' "$OUT"
+	assert_grep '^[$]1 = 151$' "$OUT"
+}
+
+kernel_stacks_name_the_system_call() {
+	[ "$arch" != ppc ] || skip "this kernel has no kallsyms"
+	run varwatch report "$S/static.vw"
+	assert_grep '\* reader \(tid [0-9]+\) was sleeping in read\(\), called from' "$OUT"
+	assert_grep 'kernel  (anon_)?pipe_read\+0x' "$OUT"
+}
+
+live_output_is_the_same_as_the_report() {
+	varwatch report "$S/dynamic.vw" | diff "$S/dynamic.live" -
+}
+
+a_library_without_unwind_tables_is_crossed_by_a_marked_guess() {
+	stack_of reader musl
+	assert_grep " \?handle_request:$(line_of read_header) \?reader:" stack
+}
+
+cxx_names_are_demangled() {
+	stack_of cxx cxx
+	assert_grep '^ net::Queue<int>::spin\(int\)/inlined:[0-9]+ net::Queue<int>::drain\(int\):[0-9]+ .*lambda' stack
+}
+
+a_container_that_is_gone_unwinds_by_build_id() {
+	mkdir -p root/some/where
+	cp "$TMP/unstripped" root/some/where/any-name
+	assert_reader_stack container --sysroot root
+	varwatch report --json --sysroot root "$S/container.vw" >"$OUT"
+	assert_eq "$(jq 'select(.event == "trigger") | .pid' "$OUT")" "$(cat "$S/container.pid")"
+}
+
+a_stripped_binary_takes_names_from_its_debug_file() {
+	id=$(readelf -n "$S/stripped" | sed -n 's|.*Build ID: \(..\)|\1/|p')
+	mkdir -p root/app "debug/.build-id/${id%/*}"
+	cp "$S/stripped" root/app/server
+	run varwatch report --sysroot root "$S/container.vw"
+	assert_grep 'server is stripped, and no debug file has its build ID' "$OUT"
+	objcopy --only-keep-debug "$TMP/unstripped" "debug/.build-id/$id.debug"
+	assert_reader_stack container --sysroot root --debug-dir debug
+}
+
+a_missing_binary_is_named_and_its_frames_are_offsets() {
+	run varwatch report "$S/container.vw"
+	assert_status 0
+	assert_grep 'missing: .*/app/server \(build ID [0-9a-f]{40}\)' "$OUT"
+	assert_grep 'user +server\+0x[0-9a-f]+$' "$OUT"
+}
+
+a_binary_from_another_build_is_refused() {
+	mkdir -p root/app
+	cp "$S/static" root/app/server
+	run varwatch report --sysroot root "$S/container.vw"
+	assert_grep 'mismatch: root/app/server is not the' "$OUT"
+	assert_no_grep handle_request "$OUT"
+}
+
+named() {
+	check "$(echo "$1${2:+, $2}" | tr _ ' ')" "$@"
+}
+
+check "the $arch guest records captures" the_guest_records_captures "$@"
+[ "$tap_failures" -eq 0 ] || finish
+for subject in static dynamic; do
+	named a_blocked_thread_unwinds_to_file_and_line $subject
+	named a_running_thread_unwinds $subject
+	named a_signal_handler_unwinds_to_what_it_interrupted $subject
+	named the_text_groups_threads_and_folds_recursion $subject
+	named gdb_opens_the_core $subject
+done
+named kernel_stacks_name_the_system_call
+[ "$arch" = x86_64 ] || finish
+
+named a_blocked_thread_unwinds_to_file_and_line clang
+named a_blocked_thread_unwinds_to_file_and_line lto
+run_tests live_output_is_the_same_as_the_report \
+	a_library_without_unwind_tables_is_crossed_by_a_marked_guess cxx_names_are_demangled \
+	a_container_that_is_gone_unwinds_by_build_id \
+	a_stripped_binary_takes_names_from_its_debug_file \
+	a_missing_binary_is_named_and_its_frames_are_offsets a_binary_from_another_build_is_refused
