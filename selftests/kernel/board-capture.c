@@ -320,6 +320,33 @@ TEST(a_target_that_execs_at_once_is_captured_whole)
 		check_leaving_at_once(2, VARWATCH_END_EXEC);
 }
 
+static void keep_mmap_lock_busy(void)
+{
+	char *area = memset(map_private(4 * MB), 1, 4 * MB);
+
+	for (int prot = PROT_READ;; prot ^= PROT_WRITE)
+		OK(mprotect(area, 4 * MB, prot));
+}
+
+TEST(a_target_that_keeps_changing_its_mappings_is_captured_or_the_gap_is_counted)
+{
+	struct session *s = open_session();
+	pid_t tid = start_sleeper();
+	int whole = 0;
+
+	start_named("mapper", keep_mmap_lock_busy);
+	while (whole < 5) {
+		struct varwatch_record *record = snapshot(s, 0);
+		const struct varwatch_system *system = GET(record, SYSTEM);
+
+		if (DETAIL(record, get_task(record, tid), USER_STACK) &&
+		    find_mapping(record, getpid(), ADDR(spin)))
+			whole++;
+		else
+			CHECK_GE(system->omitted_details, 1);
+	}
+}
+
 TEST(a_forked_target_has_build_ids_too)
 {
 	pid_t pid = spawn(idle);

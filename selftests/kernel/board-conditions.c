@@ -37,59 +37,94 @@ static void start(const struct varwatch_attr *attr)
 	hit_;							\
 })
 
-static uint64_t place(uint64_t *slot, int type, uint64_t raw)
+static void store(uint64_t addr, int type, uint64_t raw)
 {
+	volatile void *var = (void *)(uintptr_t)addr;
+
 	switch (type_bits(type)) {
 	case 8:
-		*(volatile uint8_t *)slot = raw;
+		*(volatile uint8_t *)var = raw;
 		break;
 	case 16:
-		*(volatile uint16_t *)slot = raw;
+		*(volatile uint16_t *)var = raw;
 		break;
 	case 32:
-		*(volatile uint32_t *)slot = raw;
+		*(volatile uint32_t *)var = raw;
 		break;
 	default:
-		*slot = raw;
+		*(volatile uint64_t *)var = raw;
 	}
-	return ADDR(slot);
 }
 
+/* Anywhere in @slot, with noise around it. */
+static uint64_t place(uint64_t *slot, int type, uint64_t raw)
+{
+	uint64_t addr = ADDR(slot) + random_below(64 / type_bits(type)) * type_bits(type) / 8;
+
+	*slot = random64();
+	store(addr, type, raw);
+	return addr;
+}
+
+static void check_verdict(int id, const struct comparison *c, unsigned int edges)
+{
+	struct varwatch_sample newest = { .value = model_value(c) };
+	struct varwatch_status status = { .history = ADDR(&newest), .nr_history = 1 };
+
+	OK(try_status(s, id, &status));
+	if (!same_value(c->attr.type, status.value, model_value(c)) ||
+	    !same_value(c->attr.type, newest.value, model_value(c)))
+		FAIL("the value is %#llx, sampled as %#llx: %s", status.value, newest.value,
+		     describe(c));
+	if (status.counts.triggers + status.counts.suppressed != edges)
+		FAIL("%llu triggers, not %u: %s", status.counts.triggers, edges, describe(c));
+}
+
+/* Returns whether that made an edge. A wider store than a word could be seen halfway. */
+static bool move_on(struct comparison *c)
+{
+	bool held = model_holds(c);
+
+	if (type_bits(c->attr.type) <= 8 * sizeof(long))
+		c->raw = wander(c);
+	store(c->attr.addr, c->attr.type, c->raw);
+	return !held && model_holds(c);
+}
+
+/* The first sample takes the sampler's slow way, and most later ones its inner loop. */
 static void check_batch(uint64_t (*slots)[2])
 {
 	static struct comparison batch[BATCH];
-	int ids[BATCH];
+	unsigned int edges[BATCH];
 
 	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
-	memset(slots, 0xa5, BATCH * sizeof(*slots));
 	for (int i = 0; i < BATCH; i++) {
 		struct comparison *c = &batch[i];
 
-		*c = random_comparison(true);
-		c->attr.interval_ns = 50 * MSEC;
+		*c = random_comparison(i % 2);
+		c->attr.interval_ns = 20 * MSEC;
+		c->attr.holdoff_ns = 3600 * SEC;
+		c->attr.history = random_below(2);
 		c->attr.addr = place(&slots[i][0], c->attr.type, c->raw);
 		if (c->attr.type2)
 			c->attr.addr2 = place(&slots[i][1], c->attr.type2, c->raw2);
-		ids[i] = try_add(s, &c->attr);
-		if (ids[i] < 0)
+		edges[i] = model_holds(c);
+		if (try_add(s, &c->attr) != i + 1)
 			FAIL("%m: %s", describe(c));
 	}
-	await_samples(s, ids[BATCH - 1], 1);
-	for (int i = 0; i < BATCH; i++) {
-		struct comparison *c = &batch[i];
-		struct varwatch_status status = status_of(s, ids[i]);
-
-		if (!same_value(c->attr.type, status.value, model_value(c)))
-			FAIL("the value is %#llx: %s", status.value, describe(c));
-		if (status.counts.triggers != model_holds(c))
-			FAIL("%llu triggers: %s", status.counts.triggers, describe(c));
+	for (int step = 0; step < 8; step++) {
+		for (int i = 0; step && i < BATCH; i++)
+			edges[i] += move_on(&batch[i]);
+		await_samples(s, BATCH, 1);
+		for (int i = 0; i < BATCH; i++)
+			check_verdict(i + 1, &batch[i], edges[i]);
 	}
 	close_session(s);
 }
 
 TEST(random_comparisons_agree_with_c)
 {
-	for (int round = 0; round < 5; round++)
+	for (int round = 0; round < 3; round++)
 		check_batch(map_private(BATCH * 16));
 }
 

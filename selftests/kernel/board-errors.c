@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each kind of bad request gets its own errno, and harms no watch that exists. */
+#include <sys/resource.h>
+
 #include "calls.h"
 
 static volatile int32_t depth;
@@ -121,7 +123,16 @@ TEST(a_duration_must_suit_the_condition)
 	REFUSED(WATCH(depth, UNCHANGED, 0), EINVAL);
 	REFUSED(WATCH(depth, INCREASED, 1), EINVAL);
 	REFUSED(WATCH(depth, DECREASED, 1), EINVAL);
+	REFUSED(WATCH(depth, GT, 0, .flags = EVERY_EDGE, .holdoff_ns = SEC), EINVAL);
 	REFUSED(WATCH(depth, CHANGED, 0, .duration_ns = MSEC), EINVAL);
+}
+
+TEST(thresholds_must_suit_the_condition)
+{
+	REFUSED(WATCH(depth, GT, 0, .upper = 1), EINVAL);
+	REFUSED(WATCH(gain, GT, f64_bits(1.5)), EINVAL);
+	REFUSED(WATCH(depth, INCREASED, 0, .duration_ns = SEC), EINVAL);
+	REFUSED(WATCH(depth, DECREASED, -1, .duration_ns = SEC), EINVAL);
 }
 
 TEST(times_and_history_have_a_stated_maximum)
@@ -294,6 +305,7 @@ TEST(bad_session_attributes_are_refused)
 
 TEST(bad_subscriptions_and_limits_are_refused)
 {
+	struct varwatch_stack stack = { .reserved = 1 };
 	struct session *s = open_session();
 
 	CHECK_ERRNO(try_follow(s, 0, VARWATCH_FOLLOW_STACKS << 1, 0), EINVAL);
@@ -301,5 +313,16 @@ TEST(bad_subscriptions_and_limits_are_refused)
 	CHECK_ERRNO(try_follow(s, 0, VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD,
 			       VARWATCH_MAX_TIME_NS + 1), ERANGE);
 	CHECK_ERRNO(try_limit(s, 0, VARWATCH_LIMIT_TRAP << 1, MB), EINVAL);
+	CHECK_ERRNO(try_limit(s, 0, 0, 1ULL << 32), ERANGE);
+	CHECK_ERRNO(try_struct(VARWATCH_STACK_INFO, &stack, NULL), EINVAL);
 	CHECK(!poll_record(s, 0));
+}
+
+TEST(a_session_is_refused_when_no_descriptor_is_free)
+{
+	become(test_user(0));
+	OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit) {}));
+	/* More than the quota would hold, if the refused ones stayed charged. */
+	for (int i = 0; i < 15; i++)
+		CHECK_ERRNO(TRY_OPEN(), EMFILE);
 }

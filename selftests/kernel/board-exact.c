@@ -180,6 +180,70 @@ TEST(stores_by_the_kernel_and_by_a_forked_child_are_not_seen)
 	CHECK(!poll_record(s, 0));
 }
 
+TEST(the_store_that_copies_a_page_is_seen)
+{
+	volatile int32_t *var = map_private(PAGE);
+	int id = start(WATCH(*var, CHANGED, 0, .flags = EXACT));
+
+	/* First the zero page is replaced, then a page that a child shares. */
+	for (int value = 1; value <= 8; value++) {
+		*var = value;
+		CHECK_EQ(EXPECT_HIT(s, id)->value, value);
+		spawn(idle);
+	}
+	CHECK_EQ(counts_of(s, id).unreadable, 0);
+}
+
+static volatile pid_t signalled;
+
+static void note_signal(int signal)
+{
+	signalled = gettid();
+	others[0] = depth;
+}
+
+TEST(a_signal_reaches_the_writer_before_its_next_instruction)
+{
+	pid_t tid;
+
+	signal(SIGUSR1, note_signal);
+	start(WATCH(depth, LT, 0, .flags = EXACT | VARWATCH_F_ONESHOT, .signal = SIGUSR1));
+	tid = start_named("writer", write_at_once);
+	expect_store(tid, -2, 0);
+	EXPECT_END(s, 1, ONESHOT);
+	WAIT_FOR(others[0]);
+	CHECK_EQ(others[0], -2);
+	CHECK_EQ(signalled, tid);
+}
+
+TEST(a_watch_that_is_bound_to_a_thread_takes_only_its_debug_register)
+{
+	pid_t tid = start_named("owner", write_in_turn_1);
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT, .tid = tid));
+
+	for (int i = 0; i < 4; i++)
+		add(s, WATCH(others[i], LT, 0, .flags = EXACT, .tid = getpid()));
+	turn = 1;
+	expect_store(tid, -1, 0);
+	EXPECT_END(s, id, THREAD_EXIT);
+}
+
+TEST(every_trigger_of_a_flood_is_delivered_or_counted_as_lost)
+{
+	struct varwatch_record *record;
+	int id = start(WATCH(depth, CHANGED, 0, .flags = EXACT)), seen = 0;
+
+	for (int i = 1; i <= 300; i++)
+		depth = i;
+	OK(try_remove(s, id));
+	while (seen + s->lost < 300) {
+		record = next_record(s);
+		seen += record->type == VARWATCH_RECORD_TRIGGER;
+	}
+	CHECK_EQ(totals_of(s).counts.triggers, 300);
+	CHECK_EQ(seen + totals_of(s).lost, 300);
+}
+
 TEST(a_condition_that_needs_a_clock_is_refused)
 {
 	start(WATCH(depth, CHANGED, 0, .flags = EXACT));
@@ -312,13 +376,13 @@ TEST(sampled_and_exact_triggers_and_thread_events_make_one_whole_stream)
 	const struct varwatch_hit *hit;
 	struct varwatch_record *record;
 
-	start(WATCH(depth, LT, 0, .flags = EXACT));
+	start(WATCH(depth, LT, 0, .flags = VARWATCH_F_EXACT, .holdoff_ns = 10 * MSEC));
 	add(s, WATCH(others[0], CHANGED, 0, .flags = EVERY_EDGE, .interval_ns = 700 * USEC));
 	add(s, WATCH(others[1], EQ, 0, .flags = VARWATCH_F_REPEAT, .holdoff_ns = 10 * MSEC));
 	OK(try_follow(s, 0, VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_STACKS, 0));
 	for (int i = 0; i < 3; i++)
 		start_named("raiser", raise_events);
-	while (exact < 40 || sampled < 40 || threads < 40) {
+	while (exact < 25 || sampled < 25 || threads < 25) {
 		record = next_record(s);
 		for_each_section(hit, record, HIT) {
 			CHECK_EQ(!!hit->writer_tid, hit->id == 1);

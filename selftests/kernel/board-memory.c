@@ -98,6 +98,25 @@ TEST(after_fork_parent_and_child_each_have_their_own_value)
 	CHECK_EQ(totals_of(s).counts.triggers, 0);
 }
 
+static int add_and_exec(void *var)
+{
+	watch(var);
+	exec_role(NULL, "quitter");
+}
+
+TEST(a_vfork_child_takes_only_its_own_watches_of_the_shared_memory_with_it)
+{
+	volatile int32_t *var = map_private(PAGE);
+	int id = watch(var);
+
+	reap(OK(clone(add_and_exec, map_private(128 * KB) + 128 * KB,
+		      CLONE_VM | CLONE_VFORK | SIGCHLD, (void *)var)));
+	EXPECT_END(s, 0, EXEC);
+	CHECK_EQ(totals_of(s).watches, 1);
+	OK(madvise((void *)var, PAGE, MADV_DONTNEED));
+	check_follows(id, var);
+}
+
 TEST(an_unmapped_page_is_unreadable_and_never_zero_and_sampling_resumes)
 {
 	volatile int32_t *var = map_private(3 * PAGE) + PAGE, *fresh = map_private(PAGE);

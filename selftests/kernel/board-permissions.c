@@ -176,15 +176,17 @@ TEST(proc_varwatch_shows_a_user_only_that_users_watches_and_reports)
 	reap(spawn_as(0, check_victim_is_invisible));
 }
 
-TEST(proc_varwatch_is_judged_by_who_opened_it)
+TEST(the_proc_files_are_judged_by_who_opened_them)
 {
-	int fd;
+	int fd, stacks;
 
 	victim = spawn(fire_and_idle);
 	await_report(format("name: secret%d,", victim));
 	OK(setresuid(test_user(0), test_user(0), 0));
 	fd = OK(open("/proc/varwatch", O_RDONLY));
+	stacks = OK(open("/proc/stackmon", O_RDONLY));
 	OK(setresuid(0, 0, 0));
+	CHECK(!strstr(read_fd(stacks), format("pid: %d ", victim)));
 	CHECK(!strstr(read_fd(fd), format("secret%d", victim)));
 }
 

@@ -195,6 +195,40 @@ TEST(reports_of_dead_processes_do_not_pile_up)
 	}
 }
 
+TEST(a_noisy_user_does_not_push_out_the_reports_of_another)
+{
+	run_child(fire_and_exit);
+	for (int i = 0; i < 40; i++)
+		reap(spawn_as(0, fire_once));
+	CHECK(find_report(format("  name: gone%d,", getpid())));
+}
+
+TEST(a_report_says_how_many_hits_it_left_out)
+{
+	struct session *s = open_session_with(VARWATCH_S_NO_USER_STACKS, 2 * MB, 0);
+	char *report;
+	int id = 0;
+
+	for (int i = 0; i < 600; i++)
+		id = add(s, named("many", WATCH(depth, GT, 0, .interval_ns = 500 * MSEC)));
+	do {
+		depth = 0;
+		await_samples(s, id, 1);
+		depth = 1;
+	} while (count_sections(EXPECT(s, TRIGGER), VARWATCH_SECTION_HIT) < 600);
+	report = await_report(" more\n");
+	CHECK_EQ(count_matches(report, "  name: many") + number_after(report, "\n  and "), 600);
+}
+
+TEST(a_comparison_of_two_variables_is_reported_with_both_values)
+{
+	static volatile uint8_t limit = 200;
+
+	depth = 201;
+	CHECK_HAS(report_of(named("pair", WATCH(depth, GT, 0, .flags = VARWATCH_F_AGAINST,
+						SECOND(limit)))), "threshold: 200, value: 201\n");
+}
+
 TEST(a_name_cannot_forge_a_row_a_report_or_a_log_line)
 {
 	struct varwatch_attr *attr = WATCH(depth, EQ, 0, .flags = VARWATCH_F_LOG);
@@ -235,6 +269,18 @@ TEST(a_report_goes_to_the_kernel_log_only_on_request)
 	WAIT_FOR(kernel_logged(log, "Recent Load: "));
 	WAIT_FOR(kernel_logged(log, format(", pid %d, state ", getpid())));
 	CHECK(!kernel_logged(whole_log, "name: quiet"));
+}
+
+TEST(the_kernel_log_gets_only_the_first_tasks_of_a_crowd)
+{
+	int log = open_kernel_log();
+	char *report;
+
+	for (int i = 0; i < 70; i++)
+		start_named("crowd", idle);
+	report = report_of(named("crowd", WATCH(depth, EQ, 0, .flags = VARWATCH_F_LOG)));
+	CHECK_EQ(count_matches(report, "task: name crowd"), 70);
+	WAIT_FOR(kernel_logged(log, "more tasks in /proc/varwatch"));
 }
 
 TEST(the_kernel_log_is_rate_limited)

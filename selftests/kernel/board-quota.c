@@ -217,6 +217,38 @@ static int count_kernel_threads(int priority)
 	return count;
 }
 
+TEST(there_is_no_kernel_thread_while_varwatch_is_unused)
+{
+	struct session *s = open_small();
+
+	CHECK_GE(count_kernel_threads(-1), 1);
+	close_session(s);
+	WAIT_FOR(!count_kernel_threads(-1));
+}
+
+static void flood(void)
+{
+	struct session *s = open_session();
+
+	for (int i = 0; i < 200; i++)
+		add(s, WATCH(depth, EQ, 0, .flags = EVERY_SAMPLE,
+			     .interval_ns = (1 + i % 8) * MSEC));
+	for (;;)
+		free(next_record(s));
+}
+
+TEST(a_user_who_floods_starves_neither_root_nor_another_user)
+{
+	pid_t flooder = spawn_as(0, flood);
+	struct session *s = open_small();
+
+	WAIT_FOR(find_rows(flooder, NULL, NULL) == 200);
+	EXPECT_HIT(s, add(s, WATCH(depth, EQ, 0)));
+	become(test_user(1));
+	s = open_small();
+	EXPECT_HIT(s, add(s, WATCH(depth, EQ, 0)));
+}
+
 TEST(the_kernel_threads_run_at_the_priority_of_the_sysctl)
 {
 	struct session *s = open_small();

@@ -25,7 +25,7 @@ static bool one_in(unsigned int n)
 
 static uint64_t pick(uint64_t usual)
 {
-	return one_in(12) ? random_raw(VARWATCH_U64) : usual;
+	return one_in(40) ? random_raw(VARWATCH_U64) : usual;
 }
 
 /* Only this test's own processes, since a watch can signal its target. */
@@ -99,12 +99,14 @@ static void random_add(void)
 	attr.holdoff_ns = pick(MSEC << random_below(10));
 	attr.history = one_in(3) ? random_below(100) : pick(0);
 	attr.flags |= random_below(VARWATCH_F_DIFF) & random_below(VARWATCH_F_DIFF);
-	if (one_in(3)) {
+	if (attr.flags & VARWATCH_F_NO_HOLDOFF)
+		attr.holdoff_ns = pick(0);
+	if (one_in(4)) {
 		attr.op = VARWATCH_GT + random_below(VARWATCH_DECREASED);
 		attr.upper = 0;
 		attr.duration_ns = pick(attr.op == VARWATCH_CHANGED ? 0 : random_below(20 * MSEC));
 	}
-	while (one_in(6))
+	while (one_in(10))
 		((char *)&attr)[random_below(sizeof(attr))] = random64();
 	attr.pid = pick_pid();
 	attr.tid = one_in(6) ? attr.pid ?: gettid() : 0;

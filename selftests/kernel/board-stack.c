@@ -445,6 +445,23 @@ TEST(the_peak_outlasts_the_exit_under_mlockall)
 	check_exit_record(s, dig_in_thread(ROOM, DEEP, NULL));
 }
 
+static void dig_deep(void)
+{
+	dig(100 * KB, NULL);
+}
+
+/* musl unmaps such a thread's stack before the thread exits. */
+TEST(the_peak_of_a_detached_thread_is_reported)
+{
+	struct session *s = follow_stacks();
+	const struct varwatch_stack *stack;
+	pid_t tid = start_named("detached", dig_deep);
+
+	stack = GET(EXPECT(s, STACK), STACK);
+	CHECK_EQ(stack->tid, tid);
+	CHECK_NEAR(stack->peak_bytes, stack->top - dig_bottom);
+}
+
 static void *discard_own_stack(void *unused)
 {
 	dig(DEEP, NULL);

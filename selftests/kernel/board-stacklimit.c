@@ -315,6 +315,19 @@ TEST(a_limit_lasts_through_exec)
 	CHECK_EQ(skip_to(s, VARWATCH_RECORD_STACK_LIMIT)->pid, pid);
 }
 
+TEST(init_is_never_reported)
+{
+	struct session *s = open_session();
+	pid_t sleeper = spawn(idle);
+
+	/* Both sleep, so only the periodic check can find them, and it starts with init. */
+	OK(try_limit(s, 1, 0, 16));
+	OK(try_limit(s, sleeper, 0, 16));
+	CHECK_EQ(EXPECT(s, STACK_LIMIT)->pid, sleeper);
+	snapshot(s, 0);
+	CHECK_EQ(s->next_seq, 3);
+}
+
 static void use_much_signal_stack(int signal)
 {
 	dig(OVER, linger);

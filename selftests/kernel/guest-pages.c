@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/swap.h>
 
-#include "calls.h"
 #include "cgroup.h"
+#include "depth.h"
 
 #define HUGE		(2 * MB)
 #define SWAP_DEVICE	"/dev/ram0"
@@ -208,6 +208,39 @@ TEST(a_punched_hugetlb_page_is_unreadable_and_is_not_brought_back)
 	CHECK_EQ(counts_of(s, id).triggers, 0);
 	*var = 701;
 	AWAIT_VALUE(s, id, 701);
+}
+
+TEST(a_private_hugetlb_page_is_followed_through_fork)
+{
+	volatile int32_t *var;
+	int id;
+
+	tune("/proc/sys/vm/nr_hugepages", "2");
+	var = (void *)OK(mmap(NULL, HUGE, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0)) + 99 * PAGE;
+	id = watch(var, 750);
+	spawn(idle);
+	check_still_right(id, var);
+}
+
+static struct varwatch_stack measured;
+
+static void *dig_and_swap_out(void *unused)
+{
+	dig(200 * KB, NULL);
+	for (uintptr_t page = dig_bottom & -PAGE; page < dig_bottom + 32 * KB; page += PAGE)
+		swap_out((void *)page);
+	measured = stack_of(0);
+	return NULL;
+}
+
+TEST(the_peak_of_a_stack_is_still_known_when_its_end_is_in_swap)
+{
+	start_swap();
+	join(start_thread_sized(512 * KB, dig_and_swap_out, NULL));
+	CHECK_NEAR(measured.peak_bytes, true_depth(&measured));
+	CHECK_LE(measured.resident_bytes, 184 * KB);
+	OK(swapoff(SWAP_DEVICE));
 }
 
 static volatile int32_t *withheld;

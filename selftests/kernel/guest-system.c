@@ -160,40 +160,59 @@ TEST(a_session_is_charged_to_the_memory_cgroup)
 static long (*operation)(void);
 static int nth;
 
-/* Exits with 1 if the operation made fewer than @nth allocations. */
-static void fail_one_allocation(void)
+static int inject_failure(void)
 {
-	int fd = OK(open("/proc/thread-self/fail-nth", O_RDWR)), error;
-	char *text = format("%d", nth), left[16] = "";
-	long result;
+	int fd = OK(open("/proc/thread-self/fail-nth", O_RDWR));
 
-	s = open_session_with(0, 64 * KB, 0);
-	start_named("second", idle);
-	OK(write(fd, text, strlen(text)));
-	result = operation();
-	error = errno;
-	OK(pread(fd, left, sizeof(left) - 1, 0));
-	OK(write(fd, "0", 1));
-	if (result < 0) {
-		CHECK_EQ(error, ENOMEM);
-		CHECK_EQ(totals_of(s).watches + totals_of(NULL).watches, 0);
-		OK(operation());
-	}
-	_exit(atoi(left) > 0);
+	OK(dprintf(fd, "%d", nth));
+	return fd;
 }
 
-/* Fail each allocation in turn, in a process that has no state yet. */
-static void check_unwinds(long (*fn)(void))
+/* Returns whether there were @nth allocations, so that one has failed. */
+static bool stop_injecting(int fd)
+{
+	char left[16] = "";
+
+	OK(pread(fd, left, sizeof(left) - 1, 0));
+	OK(write(fd, "0", 1));
+	return !atoi(left);
+}
+
+/* Run @fn in one new process after another, until it exits with 1 for want of allocations. */
+static void fail_each_allocation(void (*fn)(void))
 {
 	int status = 0;
 
 	tune("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
 	tune("/sys/kernel/debug/failslab/verbose", "0");
-	operation = fn;
 	for (nth = 1; !status; nth++)
-		status = wait_status(spawn(fail_one_allocation));
+		status = wait_status(spawn(fn));
 	CHECK_EQ(status, 1 << 8);
 	CHECK_GE(nth, 3);
+}
+
+static void operate_without_memory(void)
+{
+	bool injected;
+	int fd, error;
+
+	s = open_session_with(0, 64 * KB, 0);
+	start_named("second", idle);
+	fd = inject_failure();
+	error = operation() < 0 ? errno : 0;
+	injected = stop_injecting(fd);
+	if (error) {
+		CHECK_EQ(error, ENOMEM);
+		CHECK_EQ(totals_of(s).watches + totals_of(NULL).watches, 0);
+		OK(operation());
+	}
+	_exit(!injected);
+}
+
+static void check_unwinds(long (*fn)(void))
+{
+	operation = fn;
+	fail_each_allocation(operate_without_memory);
 
 	/* Nothing stays charged: the only place in the system is free. */
 	tune(SYSCTL("max_watches"), "1");
@@ -223,3 +242,72 @@ UNWINDS(an_exact_watch, try_add(s, WATCH(depth, GT, 0, SECOND(other),
 UNWINDS(a_snapshot, try_snapshot(s, 0))
 UNWINDS(a_subscription, try_follow(s, 0, HOLD | VARWATCH_FOLLOW_STACKS, 0))
 UNWINDS(a_stack_limit, try_limit(NULL, 0, 0, MB))
+
+static int store_and_leave(void *unused)
+{
+	depth = 1;
+	return 0;
+}
+
+/* A new thread's store is caught, or the session is told that it may not be. */
+static void start_thread_without_memory(void)
+{
+	char *stack = map_private(64 * KB);
+	struct varwatch_record *record;
+	int id, tid, fd;
+	bool injected;
+
+	s = open_session();
+	id = add(s, WATCH(depth, GT, 0, .flags = VARWATCH_F_EXACT));
+	fd = inject_failure();
+	tid = clone(store_and_leave, stack + 64 * KB,
+		    CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, NULL);
+	injected = stop_injecting(fd);
+	if (tid > 0) {
+		record = next_record(s);
+		if (record->type != VARWATCH_RECORD_TRIGGER) {
+			const struct varwatch_state *state = GET(record, STATE);
+
+			CHECK_EQ(state->id, id);
+			CHECK_EQ(state->reason, VARWATCH_END_NO_BREAKPOINT);
+			*stage = 1;
+		}
+	}
+	_exit(!injected);
+}
+
+TEST(an_exact_watch_that_cannot_cover_a_new_thread_ends_and_says_so)
+{
+	stage = map_shared(PAGE);
+	fail_each_allocation(start_thread_without_memory);
+	CHECK(*stage);
+}
+
+static void fork_without_memory(void)
+{
+	bool injected;
+	pid_t pid;
+	int fd;
+
+	s = open_session();
+	OK(try_follow(s, 0, HOLD | VARWATCH_FOLLOW_CHILDREN, MSEC));
+	EXPECT(s, THREAD_START);
+	fd = inject_failure();
+	pid = fork();
+	if (!pid)
+		_exit(0);
+	injected = stop_injecting(fd);
+	if (pid > 0) {
+		reap(pid);
+		CHECK(poll_record(s, 0));
+		*stage |= s->lost;
+	}
+	_exit(!injected);
+}
+
+TEST(a_child_that_cannot_be_followed_is_counted_as_lost)
+{
+	stage = map_shared(PAGE);
+	fail_each_allocation(fork_without_memory);
+	CHECK(*stage);
+}

@@ -10,7 +10,7 @@
 boot() {
 	parameters=$1
 	shift
-	"$TOP/tools/vm/run" --cpus 2 --timeout 800 --append "$parameters" -- \
+	"$TOP/tools/vm/run" --kernel 6.1 --timeout 800 --append "$parameters" -- \
 		"$BUILD/selftests/kernel/booted" "$@"
 }
 

@@ -33,31 +33,6 @@ static void check_once(const struct comparison *c)
 	VERIFY(same_value(c->attr.type, cond->value, model_value(c)), c);
 }
 
-static uint64_t cut(int type, uint64_t raw)
-{
-	return raw & ~0ULL >> (64 - type_bits(type));
-}
-
-/* The next content of a variable: often the same, or a step away, or at a bound. */
-static uint64_t wander(const struct comparison *c)
-{
-	const struct varwatch_attr *attr = &c->attr;
-	uint64_t step = (uint64_t)(random_below(7) - 3LL) << attr->bit_offset;
-
-	switch (random_below(6)) {
-	case 0:
-		return random_raw(attr->type);
-	case 1:
-		return cut(attr->type, ((uint64_t)attr->threshold << attr->bit_offset) + step);
-	case 2:
-		return cut(attr->type, ((uint64_t)attr->upper << attr->bit_offset) + step);
-	case 3:
-		return cut(attr->type, c->raw + step);
-	default:
-		return c->raw;
-	}
-}
-
 /* A condition of one variable, with any operator but a rate. */
 static struct comparison random_timed(void)
 {

@@ -149,6 +149,30 @@ struct comparison random_comparison(bool pairs)
 	return c;
 }
 
+uint64_t cut(int type, uint64_t raw)
+{
+	return wrap(raw, type_bits(type), false);
+}
+
+uint64_t wander(const struct comparison *c)
+{
+	const struct varwatch_attr *attr = &c->attr;
+	uint64_t step = (uint64_t)(random_below(7) - 3LL) << attr->bit_offset;
+
+	switch (random_below(6)) {
+	case 0:
+		return random_raw(attr->type);
+	case 1:
+		return cut(attr->type, ((uint64_t)attr->threshold << attr->bit_offset) + step);
+	case 2:
+		return cut(attr->type, ((uint64_t)attr->upper << attr->bit_offset) + step);
+	case 3:
+		return cut(attr->type, c->raw + step);
+	default:
+		return c->raw;
+	}
+}
+
 static uint64_t field(int type, unsigned int offset, unsigned int width, uint64_t raw)
 {
 	return wrap(raw >> offset, width ?: type_bits(type), type_is_signed(type));

@@ -16,6 +16,10 @@ bool type_is_float(int type);
 uint64_t random_raw(int type);
 /* With @pairs, it may be a difference or have a variable as its right side. */
 struct comparison random_comparison(bool pairs);
+/* The next content of the variable: often the same, or a step away, or at a bound. */
+uint64_t wander(const struct comparison *c);
+/* @raw, cut down to the width of @type */
+uint64_t cut(int type, uint64_t raw);
 
 /* The left side, as the interface encodes a value. */
 uint64_t model_value(const struct comparison *c);
