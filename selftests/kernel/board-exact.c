@@ -366,6 +366,8 @@ static void raise_events(void)
 		blip(-1);
 		others[0] ^= 1;
 		join(start_thread(do_nothing, NULL));
+		/* This waits for the snapshot thread, so that its queue stays short. */
+		OK(try_snapshot(s, 0));
 	}
 	idle();
 }

@@ -69,8 +69,11 @@ static void swap_out(volatile int32_t *var)
 TEST(a_watched_page_can_be_swapped_out_and_is_right_when_it_returns)
 {
 	volatile int32_t *touched = map_private(PAGE), *left = map_private(PAGE);
-	int first = watch(touched, 100), second = watch(left, 200);
+	int first = watch(touched, 100), second = watch(left, 200), major, minor;
 
+	CHECK(sscanf(read_text("/proc/sys/kernel/osrelease"), "%d.%d", &major, &minor) == 2);
+	if (major == 6 && minor < 9)
+		skip("before Linux 6.9, MADV_PAGEOUT spares a page that is kept young");
 	start_swap();
 	swap_out(touched);
 	swap_out(left);
