@@ -40,6 +40,7 @@ uint64_t median(uint64_t *values, size_t count);
 void set_sysctl(const char *name, long value);
 long read_field(const char *path, const char *label);
 uint64_t spin(uint64_t duration_ns);
+int open_event(struct perf_event_attr attr, int group);
 int open_timer(struct perf_event_attr attr, uint64_t period_ns);
 void start_sleepers(int count);
 void stop_sleepers(void);

@@ -1,101 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The longest stretch with interrupts off, as the most that a fast timer is ever late.
- * Its period shares no factor with the others, so it meets them at every phase.
+ * The longest stretch with interrupts off. Sampling runs only in the timer interrupt,
+ * so the tracepoints around that show it. A snapshot can disable interrupts anywhere,
+ * so there it is the most that a fast timer, the probe, is ever late.
  */
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "bench.h"
 
-/* Just above the shortest period that perf does not throttle */
-#define PROBE_NS	10513
+/* Longer than any stretch, or the probe's own interrupts would run together. */
+#define PROBE_NS	31013
 #define RING_BYTES	(8 << 20)
-#define WINDOW_NS	(300 * MS)
 
-static struct perf_event_mmap_page *ring;
-static size_t ring_size;
-static int probe;
+struct sample {
+	struct perf_event_header header;
+	uint64_t time;
+};
 
-static void start_probe(void)
+static const struct perf_event_attr timed = { .sample_type = PERF_SAMPLE_TIME };
+
+static struct perf_event_mmap_page *map_ring(int event)
 {
-	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_TIME, .disabled = 1 };
+	void *ring = mmap(NULL, RING_BYTES + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+			  event, 0);
 
-	probe = open_timer(attr, PROBE_NS);
-	ring_size = RING_BYTES + getpagesize();
-	ring = mmap(NULL, ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, probe, 0);
 	if (ring == MAP_FAILED)
 		err(1, "mmap");
-	must(ioctl(probe, PERF_EVENT_IOC_ENABLE, 0));
+	return ring;
 }
 
-static void stop_probe(const char *name)
+/* Ends @event. Returns the longest time from a sample to the next, for every @step-th. */
+static uint64_t longest_gap(int event, struct perf_event_mmap_page *ring, size_t step)
 {
-	const struct {
-		struct perf_event_header header;
-		uint64_t time;
-	} *samples = (void *)((char *)ring + ring->data_offset);
-	uint64_t longest = PROBE_NS;
-	size_t count, i;
+	const struct sample *samples = (void *)((char *)ring + ring->data_offset);
+	size_t count = ring->data_head / sizeof(*samples), i;
+	uint64_t longest = 0;
 
-	must(ioctl(probe, PERF_EVENT_IOC_DISABLE, 0));
-	count = ring->data_head / sizeof(*samples);
-	if (count < 1000 || ring->data_head > RING_BYTES / 2)
-		errx(1, "the probe took %zu samples", count);
-	for (i = 1; i < count; i++) {
+	if (count < 100 || ring->data_head > RING_BYTES / 2)
+		errx(1, "perf took %zu samples", count);
+	for (i = 1; i < count; i += step) {
 		if (samples[i].header.type != PERF_RECORD_SAMPLE)
-			errx(1, "perf throttled the probe");
+			errx(1, "perf was throttled");
 		if (samples[i].time - samples[i - 1].time > longest)
 			longest = samples[i].time - samples[i - 1].time;
 	}
-	munmap(ring, ring_size);
-	close(probe);
-	figure(longest - PROBE_NS, "lateness.%s", name);
+	munmap(ring, RING_BYTES + getpagesize());
+	close(event);
+	return longest;
 }
 
-static void probe_while_spinning(const char *name)
+static int open_tracepoint(const char *name, int group)
 {
+	struct perf_event_attr attr = timed;
+	char path[128];
+
+	snprintf(path, sizeof(path), "/sys/kernel/tracing/events/irq_vectors/%s/format", name);
+	attr.type = PERF_TYPE_TRACEPOINT;
+	attr.config = read_field(path, "ID:");
+	attr.sample_period = 1;
+	attr.disabled = group < 0;
+	return open_event(attr, group);
+}
+
+/* One tracepoint's own cost is included, which exceeds the way into and out of the handler. */
+static void time_interrupts(const char *name)
+{
+	int entry = open_tracepoint("local_timer_entry", -1);
+	int leave = open_tracepoint("local_timer_exit", entry);
+	struct perf_event_mmap_page *ring = map_ring(entry);
+
+	must(ioctl(leave, PERF_EVENT_IOC_SET_OUTPUT, entry));
 	spin(100 * MS);
-	start_probe();
-	spin(WINDOW_NS);
-	stop_probe(name);
+	must(ioctl(entry, PERF_EVENT_IOC_ENABLE, 0));
+	spin(500 * MS);
+	must(ioctl(entry, PERF_EVENT_IOC_DISABLE, 0));
+	close(leave);
+	figure(longest_gap(entry, ring, 2), "interrupt.%s", name);
 }
 
-static void probe_watches(const char *name, struct varwatch_attr attr, int count)
+static void time_watches(const char *name, struct varwatch_attr attr, int intervals, int each)
 {
 	struct varwatch_session *session = open_session(0);
 
-	/* Slowly, as the sweeps of the first would take most of the time to add the last */
+	/* Or the sweeps of the first watches would take half the time to add the last. */
 	set_sysctl("varwatch/cpu_budget_percent", 1);
-	add_watches(session, attr, count);
+	for (attr.interval_ns = INTERVAL_NS; intervals--; attr.interval_ns += 101)
+		add_watches(session, attr, each);
 	set_sysctl("varwatch/cpu_budget_percent", 50);
-	probe_while_spinning(name);
+
+	time_interrupts(name);
 	must_varwatch(varwatch_remove_all(session));
 	varwatch_close(session);
 }
 
-static void probe_intervals(const char *name, int count)
-{
-	struct varwatch_session *session = open_session(0);
-	struct varwatch_attr attr = plain_watch(0);
-	int i;
-
-	for (i = 0; i < count; i++, attr.interval_ns += 101)
-		add_watches(session, attr, 16);
-	probe_while_spinning(name);
-	must_varwatch(varwatch_remove_all(session));
-	varwatch_close(session);
-}
-
-static void probe_snapshots(const char *name, int threads, int snapshots)
+static void probe_snapshots(int threads, int snapshots)
 {
 	struct varwatch_session *session = start_incidents(threads, 0);
+	struct perf_event_mmap_page *ring;
+	struct perf_event_attr attr = timed;
+	int probe;
 
+	attr.disabled = 1;
+	probe = open_timer(attr, PROBE_NS);
+	ring = map_ring(probe);
 	cause_incident(session);
-	start_probe();
+	must(ioctl(probe, PERF_EVENT_IOC_ENABLE, 0));
 	while (snapshots--)
 		cause_incident(session);
-	stop_probe(name);
+	must(ioctl(probe, PERF_EVENT_IOC_DISABLE, 0));
+	figure(longest_gap(probe, ring, 1) - PROBE_NS, "lateness.%d", threads);
 	stop_incidents(session);
 }
 
@@ -104,23 +118,21 @@ void bench_irqs(void)
 	struct varwatch_attr attr;
 
 	map_variables();
-	probe_while_spinning("none");
+	time_interrupts("none");
 
 	attr = plain_watch(0);
-	probe_watches("plain_4096", attr, 4096);
-	probe_watches("plain_40960", attr, MAX_VARIABLES);
+	time_watches("plain_4096", attr, 1, 4096);
+	time_watches("plain_40960", attr, 1, MAX_VARIABLES);
+	time_watches("intervals_256", attr, 256, 16);
 	attr.history = HISTORY;
-	probe_watches("history_4096", attr, 4096);
+	time_watches("history_4096", attr, 1, 4096);
 
 	/* These take the slow way on every sample. */
 	attr = VARWATCH_IF_AGAINST(*variable(0), VARWATCH_GT, *variable(MAX_VARIABLES - 1));
-	attr.interval_ns = INTERVAL_NS;
-	probe_watches("pairs_256", attr, 256);
+	time_watches("pairs_256", attr, 1, 256);
 	attr = VARWATCH_IF_RATE(*variable(0), VARWATCH_INCREASED, THRESHOLD, 20 * MS);
-	attr.interval_ns = INTERVAL_NS;
-	probe_watches("rates_256", attr, 256);
+	time_watches("rates_256", attr, 1, 256);
 
-	probe_intervals("intervals_256", 256);
-	probe_snapshots("snapshot_16", 16, 100);
-	probe_snapshots("snapshot_256", 256, 30);
+	probe_snapshots(16, 200);
+	probe_snapshots(256, 50);
 }

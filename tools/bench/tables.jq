@@ -77,10 +77,10 @@ def ratios: targets("Sampling against its targets";
 	untargeted("Instructions to remove one"; .growth.remove["40960"] / 40960; fixed(0)));
 
 # The probe does not see the way into and out of the interrupt that delays it.
-def stretch($name): .lateness[$name] * 1 + empty_timer;
+def stretch($threads): .lateness[$threads] * 1 + empty_timer;
 
 def irqs: targets("Longest stretch with interrupts off, in instructions";
-	untargeted("No watch: the kernel's own tick"; stretch("none"); fixed(0)),
+	untargeted("No watch: the kernel's own tick"; .interrupt.none; fixed(0)),
 	((
 		["plain_4096", "4,096 watches"],
 		["plain_40960", "40,960 watches"],
@@ -88,9 +88,9 @@ def irqs: targets("Longest stretch with interrupts off, in instructions";
 		["pairs_256", "256 watches of two variables"],
 		["rates_256", "256 watches of a rate"],
 		["intervals_256", "4,096 watches at 256 intervals"]
-	) as [$name, $what] | at_most($what; stretch($name); fixed(0); 15000)),
-	((16, 256) as $threads |
-		untargeted("Snapshots of \($threads) threads"; stretch("snapshot_\($threads)"); fixed(0))));
+	) as [$name, $what] | at_most($what; .interrupt[$name]; fixed(0); 15000)),
+	(("16", "256") as $threads |
+		untargeted("Snapshots of \($threads) threads"; stretch($threads); fixed(0))));
 
 def snapshot: . as $all | def both(f): ("16", "256") as $n | $all.snapshot | cell(map_values(.[$n]) | f); {
 	title: "Instructions from the sample that fires",

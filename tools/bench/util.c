@@ -97,14 +97,19 @@ uint64_t spin(uint64_t duration_ns)
 	return rounds;
 }
 
+int open_event(struct perf_event_attr attr, int group)
+{
+	attr.size = sizeof(attr);
+	return must(syscall(SYS_perf_event_open, &attr, -1, 0, group, PERF_FLAG_FD_CLOEXEC));
+}
+
 /* A perf event that an hrtimer drives */
 int open_timer(struct perf_event_attr attr, uint64_t period_ns)
 {
-	attr.size = sizeof(attr);
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	attr.sample_period = period_ns;
-	return must(syscall(SYS_perf_event_open, &attr, -1, 0, -1, PERF_FLAG_FD_CLOEXEC));
+	return open_event(attr, -1);
 }
 
 static struct {
