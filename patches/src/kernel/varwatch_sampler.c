@@ -24,17 +24,17 @@
 #include "varwatch_internal.h"
 
 /* Work is reckoned in instructions, roughly. An interrupt stops when it is out of credit. */
-#define CREDIT		10500
-#define COST_GROUP	60
-#define COST_REQUEUE	6	/* for each group passed */
+#define CREDIT		9000
+#define COST_GROUP	110
+#define COST_REQUEUE	11	/* for each group passed */
 #define COST_BLOCK	40
-#define COST_SLOT	7
+#define COST_SLOT	8
 #define COST_HISTORY	5	/* on top, for a slot that keeps one */
-#define COST_SAMPLE	400
-#define COST_RATE	1600	/* on top */
+#define COST_SAMPLE	650
+#define COST_RATE	1900	/* on top */
 
 /* A tick with so little to do, and so long until the next, is below any budget. */
-#define LIGHT_WORK	400
+#define LIGHT_WORK	500
 #define LIGHT_GAP_NS	(500 * NSEC_PER_USEC)
 
 #define BURST_NS	(2 * NSEC_PER_MSEC)

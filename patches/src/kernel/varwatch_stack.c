@@ -42,6 +42,9 @@
 /* A new thread may pop the arguments that its creator has left it. */
 #define ABOVE_TOP	256
 
+/* Nothing else is mapped this close below the main stack, whatever its limit. */
+#define GROWTH_GAP	SZ_128M
+
 /* A limit for a main stack that has none */
 #define ENDLESS		(U32_MAX - 2)
 
@@ -81,6 +84,11 @@ static unsigned long extent(struct task_struct *task, struct vm_area_struct *vma
 		     READ_ONCE(task->varwatch_stack.size) ?: ENDLESS);
 }
 
+static bool is_main(struct task_struct *task, struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & VM_GROWSDOWN) && !READ_ONCE(task->varwatch_stack.size);
+}
+
 static bool is_on_signal_stack(struct task_struct *task, unsigned long sp)
 {
 	unsigned long base = READ_ONCE(task->sas_ss_sp);
@@ -91,13 +99,18 @@ static bool is_on_signal_stack(struct task_struct *task, unsigned long sp)
 /* Returns how deep @sp is in the stack, which is in @vma; or -1 if it is elsewhere. */
 long varwatch_stack_depth(struct task_struct *task, struct vm_area_struct *vma, unsigned long sp)
 {
-	unsigned long top = READ_ONCE(task->varwatch_stack.top);
+	unsigned long top = READ_ONCE(task->varwatch_stack.top), reach;
 
 	if (!vma || is_on_signal_stack(task, sp))
 		return -1;
 	if (sp >= top)
 		return sp - top <= ABOVE_TOP ? 0 : -1;
-	return top - sp <= min_t(unsigned long, extent(task, vma), LONG_MAX) ? top - sp : -1;
+
+	/* A large frame takes the pointer below a growing stack before the stack follows. */
+	reach = min_t(unsigned long, extent(task, vma), LONG_MAX);
+	if (is_main(task, vma))
+		reach = max(reach, min_t(unsigned long, task_rlimit(task, RLIMIT_STACK), GROWTH_GAP));
+	return top - sp <= reach ? top - sp : -1;
 }
 
 void varwatch_stack_saw(struct task_struct *task, unsigned long depth)
@@ -270,7 +283,7 @@ int varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
 	info->start = vma->vm_start;
 	info->end = vma->vm_end;
 	info->size_bytes = extent(task, vma);
-	if ((vma->vm_flags & VM_GROWSDOWN) && !task->varwatch_stack.size) {
+	if (is_main(task, vma)) {
 		u64 limit = min_t(u64, task_rlimit(task, RLIMIT_STACK), ENDLESS);
 
 		info->flags |= VARWATCH_STACK_MAIN;
