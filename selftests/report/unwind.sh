@@ -95,6 +95,7 @@ the_text_groups_threads_and_folds_recursion() {
 	assert_status 0
 	assert_grep "\* reader \(tid [0-9]+\) was sleeping.* read_header at subject.c:$(line_of read)$" "$OUT"
 	assert_grep '\* 3 threads \(idler, \.\.\.\) were sleeping in the same call' "$OUT"
+	assert_grep '\* locker \(tid [0-9]+\) was waiting for a mutex, in locker at subject.c' "$OUT"
 	assert_grep 'the same, [0-9]{2} more times' "$OUT"
 	assert_eq "$(grep -c 'the rest of the stack was not copied' "$OUT")" 1
 	assert_no_grep 'missing|mismatch' "$OUT"
@@ -105,7 +106,7 @@ gdb_opens_the_core() {
 	assert_eq "$(stat -c %a core)" 600
 	gdb-multiarch -nx -batch -ex 'thread apply all bt 12' -ex 'print depth' \
 		-ex 'thread apply all -s frame apply 8 -s info locals' "$S/$1" core >"$OUT" 2>&1
-	assert_eq "$(grep -o '^Thread [0-9]* ' "$OUT" | sort -u | wc -l)" 8
+	assert_eq "$(grep -o '^Thread [0-9]* ' "$OUT" | sort -u | wc -l)" 9
 	assert_grep "^#[0-9].* handle_request .*subject.c:$(line_of read_header)$" "$OUT"
 	assert_grep '^#[0-9].* main \(' "$OUT"
 	assert_grep '^request_id = 4242$' "$OUT"
@@ -156,7 +157,7 @@ a_missing_binary_is_named_and_its_frames_are_offsets() {
 	run varwatch report "$S/container.vw"
 	assert_status 0
 	assert_grep 'missing: .*/app/server \(build ID [0-9a-f]{40}\)' "$OUT"
-	assert_grep 'user +server\+0x[0-9a-f]+$' "$OUT"
+	assert_grep 'user +> server\+0x[0-9a-f]+$' "$OUT"
 }
 
 a_binary_from_another_build_is_refused() {

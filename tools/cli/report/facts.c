@@ -75,13 +75,12 @@ static void put_subject(FILE *f, const struct group *group)
 {
 	const struct task *task = group->tasks[0];
 
-	if (group->nr == 1) {
+	if (group->nr == 1)
 		put_task(f, task);
-		fprintf(f, " was %s", task_state_name(task));
-	} else {
-		put_text(f, "%zu threads (%s, ...) were %s", group->nr, task->comm,
-			 task_state_name(task));
-	}
+	else
+		put_text(f, "%zu threads (%s, ...)", group->nr, task->comm);
+	fprintf(f, " %s %s", group->nr == 1 ? "was" : "were",
+		task->wait ? "waiting" : task_state_name(task));
 }
 
 static void put_rival(FILE *f, const struct event *event, uint32_t cpu)
@@ -106,6 +105,11 @@ static void put_group_fact(FILE *f, const struct event *event, const struct grou
 	put_subject(f, group);
 	if (task->head.state == VARWATCH_TASK_RUNNABLE) {
 		put_rival(f, event, task->head.cpu);
+		return;
+	}
+	if (task->wait) {
+		fprintf(f, " %s", task->wait->object);
+		put_user_place(f, ", in ", task);
 		return;
 	}
 	if (task->head.state == VARWATCH_TASK_RUNNING)

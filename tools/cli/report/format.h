@@ -101,8 +101,9 @@ struct lines {
 	const char *after;
 };
 
-/* text.c. The frames, with recursion folded. */
-void put_stack(const struct lines *lines, const struct stack *stack);
+/* text.c. The frames, with recursion folded. @own, if any, has @before_own before it. */
+void put_stack(const struct lines *lines, const struct stack *stack, const struct frame *own,
+	       const char *before_own);
 void put_heading(FILE *f, const struct event *event);
 void put_stack_limit(FILE *f, const struct event *event);
 /* Any event that has no snapshot */

@@ -1,23 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Grouping tasks that are in the same place, and putting the telling ones first. */
-#include "record.h"
-#include "util.h"
+#include <string.h>
 
-/* Lower is more likely to explain an incident. */
-static unsigned int rank(const struct task *task)
+#include "format.h"
+
+/* In the kernel these are all futex(); the C library's frames tell them apart. */
+static const struct wait waits[] = {
+	{ "pthread_cond_", "on a condition variable", false },
+	{ "pthread_mutex_", "for a mutex", true },
+	{ "pthread_rwlock_", "for a read-write lock", true },
+	{ "pthread_barrier_", "at a barrier", false },
+	{ "pthread_join", "for a thread to end", false },
+	{ "pthread_clockjoin", "for a thread to end", false },
+	{ "sem_wait", "on a semaphore", false },
+};
+
+static const struct wait *find_wait(const struct task *task)
 {
-	static const uint8_t by_state[] = {
-		[VARWATCH_TASK_RUNNABLE] = 1, [VARWATCH_TASK_BLOCKED] = 2,
-		[VARWATCH_TASK_RUNNING] = 3, [VARWATCH_TASK_STOPPED] = 4,
-		[VARWATCH_TASK_SLEEPING] = 5,
-	};
-	unsigned int state = task->head.state;
+	const struct frame *own = own_frame(task);
 
+	if (task->head.state != VARWATCH_TASK_SLEEPING)
+		return NULL;
+	/* From the call that the program made, inwards */
+	for (size_t i = own ? own - task->user.frames : 0; i--;)
+		for (size_t j = 0; j < ARRAY_SIZE(waits) && !task->user.frames[i].guessed; j++)
+			if (strstr(task->user.frames[i].symbol ?: "", waits[j].function))
+				return &waits[j];
+	return NULL;
+}
+
+/* From the most likely to explain an incident; all but the last two are the target's. */
+enum rank { ORIGIN, RUNNABLE, BLOCKED, CONTENDING, RUNNING, SLEEPING, IDLING, ON_CPU, OTHER };
+
+static enum rank rank(const struct task *task)
+{
 	if (task->head.flags & VARWATCH_TASK_ORIGIN)
-		return 0;
-	if (task->head.flags & VARWATCH_TASK_TARGET)
-		return state < ARRAY_SIZE(by_state) ? by_state[state] : 5;
-	return state == VARWATCH_TASK_RUNNING ? 6 : 7;
+		return ORIGIN;
+	if (!(task->head.flags & VARWATCH_TASK_TARGET))
+		return task->head.state == VARWATCH_TASK_RUNNING ? ON_CPU : OTHER;
+	switch (task->head.state) {
+	case VARWATCH_TASK_RUNNABLE:
+		return RUNNABLE;
+	case VARWATCH_TASK_BLOCKED:
+		return BLOCKED;
+	case VARWATCH_TASK_RUNNING:
+		return RUNNING;
+	}
+	return !task->wait ? SLEEPING : task->wait->contended ? CONTENDING : IDLING;
 }
 
 static int compare_stacks(const struct stack *a, const struct stack *b)
@@ -69,8 +98,10 @@ void group_tasks(struct event *event)
 	struct group *groups = event_alloc(event, event->nr_tasks, sizeof(*groups));
 	size_t nr = 0;
 
-	for (size_t i = 0; i < event->nr_tasks; i++)
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		event->tasks[i].wait = find_wait(&event->tasks[i]);
 		sorted[i] = &event->tasks[i];
+	}
 	qsort(sorted, event->nr_tasks, sizeof(*sorted), compare_tasks);
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		if (!i || compare_places(sorted[i - 1], sorted[i]))

@@ -161,9 +161,9 @@ static void put_stacks(struct page *page, const struct event *event)
 		for (size_t j = 1; j < group->nr; j++)
 			put_task(page->text, group->tasks[j]);
 		fputs("</span>\n<ol class='kernel'>", page->f);
-		put_stack(&frames, &task->kernel);
+		put_stack(&frames, &task->kernel, NULL, NULL);
 		fputs("</ol><ol>", page->f);
-		put_stack(&frames, &task->user);
+		put_stack(&frames, &task->user, own_frame(task), "<li class='own'>");
 		fputs("</ol></details>\n", page->f);
 	}
 }
@@ -200,7 +200,7 @@ static void html_event(struct view *view, struct event *event)
 		return;
 	} else if (event->host) {
 		set_pre(page, false);
-		fputs("<p>Recorded on ", page->f);
+		fputs("<p>Host and kernel: ", page->f);
 		put_escaped(page->text, event->host);
 		fputs("</p>\n", page->f);
 	} else {

@@ -64,12 +64,12 @@ const char html_page_start[] =
 ".kernel { color: var(--soft) } details li { padding-left: 8ch; text-indent: -8ch }\n"
 "details li::before { display: inline-block; width: 8ch; text-indent: 0; content: 'user';\n"
 " color: var(--soft) } .kernel li::before { content: 'kernel' }\n"
-".match { background: #ffd54a55 }\n"
+".own { color: var(--line); font-weight: 600 } .match { background: #ffd54a55 }\n"
 "</style></head><body>\n"
 "<header><h1>varwatch report</h1><output id='matches'></output>\n"
 "<select id='jump' aria-label='Go to record' hidden></select>\n"
 "<input id='search' type='search' aria-label='Search stacks'\n"
-" placeholder='Search stacks: function, file or thread'></header>\n"
+" placeholder='Search the stacks'></header>\n"
 "<main>\n";
 
 const char html_page_end[] =

@@ -99,22 +99,28 @@ static void put_value_axis(const struct plot *plot)
 {
 	const bool integer = plot->type != VARWATCH_F32 && plot->type != VARWATCH_F64;
 	const double range = plot->high - plot->low;
-	double step = 1, tick = plot->low;
+	/* A large counter's ticks would all read the same, so they count from the least. */
+	const double base = fabs(plot->low) >= 1e7 && range < fabs(plot->low) / 10 ? plot->low : 0;
+	double step = 1, tick = plot->low - base;
 	char text[VALUE_TEXT_SIZE];
 
 	if (isfinite(range) && range > 0) {
 		step = tick_step(range, integer ? 1 : DBL_MIN);
-		if (fabs(plot->low / step) < 1e15)
-			tick = (int64_t)(plot->low / step) * step;
+		if (fabs(tick / step) < 1e15)
+			tick = (int64_t)(tick / step) * step;
 	}
-	for (int i = 0; i < 7 && tick + i * step <= plot->high; i++) {
-		double value = tick + i * step, y = y_of(plot, value);
+	for (int i = 0; i < 7 && tick + i * step <= plot->high - base; i++) {
+		double value = tick + i * step, y = y_of(plot, base + value);
 
-		if (value < plot->low)
+		if (base + value < plot->low)
 			continue;
-		snprintf(text, sizeof(text), fabs(value) < 1e7 ? "%.7g" : "%.3g", value);
+		snprintf(text, sizeof(text), "%.*g", fabs(value) < 1e7 ? 7 : 3, value);
 		put_line(plot->f, "grid", LEFT, y, RIGHT, y);
-		put_label(plot->f, LEFT - 6, y + 4, "end", "", text);
+		put_label(plot->f, LEFT - 6, y + 4, "end", base ? "+" : "", text);
+	}
+	if (base && isfinite(base)) {
+		snprintf(text, sizeof(text), "%.17g", base);
+		put_label(plot->f, (LEFT + RIGHT) / 2, TOP - 10, "middle", "axis from", text);
 	}
 }
 

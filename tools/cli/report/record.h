@@ -123,6 +123,12 @@ struct stack {
 	bool cut;			/* it goes on past the bytes that were copied */
 };
 
+struct wait {
+	const char *function;	/* a part of its name */
+	const char *object;
+	bool contended;		/* another thread has it */
+};
+
 struct task {
 	struct varwatch_task head;
 	char comm[VARWATCH_COMM_LEN + 1];
@@ -130,6 +136,7 @@ struct task {
 	struct registers *user_regs;
 	struct stack kernel;
 	struct stack user;
+	const struct wait *wait;	/* what its user stack says that it waits for, or NULL */
 	uint64_t memory_start;		/* the copy of the user stack */
 	const uint8_t *memory;
 	size_t memory_size;

@@ -55,13 +55,15 @@ static void put_history(FILE *f, const struct hit *hit)
 	}
 }
 
-void put_stack(const struct lines *lines, const struct stack *stack)
+void put_stack(const struct lines *lines, const struct stack *stack, const struct frame *own,
+	       const char *before_own)
 {
 	for (size_t at = 0, period; at < stack->nr;) {
 		size_t repeats = frame_repeats(stack, at, &period);
 
 		for (size_t i = 0; i < period; i++) {
-			fputs(lines->before, lines->markup);
+			fputs(&stack->frames[at + i] == own ? before_own : lines->before,
+			      lines->markup);
 			put_frame(lines->text, &stack->frames[at + i]);
 			fputs(lines->after, lines->markup);
 		}
@@ -128,8 +130,9 @@ static void put_snapshot(FILE *f, const struct event *event)
 		fputs("\n  ", f);
 		put_group(f, &event->groups[i]);
 		putc('\n', f);
-		put_stack(&(struct lines){ f, f, "    kernel  ", "\n" }, &task->kernel);
-		put_stack(&(struct lines){ f, f, "    user    ", "\n" }, &task->user);
+		put_stack(&(struct lines){ f, f, "    kernel  ", "\n" }, &task->kernel, NULL, NULL);
+		put_stack(&(struct lines){ f, f, "    user    ", "\n" }, &task->user,
+			  own_frame(task), "    user  > ");
 	}
 	putc('\n', f);
 }
@@ -198,7 +201,7 @@ static void put_stack_row(FILE *f, const struct event *event, bool heading)
 		stack->size_bytes, stack->current_bytes, stack->peak_bytes,
 		suggested_stack_size(stack),
 	};
-	unsigned int percent = 100;
+	unsigned int percent = stack->peak_bytes ? 100 : 0;
 	char text[UNIT_LEN];
 
 	if (heading)
