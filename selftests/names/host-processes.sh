@@ -43,7 +43,7 @@ waits_and_then_reads() {
 }
 
 a_null_pointer_is_waited_for() {
-	waits_and_then_reads 'connection->backlog = 33' 'pointer that is still null'
+	waits_and_then_reads 'connection->backlog = 33' "the pointer 'connection' is still null"
 }
 
 a_library_is_waited_for_until_it_is_relocated() {

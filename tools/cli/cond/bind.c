@@ -22,25 +22,27 @@ static enum cond_result find_base(const struct place *place, uint64_t thread_poi
 	return result;
 }
 
-static enum cond_result find_address(const struct cond *cond, const struct place *place,
-				     struct cond_target *target, uint64_t thread_pointer,
-				     uint64_t *address)
+static enum cond_result find_address(const struct cond *cond, int side, struct cond_target *target,
+				     uint64_t thread_pointer, uint64_t *address)
 {
+	const struct place *place = &cond->places[side];
 	enum cond_result result = find_base(place, thread_pointer, address);
 
 	if (result)
 		return result;
-	for (unsigned int i = 1; i <= place->nr_pointers; i++) {
+	for (unsigned int i = 0; i < place->nr_pointers; i++) {
 		uint64_t pointer;
+		bool mapped = process_read_word(target, *address, &pointer);
+		const char *state = mapped ? "still null" : "in memory that is not mapped";
 
-		if (!process_read_word(target, *address, &pointer))
-			return target_wait(target,
-					   "'%s' is behind a pointer to unmapped memory",
-					   cond->name);
-		if (!pointer)
-			return target_wait(target, "'%s' is behind a pointer that is still null",
-					   cond->name);
-		*address = process_wrap(target, pointer + place->offsets[i]);
+		if (mapped && pointer)
+			*address = process_wrap(target, pointer + place->offsets[i + 1]);
+		else if (cond->pointers[side])
+			return target_wait(target, "the pointer '%s' is %s",
+					   cond->pointers[side][i], state);
+		else
+			return target_wait(target, "the pointer at 0x%" PRIx64 " is %s", *address,
+					   state);
 	}
 	if (*address % type_size(place->type)) {
 		notice("'%s' is misaligned: its address, 0x%" PRIx64 ", is not a multiple of %u",
@@ -71,8 +73,8 @@ enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 	uint64_t addresses[2] = {};
 
 	for (int i = 0; i < 2 && cond->places[i].type; i++) {
-		enum cond_result result = find_address(cond, &cond->places[i], target,
-						       thread_pointer, &addresses[i]);
+		enum cond_result result = find_address(cond, i, target, thread_pointer,
+						       &addresses[i]);
 
 		if (result)
 			return result;

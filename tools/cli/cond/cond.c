@@ -27,6 +27,13 @@ void enumeration_put(struct enumeration *enumeration)
 	free(enumeration);
 }
 
+static void free_names(char **names)
+{
+	for (size_t i = 0; names && names[i]; i++)
+		free(names[i]);
+	free(names);
+}
+
 void cond_list_truncate(struct cond_list *list, size_t count)
 {
 	while (list->count > count) {
@@ -34,6 +41,8 @@ void cond_list_truncate(struct cond_list *list, size_t count)
 
 		syntax_free(cond->syntax);
 		enumeration_put(cond->enumeration);
+		free_names(cond->pointers[0]);
+		free_names(cond->pointers[1]);
 		free(cond->name);
 		free(cond->text);
 		free(cond->raw_text);

@@ -80,7 +80,7 @@ enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *tar
 enum cond_result cond_bind(const struct cond *resolved, struct cond_target *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr);
 
-/* After COND_WAIT, and until the next call: "'conn' is a null pointer". */
+/* After COND_WAIT, and until the next call: "the pointer 'conn' is still null". */
 const char *cond_wait_reason(const struct cond_target *target);
 
 /* "ports[2].depth" and "ports[2].depth > 150", whole; attr.name may be cut short. */

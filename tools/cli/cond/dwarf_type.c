@@ -9,6 +9,7 @@ struct walk {
 	struct definition *definition;
 	struct place *place;
 	struct span span;	/* of the text that has been followed */
+	unsigned int steps;	/* in that text */
 	Dwarf_Die type;
 	unsigned int dimension;	/* of an array: how many of its indexes have been given */
 	uint64_t bit;		/* in memory order, from the start or the last pointer */
@@ -243,7 +244,7 @@ static enum cond_result follow_pointer(struct walk *walk, struct span where)
 		return refuse_pointers(walk->lookup->syntax, where);
 	if (set_offset(walk, walk->bit / 8, walk->definition->module->image.word))
 		return COND_BAD;
-	walk->place->nr_pointers++;
+	walk->lookup->pointer_steps[walk->place->nr_pointers++] = walk->steps;
 	walk->bit = 0;
 	if (!get_type(walk, &walk->type, &walk->type))
 		return refuse_walk(walk, where,
@@ -314,7 +315,7 @@ static bool element_size(const struct walk *walk, Dwarf_Die *type, Dwarf_Word *s
 
 static enum cond_result take_element(struct walk *walk, const struct step *step)
 {
-	size_t number = step - walk->lookup->variable->steps;
+	unsigned int number = walk->steps;
 	uint64_t index = step->kind == STEP_EVERY ? walk->lookup->indexes[number] : step->index;
 	uint64_t length = 0, stride = 1, bits;
 	Dwarf_Word size = 0;
@@ -503,8 +504,8 @@ enum cond_result lookup_place(struct lookup *lookup)
 		return refuse_walk(&walk, walk.span,
 				   "has no type in the debug information; build with -g, not -g1, or give one, as in s32@%s",
 				   variable->name);
-	for (unsigned int i = 0; i < variable->nr_steps; i++) {
-		const struct step *step = &variable->steps[i];
+	for (; walk.steps < variable->nr_steps; walk.steps++) {
+		const struct step *step = &variable->steps[walk.steps];
 
 		if (settle(&walk) || (step->name ? take_member : take_element)(&walk, step))
 			return COND_BAD;

@@ -33,20 +33,15 @@ static void append_module(char **text, const char *name)
 	append(text, *end || isdigit((unsigned char)*name) ? "\"%s\"" : "%s", name);
 }
 
-static char *format_variable(const struct variable *variable, const uint64_t *indexes)
+/* A named variable, as far as its first @count steps. */
+static char *format_steps(const struct variable *variable, const uint64_t *indexes,
+			  unsigned int count)
 {
-	unsigned int count = variable->nr_steps;
+	struct span prefix = { variable->span.start, variable->name_span.start };
 	char *text;
 
-	if (variable->label)
-		return xstrdup(variable->label);
-	if (variable->is_raw) {
-		text = squeeze(variable->span, false);
-		*text = tolower((unsigned char)*text);
-		return text;
-	}
-	/* Whatever comes before the name, a leading '*' included. */
-	text = squeeze((struct span){ variable->span.start, variable->name_span.start }, false);
+	prefix.start += *prefix.start == '*' && count < variable->nr_steps;
+	text = squeeze(prefix, false);
 	append(&text, "%s", variable->name);
 	for (unsigned int i = 0; i < count; i++) {
 		const struct step *step = &variable->steps[i];
@@ -60,6 +55,33 @@ static char *format_variable(const struct variable *variable, const uint64_t *in
 			       step->kind == STEP_EVERY ? indexes[i] : step->index);
 	}
 	return text;
+}
+
+static char *format_variable(const struct variable *variable, const uint64_t *indexes)
+{
+	char *text;
+
+	if (variable->label)
+		return xstrdup(variable->label);
+	if (!variable->is_raw)
+		return format_steps(variable, indexes, variable->nr_steps);
+	text = squeeze(variable->span, false);
+	*text = tolower((unsigned char)*text);
+	return text;
+}
+
+char **format_pointers(const struct lookup *lookup)
+{
+	unsigned int count = lookup->place.nr_pointers;
+	char **names;
+
+	if (!count || lookup->variable->is_raw)
+		return NULL;
+	names = xcalloc(count + 1, sizeof(*names));
+	for (unsigned int i = 0; i < count; i++)
+		names[i] = format_steps(lookup->variable, lookup->indexes,
+					lookup->pointer_steps[i]);
+	return names;
 }
 
 static char *format_term(const struct term *term, const uint64_t *indexes)

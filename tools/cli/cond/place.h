@@ -22,6 +22,7 @@ struct cond {
 
 	struct varwatch_attr attr;	/* without its name and addresses */
 	struct place places[2];		/* the second has no type if there is one variable */
+	char **pointers[2];		/* the names of those on the way to each place */
 	struct enumeration *enumeration;
 	char *raw_text;			/* only for a target that is not running */
 };
@@ -62,6 +63,7 @@ struct lookup {
 	uint64_t indexes[MAX_STEPS];	/* for each step that is [*]: the element wanted, */
 	uint64_t lengths[MAX_STEPS];	/* and how many there are */
 	struct place place;
+	uint8_t pointer_steps[MAX_POINTERS];	/* how many steps lead to each pointer */
 };
 
 /* cond.c */
@@ -95,11 +97,10 @@ bool lookup_enumerator(struct lookup *left, struct term *term);
 enum cond_result check_condition(const struct syntax *syntax, const struct term *terms,
 				 struct cond *cond);
 
-/*
- * format.c. @lookups has an entry for each role; without them, each [*] stays.
- * The first sets the name and text of @cond, and the second its raw text.
- */
+/* format.c. Set the name and text. @lookups has one for each role; without it, [*] stays. */
 void format_condition(struct cond *cond, const struct syntax *syntax, const struct lookup *lookups);
 void format_raw(struct cond *cond, const struct term *terms, const struct lookup *lookups);
+/* The names of the pointers that @lookup follows, and then NULL. NULL if it has none. */
+char **format_pointers(const struct lookup *lookup);
 
 #endif /* VARWATCH_COND_PLACE_H */

@@ -128,8 +128,11 @@ static enum cond_result resolve_element(struct resolver *resolver, uint64_t elem
 	if (result)
 		return result;
 	cond->places[0] = left->place;
-	if (second != left)
+	cond->pointers[0] = format_pointers(left);
+	if (second != left) {
 		cond->places[1] = second->place;
+		cond->pointers[1] = format_pointers(second);
+	}
 	format_condition(cond, resolver->syntax, resolver->lookups);
 	if (WITH_DWARF && !left->target->proc)
 		format_raw(cond, resolver->terms, resolver->lookups);
