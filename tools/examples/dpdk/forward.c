@@ -15,7 +15,7 @@
 #include <rte_ring.h>
 
 #define PORT		0
-#define BURST		4
+#define BURST		32
 #define RING_SIZE	1024
 #define POOL_SIZE	2047
 #define DESCRIPTORS	128
@@ -46,7 +46,7 @@ static void receive(void)
 
 		rte_pktmbuf_free_bulk(packets + queued, count - queued);
 		/* A virtual device always has packets, so this stands in for the line rate. */
-		usleep(1000);
+		usleep(10000);
 	}
 }
 

@@ -16,15 +16,18 @@ trap 'kill $pids 2>/dev/null || true; rm -rf "$PWD"' EXIT
 # await REGEX FILE: for as long as the command runs, which -d bounds.
 await() {
 	until grep -Eq "$1" "$2"; do
-		kill -0 "$monitor" || { cat messages >&2 && exit 1; }
+		kill -0 "$monitor" || { cat messages report >&2 && exit 1; }
 		sleep 0.2
 	done
 }
 
 echo "Building forward.c"
+# The shared libraries would load every driver that is installed, which takes a guest minutes.
 # shellcheck disable=SC2046
 cc -O1 -g -Wall -Wextra -Werror -D_GNU_SOURCE $(pkg-config --cflags libdpdk) -o forward "$source" \
-	-lrte_ethdev -lrte_mbuf -lrte_mempool -lrte_ring -lrte_eal
+	-Wl,-Bstatic,--whole-archive -lrte_net_null -lrte_bus_vdev -lrte_mempool_ring -lrte_eal \
+	-Wl,--no-whole-archive -lrte_ethdev -lrte_net -lrte_mbuf -lrte_mempool -lrte_ring \
+	-lrte_telemetry -lrte_kvargs -Wl,-Bdynamic -lm -lnuma -lbsd
 echo 32 >/proc/sys/vm/nr_hugepages
 mkdir -p /dev/hugepages
 grep -q ' /dev/hugepages ' /proc/mounts || mount -t hugetlbfs none /dev/hugepages
@@ -32,7 +35,7 @@ cp /bin/sh log-rotator
 
 echo "Watching the ring"
 touch report messages
-taskset -c 0 varwatch watch -w 'ring->prod.tail - ring->cons.tail >= 900' -d 10min -o capture -- \
+taskset -c 0 varwatch watch -w 'ring->prod.tail - ring->cons.tail >= 900' -i 10ms -d 10min -- \
 	./forward -l 0,1 --no-pci --no-telemetry --vdev net_null0 >report 2>messages &
 monitor=$!
 pids=$monitor
