@@ -14,6 +14,7 @@ for subject in static dynamic clang lto musl cxx; do
 			-- "./$subject" >"$subject.live"
 done
 [ -f stripped ] || exit 0
+varwatch watch -n 1 --exact -w 'depth > 150' -- ./static >exact.live
 
 # A container with its own pids and root, whose program dies at the trigger
 mkdir /tmp/root

@@ -97,7 +97,7 @@ the_text_groups_threads_and_folds_recursion() {
 	assert_grep '\* 3 threads \(idler, \.\.\.\) were sleeping in the same call' "$OUT"
 	assert_grep '\* locker \(tid [0-9]+\) was waiting for a mutex, in locker at subject.c' "$OUT"
 	assert_grep 'the same, [0-9]{2} more times' "$OUT"
-	assert_eq "$(grep -c 'the rest of the stack was not copied' "$OUT")" 1
+	assert_eq "$(grep -c 'the rest was not copied' "$OUT")" 1
 	assert_no_grep 'missing|mismatch' "$OUT"
 }
 
@@ -128,6 +128,10 @@ live_output_is_the_same_as_the_report() {
 a_library_without_unwind_tables_is_crossed_by_a_marked_guess() {
 	stack_of reader musl
 	assert_grep " \?handle_request:$(line_of read_header) \?reader:" stack
+}
+
+an_exact_trigger_names_the_line_of_the_store() {
+	assert_grep "\* static \(tid [0-9]+\) stored the value in main at subject.c:$(line_of store)$" "$S/exact.live"
 }
 
 cxx_names_are_demangled() {
@@ -186,7 +190,7 @@ named kernel_stacks_name_the_system_call
 
 named a_blocked_thread_unwinds_to_file_and_line clang
 named a_blocked_thread_unwinds_to_file_and_line lto
-run_tests live_output_is_the_same_as_the_report \
+run_tests live_output_is_the_same_as_the_report an_exact_trigger_names_the_line_of_the_store \
 	a_library_without_unwind_tables_is_crossed_by_a_marked_guess cxx_names_are_demangled \
 	a_container_that_is_gone_unwinds_by_build_id \
 	a_stripped_binary_takes_names_from_its_debug_file \

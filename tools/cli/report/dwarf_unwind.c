@@ -294,12 +294,19 @@ static bool is_outermost(const struct frame *frame)
 	       !strcmp(name, "start_thread") || (frame->guessed && !strcmp(name, "main"));
 }
 
+/* A breakpoint traps after the store, when the PC may be on the next line. */
+static bool made_the_store(const struct cursor *cursor)
+{
+	return cursor->event->head.type == VARWATCH_RECORD_TRIGGER &&
+	       cursor->task->head.flags & VARWATCH_TASK_ORIGIN;
+}
+
 /* Adds the cursor's frame to @stack, and moves the cursor on to the caller. */
 static enum step_result take_step(struct step *step, struct stack *stack, bool *guessed)
 {
 	struct cursor *cursor = step->cursor;
 	/* A call may be the last instruction of its function, or of its line. */
-	const uint64_t address = cursor->pc - !cursor->interrupted;
+	uint64_t address = cursor->pc - !cursor->interrupted;
 	struct mapping *mapping = mapping_at(cursor, address);
 	struct frame frame = bare_frame(mapping, cursor->pc);
 	const bool first = cursor->interrupted;
@@ -315,9 +322,11 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 		if (cursor->task->memory_size)
 			result = step_by_tables(step, mapping);
 		/* A signal handler returns to the start of a trampoline, not to after a call. */
-		push_named_frames(step->binaries, binary,
-				  (cursor->interrupted ? frame.address : address) - mapping->bias,
-				  frame, stack);
+		if (cursor->interrupted)
+			address = frame.address;
+		else if (!stack->nr && made_the_store(cursor))
+			address--;
+		push_named_frames(step->binaries, binary, address - mapping->bias, frame, stack);
 	} else {
 		push_frame(stack, &frame);
 	}

@@ -115,8 +115,8 @@ static void put_cpu(struct page *page, const struct event *event, uint32_t cpu)
 		fputs(" at ", page->f);
 		put_policy(page->text, task);
 	} else {
-		fputs(event->system.flags & VARWATCH_SYSTEM_ALL_TASKS ? "no task recorded" :
-		      "not running the target", page->f);
+		fputs(event->system.flags & VARWATCH_SYSTEM_ALL_TASKS ?
+		      "idle, or not recorded" : "not running the target", page->f);
 	}
 	if (frame) {
 		fputs("<div>", page->f);

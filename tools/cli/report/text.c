@@ -76,7 +76,7 @@ void put_stack(const struct lines *lines, const struct stack *stack, const struc
 		at += period * (repeats + 1);
 	}
 	if (stack->cut)
-		fprintf(lines->markup, "%s... the rest of the stack was not copied%s",
+		fprintf(lines->markup, "%s... the rest was not copied; see --user-stack%s",
 			lines->before, lines->after);
 }
 
