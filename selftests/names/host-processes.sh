@@ -50,6 +50,20 @@ a_library_is_waited_for_until_it_is_relocated() {
 	waits_and_then_reads '*liblate.so:late_pointer = 7' 'liblate.so is not loaded yet'
 }
 
+# The loader blocks as it opens a library that is a FIFO.
+a_program_that_is_still_being_loaded_is_waited_for() {
+	cp "$NAMES/service" .
+	mkfifo libearly.so
+	spawn ./service
+	pid=$!
+	wait_for grep -q service "/proc/$pid/comm"
+	for name in early_level 'connection->backlog'; do
+		echo "$name changed" >watches
+		spawn "$NAMES/probe" watches "$pid" 0 2>"said-$name"
+		wait_for grep -q 'still being loaded' "said-$name"
+	done
+}
+
 each_thread_has_its_own_copy() {
 	for library in early late; do
 		"$@" -O2 -g -DLIBRARY="$library" -shared -fPIC -o "lib$library.so" "$FIXTURES/library.c"
@@ -110,4 +124,5 @@ done
 run_tests globals_are_found_in_a_program_and_its_libraries \
 	a_variable_that_the_program_copied_is_read_in_the_copy a_null_pointer_is_waited_for \
 	a_library_is_waited_for_until_it_is_relocated \
+	a_program_that_is_still_being_loaded_is_waited_for \
 	replaced_files_are_not_mistaken_for_those_that_run a_dead_process_is_named_as_such

@@ -30,6 +30,9 @@ static enum cond_result find_address(const struct cond *cond, int side, struct c
 
 	if (result)
 		return result;
+	/* Until the loader is done, a pointer may hold a value that is not yet an address. */
+	if (place->nr_pointers && !process_is_running(target))
+		return target_wait(target, "the program is still being loaded");
 	for (unsigned int i = 0; i < place->nr_pointers; i++) {
 		uint64_t pointer;
 		bool mapped = process_read_word(target, *address, &pointer);

@@ -13,6 +13,9 @@
 /* Enough of a file to hold its program headers and build ID. */
 #define IDENTITY_BYTES	1024
 
+/* RELRO pages that stay writable this long were opened by the program, to patch its GOT. */
+#define MAX_LOADING_NS	(10 * NSEC_PER_SEC)
+
 static const char *proc_path(char path[PATH_MAX], const struct cond_target *target,
 			     const char *name)
 {
@@ -282,7 +285,7 @@ static bool is_writable(const struct cond_target *target, uint64_t address)
  * A library shows in the maps before its variables hold their values. Its data
  * is mapped last, and the RELRO pages are sealed once it has been relocated.
  */
-static bool has_finished_loading(const struct module *module)
+static bool has_finished_loading(struct module *module)
 {
 	uint64_t page_mask = ~(uint64_t)(getpagesize() - 1), sealed_end = 0;
 	struct segment relro, data = {};
@@ -291,8 +294,12 @@ static bool has_finished_loading(const struct module *module)
 	if (image_segment(&module->image, PT_GNU_RELRO, &relro)) {
 		sealed_end = (relro.address + relro.size) & page_mask;
 		if (relro.address < sealed_end &&
-		    is_writable(module->target, module->bias + relro.address))
-			return false;
+		    is_writable(module->target, module->bias + relro.address)) {
+			module->unsealed_ns = module->unsealed_ns ?: monotonic_ns();
+			if (monotonic_ns() - module->unsealed_ns < MAX_LOADING_NS)
+				return false;
+			sealed_end = 0;
+		}
 	}
 	while (image_next_segment(&module->image, PT_LOAD, &cursor, &data))
 		;
@@ -303,7 +310,7 @@ static bool has_finished_loading(const struct module *module)
 /* False while its loader is at work, which relocates the program last, and once it has exited. */
 bool process_is_running(struct cond_target *target)
 {
-	const struct module *program = target->modules;
+	struct module *program = target->modules;
 	uint64_t word;
 
 	return program->loaded &&

@@ -24,6 +24,7 @@ struct module {
 	/* Only in a process: */
 	uint64_t inode;
 	uint64_t code_start, code_end, code_offset;	/* its first executable mapping */
+	uint64_t unsealed_ns;		/* when its RELRO pages were first seen writable */
 	uint64_t bias;			/* what loading added to its addresses */
 };
 
