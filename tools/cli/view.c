@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "report/stream.h"
 #include "util.h"
 #include "view.h"
 
@@ -84,23 +85,15 @@ bool view_open(void)
 	return true;
 }
 
-/* A double would lose the low bits of a 64-bit integer. */
-static bool is_less(unsigned int type, uint64_t a, uint64_t b)
-{
-	if (type >= VARWATCH_F32)
-		return varwatch_to_double(type, a) < varwatch_to_double(type, b);
-	return type == VARWATCH_U64 ? a < b : (int64_t)a < (int64_t)b;
-}
-
 static void take_in(struct track *track, unsigned int type, uint64_t value)
 {
 	double number = varwatch_to_double(type, value), *spark = &track->sparks[MAX_SPARKS - 1];
 
 	if (isnan(number))
 		return;
-	if (!track->has_range || is_less(type, value, track->min))
+	if (!track->has_range || value_is_less(type, value, track->min))
 		track->min = value;
-	if (!track->has_range || is_less(type, track->max, value))
+	if (!track->has_range || value_is_less(type, track->max, value))
 		track->max = value;
 	track->has_range = true;
 	if (isnan(*spark) || number > *spark)
@@ -248,13 +241,12 @@ static void draw(const struct watches *watches)
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	if ((foreground > 0 && foreground != getpgrp()) || (size.ws_row && size.ws_row < 6))
 		return;
-	out = open_memstream(&frame, &len);
-	if (!out)
-		return;
+	out = memory_stream(&frame, &len);
 	draw_frame(out, watches, size.ws_row ?: 24, size.ws_col ?: 80);
+	memory_close(out);
 	/* One write, so that the target's output cannot land in the middle of it. */
-	if (!fclose(out) && write(STDOUT_FILENO, frame, len) > 0)
-		view.shown = true;
+	view.shown = true;
+	write_all(STDOUT_FILENO, frame, len);
 	free(frame);
 }
 
