@@ -5,6 +5,7 @@
 #
 #   WITH_DWARF=0  the small recorder: static, and with musl unless CC or
 #                 CROSS_COMPILE names another compiler
+#   WERROR=       let warnings pass
 #   STATIC=1      link the command statically, and build no shared library
 
 VERSION := 1.0.0
@@ -62,7 +63,7 @@ cli_cflags := -ffunction-sections -fdata-sections -fno-asynchronous-unwind-table
 cli_ldflags := -Wl,--gc-sections $(if $(filter -g%,$(CFLAGS)),,-s)
 else
 CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
-CLI_LIBS := -ldw -lelf
+CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw),-ldw -lelf)
 endif
 CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
 LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/lib/*.c))

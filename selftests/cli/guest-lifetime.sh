@@ -158,12 +158,23 @@ snapshots_repeat_at_uneven_times_with_jitter() {
 		'"[8,true]"'
 }
 
+losing_the_right_to_a_process_is_told() {
+	cp "$BUILD/varwatch" "$SUBJECT" .
+	refuses 1 undumpable as_nobody ./varwatch threads -- ./subject hide
+}
+
+a_closed_standard_error_does_not_harm_the_capture() {
+	varwatch watch -w 's32@seven == 7' -n 1 -q -o capture -- "$SUBJECT" idle <&- >&- 2>&-
+	assert_no_grep watching capture
+	assert_grep seven capture
+}
+
 the_init_script_logs_triggers_and_stops_cleanly() {
-	mkdir bin conf
-	printf '#!/bin/sh\nexec cat >>"%s"\n' "$PWD/syslog" >bin/logger
-	chmod +x bin/logger
+	spawn busybox syslogd -n -O "$PWD/syslog"
+	wait_for test -S /dev/log
+	mkdir conf
 	echo 's32@seven == 7' >conf/subject.conf
-	export PATH="$PWD/bin:$PATH" CONF_DIR="$PWD/conf" CAPTURE_DIR="$PWD/var" RUN_DIR="$PWD/run"
+	export CONF_DIR="$PWD/conf" CAPTURE_DIR="$PWD/var" RUN_DIR="$PWD/run"
 	start_subject cue
 	busybox sh "$TOP/tools/integration/busybox/S90varwatch" start
 	wait_for grep -qs '"event":"trigger"' syslog
@@ -180,6 +191,8 @@ the_demo_ends_with_the_line_that_caused_the_backlog() {
 }
 
 run_tests \
+	losing_the_right_to_a_process_is_told \
+	a_closed_standard_error_does_not_harm_the_capture \
 	the_init_script_logs_triggers_and_stops_cleanly \
 	the_demo_ends_with_the_line_that_caused_the_backlog \
 	the_end_of_the_count_terminates_a_started_program \

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "subject.h"
@@ -141,6 +142,11 @@ static void exec_idle(void)
 	execl("/proc/self/exe", "subject", "idle", NULL);
 }
 
+static void hide(void)
+{
+	prctl(PR_SET_DUMPABLE, 0);
+}
+
 static void fail(void)
 {
 	exit(3);
@@ -154,7 +160,7 @@ static const struct {
 	{ "gain", step_gain }, { "break", break_down }, { "connect", connect_late },
 	{ "stall", stall }, { "stubborn", ignore_sigterm }, { "exec", exec_idle }, { "fail", fail },
 	{ "count", count_per_thread }, { "starve", starve_poller }, { "deep", go_deep },
-	{ "write", write_from_threads }, { "threads", start_threads },
+	{ "write", write_from_threads }, { "threads", start_threads }, { "hide", hide },
 	{}
 };
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "util.h"
@@ -48,11 +50,23 @@ static int dispatch(int argc, char **argv)
 	die(EXIT_USAGE, "unknown command '%s'; see 'varwatch --help'", name);
 }
 
+/* Or the capture could become standard error, and have messages written into it. */
+static void fill_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDONLY);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close(fd);
+}
+
 int main(int argc, char **argv)
 {
 	static char errors[BUFSIZ];
 	int status;
 
+	fill_standard_descriptors();
 	/* One write a line, so that messages stay whole beside the target's. */
 	setvbuf(stderr, errors, _IOLBF, sizeof(errors));
 	if (argc < 2) {

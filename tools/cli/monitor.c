@@ -147,8 +147,19 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record)
 {
+	struct varwatch_state state;
+
 	if (output_record(monitor->output, record))
 		exit(EXIT_FAILURE);
+	if (record->type != VARWATCH_RECORD_WATCH_STATE || record->pid != monitor->target.pid ||
+	    !varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) ||
+	    state.reason != VARWATCH_END_REVOKED)
+		return;
+	notice("process %d has changed its credentials or made itself undumpable; run as root",
+	       record->pid);
+	monitor->failed = true;
+	if (monitor->options->pid)
+		monitor->end_ns = 0;
 }
 
 int monitor_close(struct monitor *monitor, bool sampled)
@@ -163,5 +174,5 @@ int monitor_close(struct monitor *monitor, bool sampled)
 		err = output_summary(monitor->output, &totals);
 	if (totals.lost)
 		notice("records were lost because the buffer was full; raise --buffer");
-	return output_close(monitor->output) || err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return output_close(monitor->output) || err || monitor->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

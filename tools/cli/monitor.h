@@ -22,6 +22,7 @@ struct monitor {
 	uint64_t counted;	/* towards -n */
 	int input;		/* a descriptor to wait on too, or -1 */
 	bool exited;
+	bool failed;		/* in part: the command goes on, and then exits with 1 */
 };
 
 enum monitor_event {

@@ -245,13 +245,8 @@ static void handle_state(struct watcher *watcher, const struct varwatch_record *
 		return;
 	}
 	detach(watcher);
-	if (state.reason == VARWATCH_END_REVOKED) {
-		notice("process %d may no longer be watched by this user; run as root",
-		       record->pid);
-		watcher->watches.failed = true;
-	} else if (state.reason == VARWATCH_END_EXEC && watcher->name) {
+	if (state.reason == VARWATCH_END_EXEC && watcher->name)
 		wait_for_name(watcher);
-	}
 }
 
 static void handle_record(struct watcher *watcher, const struct varwatch_record *record)
@@ -364,5 +359,5 @@ int cmd_watch(int argc, char **argv)
 	run(&watcher);
 	stop(&watcher);
 	cond_list_free(&watcher.parsed);
-	return monitor_close(watches->monitor, true) ?: watches->failed;
+	return monitor_close(watches->monitor, true);
 }

@@ -43,7 +43,7 @@ static void give_up(struct watches *watches, int status)
 		return;
 	if (!watches->started)
 		exit(status);
-	watches->failed = true;
+	watches->monitor->failed = true;
 }
 
 static void declare(struct watches *watches, const struct watch *watch)
@@ -75,7 +75,7 @@ static void refused(struct watches *watches, const struct watch *watch, int erro
 		return;
 	}
 	watches->told_limit = true;
-	watches->failed = true;
+	watches->monitor->failed = true;
 }
 
 /* Returns false if the watch has to wait. */
@@ -227,7 +227,6 @@ void watches_detach(struct watches *watches)
 		.monitor = watches->monitor,
 		.parsed = watches->parsed,
 		.defaults = watches->defaults,
-		.failed = watches->failed,
 	};
 }
 

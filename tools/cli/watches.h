@@ -30,7 +30,6 @@ struct watches {
 	struct monitor *monitor;
 	const struct cond_list *parsed;
 	struct varwatch_attr defaults;
-	bool failed;			/* one could not be armed; the rest went on */
 
 	/* The rest is about the present process, and is zero between two. */
 	struct cond_target *program;
