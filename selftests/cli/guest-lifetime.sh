@@ -26,8 +26,9 @@ a_program_that_ignores_sigterm_is_killed() {
 
 the_duration_ends_it_and_leaves_a_pid_running() {
 	start_subject cue
-	run varwatch watch -w 's32@depth > 1' -d 100ms --json -p "$subject"
+	run varwatch watch -w 's32@depth > 1' -i 1ns -d 100ms --json -p "$subject"
 	assert_status 0
+	assert_grep 'not 1ns.*min_interval_ns' "$ERR"
 	assert_eq "$(events summary '[.samples > 0, .triggers]')" '[true,0]'
 	! has_ended "$subject" || fail "the target was ended"
 }
@@ -169,6 +170,10 @@ a_closed_standard_error_does_not_harm_the_capture() {
 	assert_grep seven capture
 }
 
+init_script() {
+	busybox sh "$TOP/tools/integration/busybox/S90varwatch" "$1"
+}
+
 the_init_script_logs_triggers_and_stops_cleanly() {
 	spawn busybox syslogd -n -O "$PWD/syslog"
 	wait_for test -S /dev/log
@@ -176,9 +181,10 @@ the_init_script_logs_triggers_and_stops_cleanly() {
 	echo 's32@seven == 7' >conf/subject.conf
 	export CONF_DIR="$PWD/conf" CAPTURE_DIR="$PWD/var" RUN_DIR="$PWD/run"
 	start_subject cue
-	busybox sh "$TOP/tools/integration/busybox/S90varwatch" start
+	trap 'init_script stop' EXIT
+	init_script start
 	wait_for grep -qs '"event":"trigger"' syslog
-	busybox sh "$TOP/tools/integration/busybox/S90varwatch" stop
+	init_script stop
 	wait_for grep -q '"event":"summary"' syslog
 	varwatch report var/subject.vw | grep 'seven == 7'
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <unistd.h>
 
 #include "util.h"
 #include "watches.h"
@@ -177,18 +178,21 @@ void watches_attach(struct watches *watches, struct cond_target *program)
 	arm_resolved(watches, 0);
 }
 
-static void announce_interval(struct watches *watches)
+static void announce_floor(const struct varwatch_attr *attr)
 {
-	char asked[UNIT_LEN], given[UNIT_LEN];
-	struct varwatch_status status;
+	const char *path = geteuid() ? "/proc/sys/kernel/varwatch/min_user_interval_ns" :
+				       "/proc/sys/kernel/varwatch/min_interval_ns";
+	char line[UNIT_LEN], asked[UNIT_LEN];
+	FILE *file = fopen(path, "re");
+	uint64_t floor;
 
-	if (watches->armed.count && !(watches->defaults.flags & VARWATCH_F_EXACT) &&
-	    !varwatch_get_status(watches->monitor->session, watches->armed.items[0].id, &status,
-				 NULL, 0) &&
-	    status.effective_ns > watches->defaults.interval_ns / 8 * 9 + 8)
-		notice("sampling every %s, not %s; the limits are in /proc/sys/kernel/varwatch/",
-		       format_time(given, status.effective_ns),
-		       format_time(asked, watches->defaults.interval_ns));
+	if (!file)
+		return;
+	floor = strtoull(fgets(line, sizeof(line), file) ?: "0", NULL, 10);
+	fclose(file);
+	if (attr->interval_ns < floor && !(attr->flags & VARWATCH_F_EXACT))
+		notice("sampling every %s, not %s: that is the floor in %s",
+		       format_time(line, floor), format_time(asked, attr->interval_ns), path);
 }
 
 void watches_announce(struct watches *watches)
@@ -198,7 +202,7 @@ void watches_announce(struct watches *watches)
 	for (size_t i = 0; i < watches->armed.count; i++)
 		declare(watches, &watches->armed.items[i]);
 	watches->started = true;
-	announce_interval(watches);
+	announce_floor(&watches->defaults);
 	if (count)
 		notice("watching %zu variable%s in process %d", count, count == 1 ? "" : "s",
 		       watches->monitor->target.pid);
