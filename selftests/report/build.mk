@@ -3,13 +3,14 @@
 # Tests of captures and reports. unwind.sh compiles its subjects itself.
 
 REPORT := $(BUILD)/selftests/report
-report_objs := $(filter $(BUILD)/tools/cli/report/% $(BUILD)/tools/cli/util.o,$(CLI_OBJS))
+report_objs := $(filter $(addprefix $(BUILD)/tools/cli/,report/% util.o cond/image.o cond/table.o),\
+	$(CLI_OBJS))
 
 SELFTESTS_NATIVE += $(REPORT)/forge
 
 $(REPORT)/forge: selftests/report/forge.c $(report_objs)
 	@mkdir -p $(@D)
-	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
+	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(CLI_LIBS)
 
 # make fuzz-captures [FUZZ_SECONDS=60]. Keep what it finds in selftests/report/fixtures/.
 FUZZ_SECONDS ?= 60

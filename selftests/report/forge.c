@@ -261,6 +261,18 @@ static void story_hostile(void)
 	free(path);
 }
 
+/* The kernel could not read the build ID of a file, which is this program. */
+static void story_no_id(void)
+{
+	const struct varwatch_mapping mapping = { CODE, CODE + 0x1000, 0, getpid(), 0, {}, 0 };
+	char *path = realpath("/proc/self/exe", NULL);
+
+	begin(VARWATCH_RECORD_SNAPSHOT);
+	add(VARWATCH_SECTION_MAPPING, &mapping, sizeof(mapping), path, strlen(path) + 1);
+	end();
+	free(path);
+}
+
 static void story_malformed(void)
 {
 	begin(VARWATCH_RECORD_SNAPSHOT);
@@ -273,7 +285,8 @@ static const struct {
 	void (*tell)(void);
 } stories[] = {
 	{ "trigger", trigger }, { "everything", story_everything }, { "future", story_future },
-	{ "values", story_values }, { "hostile", story_hostile }, { "malformed", story_malformed },
+	{ "values", story_values }, { "hostile", story_hostile }, { "no-id", story_no_id },
+	{ "malformed", story_malformed },
 };
 
 int main(int argc, char **argv)

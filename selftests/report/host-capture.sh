@@ -88,6 +88,12 @@ each_record_is_one_write_and_a_sync() {
 	assert_eq "$(sed -n 's/(.*//p' trace | paste -d ' ' - - | uniq -c | xargs)" "6 write fdatasync"
 }
 
+a_build_id_that_the_kernel_lacks_is_filled_in() {
+	forge -q -o file no-id
+	od -An -v -tx1 file | tr -d ' \n' >hex
+	assert_grep "14000000$(readelf -n "$(command -v forge)" | sed -n 's/.*Build ID: //p')" hex
+}
+
 each_json_line_is_one_write() {
 	strace -o trace -e trace=write forge -j everything >lines
 	assert_eq "$(grep -c '^write(1,' trace)" "$(wc -l <lines)"
@@ -237,6 +243,7 @@ version_1_captures_still_open() {
 run_tests it_is_private_whatever_the_umask an_existing_file_is_kept_unless_asked \
 	two_writers_cannot_share_a_file a_command_that_records_nothing_leaves_no_file \
 	each_record_is_one_write_and_a_sync each_json_line_is_one_write \
+	a_build_id_that_the_kernel_lacks_is_filled_in \
 	a_full_disk_is_an_error_that_keeps_the_whole_records \
 	max_size_keeps_the_first_records_and_counts_the_rest rotation_keeps_the_latest_records \
 	appending_after_a_power_cut_loses_only_the_cut_record \

@@ -41,6 +41,7 @@ build_subjects() {
 	compile lto gcc -flto -gdwarf-4 "$source"
 	compile musl musl-gcc -static "$source"
 	compile cxx g++ "$HERE/fixtures/subject.cc"
+	compile no-id gcc -Wl,--build-id=none "$source"
 	# It has a build ID of its own, and nothing on the host has its name.
 	compile unstripped gcc -static -Wl,--defsym,unique=1 "$source"
 	strip -o "$S/stripped" "$S/unstripped"
@@ -188,8 +189,9 @@ done
 named kernel_stacks_name_the_system_call
 [ "$arch" = x86_64 ] || finish
 
-named a_blocked_thread_unwinds_to_file_and_line clang
-named a_blocked_thread_unwinds_to_file_and_line lto
+for subject in clang lto no-id; do
+	named a_blocked_thread_unwinds_to_file_and_line $subject
+done
 run_tests live_output_is_the_same_as_the_report an_exact_trigger_names_the_line_of_the_store \
 	a_library_without_unwind_tables_is_crossed_by_a_marked_guess cxx_names_are_demangled \
 	a_container_that_is_gone_unwinds_by_build_id \

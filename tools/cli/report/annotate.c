@@ -5,11 +5,11 @@
 #include <search.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "annotate.h"
+#include "cond/image.h"
 #include "stream.h"
 #include "util.h"
 
@@ -166,74 +166,19 @@ static void annotate_state(FILE *f, struct labels *labels, const struct varwatch
 		labels_clear(labels);
 }
 
-int open_regular(const char *path)
-{
-	struct stat st;
-
-	if (stat(path, &st) || !S_ISREG(st.st_mode))
-		return -1;
-	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
-static size_t build_id_in_notes(int fd, uint64_t at, uint64_t size, uint64_t align, uint8_t *id)
-{
-	struct {
-		Elf32_Nhdr head;
-		char name[4];
-		uint8_t id[VARWATCH_BUILD_ID_LEN];
-	} note;
-	const uint64_t end = at + (size < 4096 ? size : 4096);
-
-	align = align == 8 ? 8 : 4;
-	while (at < end && pread(fd, &note, sizeof(note), at) == sizeof(note)) {
-		if (note.head.n_type == NT_GNU_BUILD_ID && !memcmp(note.name, "GNU", 4)) {
-			/* A longer ID is known by its beginning. */
-			size = note.head.n_descsz < sizeof(note.id) ? note.head.n_descsz :
-								      sizeof(note.id);
-			memcpy(id, note.id, size);
-			return size;
-		}
-		at += align_up(sizeof(note.head) + (uint64_t)note.head.n_namesz, align) +
-		      align_up(note.head.n_descsz, align);
-	}
-	return 0;
-}
-
-size_t read_build_id(int fd, uint8_t id[VARWATCH_BUILD_ID_LEN])
-{
-	union { Elf32_Ehdr e32; Elf64_Ehdr e64; } file;
-	union { Elf32_Phdr e32; Elf64_Phdr e64; } segment;
-	size_t len = 0;
-	bool wide;
-
-	if (pread(fd, &file, sizeof(file), 0) != sizeof(file) || memcmp(&file, ELFMAG, SELFMAG))
-		return 0;
-	wide = file.e32.e_ident[EI_CLASS] == ELFCLASS64;
-	for (size_t i = 0; !len && i < (wide ? file.e64.e_phnum : file.e32.e_phnum); i++) {
-		uint64_t at = wide ? file.e64.e_phoff + i * sizeof(segment.e64) :
-				     file.e32.e_phoff + i * sizeof(segment.e32);
-
-		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment))
-			break;
-		if (segment.e32.p_type != PT_NOTE)
-			continue;
-		len = wide ? build_id_in_notes(fd, segment.e64.p_offset, segment.e64.p_filesz,
-					       segment.e64.p_align, id) :
-			     build_id_in_notes(fd, segment.e32.p_offset, segment.e32.p_filesz,
-					       segment.e32.p_align, id);
-	}
-	return len;
-}
-
 /* The kernel reads an ID only from a page that is in memory. */
 static void add_build_id(struct varwatch_mapping *mapping, const char *path)
 {
 	char *seen_by_target = xasprintf("/proc/%d/root%s", mapping->pid, path);
-	int fd = open_regular(seen_by_target);
+	struct image image;
 
-	if (fd >= 0) {
-		mapping->build_id_len = read_build_id(fd, mapping->build_id);
-		close(fd);
+	if (!image_open(&image, seen_by_target)) {
+		for (const char *digits = image.build_id; *digits; digits += 2) {
+			char byte[] = { digits[0], digits[1], '\0' };
+
+			mapping->build_id[mapping->build_id_len++] = strtoul(byte, NULL, 16);
+		}
+		image_close(&image);
 	}
 	free(seen_by_target);
 }

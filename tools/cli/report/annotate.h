@@ -22,10 +22,4 @@ struct varwatch_record *annotate(struct labels *labels, const struct varwatch_re
 /* A record of one section, stamped with the time. The caller frees it. */
 struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct section *section);
 
-/* Reads an ELF file of the host's byte order; returns the ID's length, or 0. */
-size_t read_build_id(int fd, uint8_t id[VARWATCH_BUILD_ID_LEN]);
-
-/* Opens @path for reading if it is a regular file; never waits for a device or a FIFO. */
-int open_regular(const char *path);
-
 #endif /* VARWATCH_ANNOTATE_H */

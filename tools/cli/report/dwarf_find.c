@@ -4,12 +4,13 @@
  * file that has it will do, and no other; without, only its name can tell.
  */
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "annotate.h"
 #include "binary.h"
 #include "format.h"
 #include "stream.h"
@@ -35,6 +36,16 @@ char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping 
 	for (size_t i = 0; i < mapping->build_id_len; i++)
 		sprintf(buf + 2 * i, "%02x", mapping->build_id[i]);
 	return buf;
+}
+
+/* A capture can name any path, and merely opening a device may have an effect. */
+static int open_regular(const char *path)
+{
+	struct stat st;
+
+	if (stat(path, &st) || !S_ISREG(st.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
 static size_t elf_build_id(Elf *elf, uint8_t id[VARWATCH_BUILD_ID_LEN])

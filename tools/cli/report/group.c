@@ -23,7 +23,7 @@ static const struct wait *find_wait(const struct task *task)
 		return NULL;
 	/* From the call that the program made, inwards */
 	for (size_t i = own ? own - task->user.frames : 0; i--;)
-		for (size_t j = 0; j < ARRAY_SIZE(waits) && !task->user.frames[i].guessed; j++)
+		for (size_t j = 0; j < ARRAY_SIZE(waits); j++)
 			if (strstr(task->user.frames[i].symbol ?: "", waits[j].function))
 				return &waits[j];
 	return NULL;

@@ -205,7 +205,7 @@ void json_summary_fields(struct json *json, const struct summary *summary)
 }
 
 static void json_state_fields(struct json *json, const struct event *event,
-			      const struct label *label)
+			      const struct output_watch *label)
 {
 	char id[VALUE_TEXT_SIZE];
 
@@ -220,7 +220,7 @@ static void json_state_fields(struct json *json, const struct event *event,
 	}
 }
 
-static void put_line(struct view *view, const struct event *event, const struct label *label)
+static void put_line(struct view *view, const struct event *event, const struct output_watch *label)
 {
 	struct json json;
 

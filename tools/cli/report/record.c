@@ -130,7 +130,7 @@ static void *tail_words(struct event *event, const struct section *section)
 
 static bool decode_label(struct event *event, const struct section *section)
 {
-	struct label *label = push(&event->labels, &event->nr_labels, sizeof(*label));
+	struct output_watch *label = push(&event->labels, &event->nr_labels, sizeof(*label));
 	struct label_head head;
 
 	label->name = tail_string(section, 0);
@@ -250,7 +250,7 @@ static bool decode_mapping(struct event *event, const struct section *section)
 
 static bool decode_symbol(struct event *event, const struct section *section)
 {
-	struct symbol *symbol = push(&event->symbols, &event->nr_symbols, sizeof(*symbol));
+	struct kernel_symbol *symbol = push(&event->symbols, &event->nr_symbols, sizeof(*symbol));
 	const char *text = tail_string(section, 0);
 	size_t len;
 
@@ -314,14 +314,14 @@ static bool decode_section(struct event *event, const struct section *section)
 
 static int compare_symbols(const void *left, const void *right)
 {
-	const struct symbol *a = left, *b = right;
+	const struct kernel_symbol *a = left, *b = right;
 
 	return compare(a->address, b->address);
 }
 
 static void name_kernel_frame(const struct event *event, struct frame *frame)
 {
-	const struct symbol *symbol, key = { .address = frame->address };
+	const struct kernel_symbol *symbol, key = { .address = frame->address };
 
 	symbol = bsearch(&key, event->symbols, event->nr_symbols, sizeof(key), compare_symbols);
 	if (symbol) {

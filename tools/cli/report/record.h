@@ -47,19 +47,10 @@ struct label_head {
 	int32_t tid;
 };
 
-struct label {
-	uint32_t id;
-	int32_t tid;
-	const char *name;
-	const char *condition;
-	const struct output_enumerator *enumerators;
-	size_t nr_enumerators;
-};
-
 struct hit {
 	struct varwatch_attr attr;
 	struct varwatch_hit head;
-	struct label label;
+	struct output_watch label;
 	struct varwatch_sample *history;
 	size_t nr_history;
 };
@@ -154,7 +145,7 @@ struct group {
 	size_t nr;
 };
 
-struct symbol {
+struct kernel_symbol {
 	uint64_t address;
 	const char *name;
 	const char *detail;
@@ -176,11 +167,11 @@ struct event {
 	size_t auxv_size;
 
 	struct hit *hits;
-	struct label *labels;
+	struct output_watch *labels;
 	struct output_enumerator *enumerators;
 	struct task *tasks;
 	struct mapping *mappings;	/* by pid and address */
-	struct symbol *symbols;
+	struct kernel_symbol *symbols;
 	struct group *groups;		/* the most telling first */
 	size_t nr_hits, nr_labels, nr_enumerators, nr_tasks, nr_mappings, nr_symbols, nr_groups;
 

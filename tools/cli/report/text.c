@@ -137,7 +137,7 @@ static void put_snapshot(FILE *f, const struct event *event)
 	putc('\n', f);
 }
 
-static void put_watch_state(FILE *f, const struct event *event, const struct label *label)
+static void put_watch_state(FILE *f, const struct event *event, const struct output_watch *label)
 {
 	static const char *const news[] = {
 		[VARWATCH_STATE_BLIND] = ": its memory has been unreadable for over a second",

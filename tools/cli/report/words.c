@@ -297,7 +297,9 @@ void put_short_frame(FILE *f, const struct frame *frame)
 {
 	char name[FRAME_NAME_SIZE];
 
-	put_text(f, "%s%s", frame->guessed ? "perhaps " : "", frame_name(name, frame));
+	put_escaped(f, frame_name(name, frame));
 	if (frame->file)
 		put_text(f, " at %s:%u", base_name(frame->file), frame->line);
+	if (frame->guessed)
+		fputs(" (a guess)", f);
 }
