@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A libFuzzer target for the capture reader and every format. The CRCs would stop
- * nearly every mutation, so most inputs have theirs put right first.
+ * nearly every mutation, so most inputs have theirs put right first. With the
+ * corpus's binaries in $FUZZ_SYSROOT it exercises the unwinder too.
  */
 #include <endian.h>
 #include <string.h>
