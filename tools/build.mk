@@ -69,7 +69,7 @@ CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
 LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/lib/*.c))
 LIB_STATIC := $(BUILD)/libvarwatch.a
 LIB_SHARED := $(if $(filter 1,$(STATIC)),,$(BUILD)/libvarwatch.so)
-EXAMPLES := $(addprefix $(BUILD)/examples/,prctl library variable-monitor backlog)
+EXAMPLES := $(addprefix $(BUILD)/examples/,prctl library variable-monitor backlog server)
 
 .PHONY: install clean FORCE
 
