@@ -24,8 +24,8 @@ $(REPORT)/fuzz: selftests/report/fuzz.c $(report_objs:$(BUILD)/%.o=%.c) \
 
 fuzz-captures: $(REPORT)/fuzz $(REPORT)/forge
 	@mkdir -p $(REPORT)/corpus
-	for story in everything values hostile; do \
-		$(REPORT)/forge -qf -o $(REPORT)/corpus/$$story $$story || exit; \
+	for story in trigger everything values hostile; do \
+		$(REPORT)/forge -qft -o $(REPORT)/corpus/$$story $$story || exit; \
 	done
 	DEBUGINFOD_URLS= $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=64 \
-		-close_fd_mask=2 -artifact_prefix=$(REPORT)/ $(REPORT)/corpus selftests/report/fixtures
+		-close_fd_mask=2 -artifact_prefix=$(REPORT)/ $(REPORT)/corpus

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: forge [-j] [-q] [-a | -f] [-r] [-o CAPTURE] [-s MAX_SIZE] [-n COUNT] STORY
+ * usage: forge [-j] [-q] [-a | -f] [-r] [-t] [-o CAPTURE] [-s MAX_SIZE] [-n COUNT] STORY
  *
  * Builds records by hand and passes them to the command's output code, for the
  * cases that a kernel cannot be made to produce at will.
- * The flags: JSON, quiet, append, overwrite, rotate.
+ * The flags: JSON, quiet, append, overwrite, rotate, tiny.
  */
 #include <elf.h>
 #include <math.h>
@@ -25,6 +25,7 @@
 static struct output *out;
 static unsigned int growth;	/* bytes that a later kernel has added to each struct */
 static uint64_t now = START_NS;
+static bool tiny;		/* two samples and one writer, to seed the fuzzer */
 
 static union {
 	struct varwatch_record head;
@@ -86,7 +87,8 @@ static void hit(uint32_t id, unsigned int type, uint64_t value, uint64_t step)
 	for (uint64_t i = 0; i < ARRAY_SIZE(history); i++)
 		history[63 - i] = (struct varwatch_sample){ now - i * MS, value - i * step };
 	add(VARWATCH_SECTION_WATCH, &attr, sizeof(attr), "", 0);
-	add(VARWATCH_SECTION_HIT, &head, sizeof(head), history, sizeof(history));
+	add(VARWATCH_SECTION_HIT, &head, sizeof(head), history,
+	    tiny ? 2 * sizeof(*history) : sizeof(history));
 }
 
 static void task(struct varwatch_task head, const char *comm, uint64_t pc)
@@ -130,7 +132,7 @@ static void snapshot(const char *comm, const char *path, const char *function)
 	};
 
 	add(VARWATCH_SECTION_SYSTEM, &system, sizeof(system), "", 0);
-	for (; writer.tid <= PID + 14; writer.tid++)
+	for (; writer.tid <= PID + (tiny ? 1 : 14); writer.tid++)
 		task(writer, "writer", CODE + 0x20);
 	task(consumer, comm, CODE + 0x10);
 	task(hog, "hog", 0x99);
@@ -297,9 +299,10 @@ int main(int argc, char **argv)
 	size_t story = 0;
 	int c;
 
-	while ((c = getopt(argc, argv, ":jqafro:s:n:")) != -1) {
+	while ((c = getopt(argc, argv, ":jqafrto:s:n:")) != -1) {
 		options.json |= c == 'j';
 		options.rotate |= c == 'r';
+		tiny |= c == 't';
 		if (c == 'q')
 			options.stream = NULL;
 		else if (c == 'a' || c == 'f')
@@ -310,7 +313,7 @@ int main(int argc, char **argv)
 			options.max_size = size_option("-s", optarg);
 		else if (c == 'n')
 			count = number_option("-n", optarg, 0, UINT32_MAX);
-		else if (c != 'j' && c != 'r')
+		else if (!strchr("jrt", c))
 			die_bad_option(c, argv);
 	}
 	while (strcmp(stories[story].name, argv[optind] ?: ""))
