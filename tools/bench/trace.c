@@ -13,20 +13,17 @@
 
 static FILE *replies;
 
-static void await_reply(void)
+/* Only commands have an id. The greeting, events and complaints of noise have none. */
+static const char *await_reply(void)
 {
-	char line[512];
+	static char line[512];
 
-	while (fgets(line, sizeof(line), replies)) {
-		if (strstr(line, "{\"return\": \"\"}"))
-			return;
-		if (strstr(line, "{\"return\": \""))
-			errx(1, "QEMU answered %s", line);
-	}
+	while (fgets(line, sizeof(line), replies))
+		if (strstr(line, "\"id\": 1"))
+			return line;
 	errx(1, "no answer on " PORT);
 }
 
-/* QMP refuses a second greeting, which does no harm. */
 static void connect_monitor(void)
 {
 	int fd = must(open(PORT, O_RDWR | O_NOCTTY | O_CLOEXEC));
@@ -36,21 +33,28 @@ static void connect_monitor(void)
 	cfmakeraw(&mode);
 	must(tcsetattr(fd, TCSAFLUSH, &mode));
 	replies = fdopen(fd, "r");
-	dprintf(fd, "{\"execute\": \"qmp_capabilities\"}\n");
+
+	/* 0xff resets QMP's parser, to which the port may have echoed part of the greeting. */
+	dprintf(fd, "\xff{\"execute\": \"qmp_capabilities\", \"id\": 1}\n");
+	/* It refuses if an earlier benchmark has connected, which does no harm. */
+	await_reply();
 }
 
 static __attribute__((format(printf, 1, 2))) void monitor(const char *format, ...)
 {
 	int fd = fileno(replies);
+	const char *reply;
 	va_list args;
 
-	dprintf(fd, "{\"execute\": \"human-monitor-command\", ");
+	dprintf(fd, "{\"execute\": \"human-monitor-command\", \"id\": 1, ");
 	dprintf(fd, "\"arguments\": {\"command-line\": \"");
 	va_start(args, format);
 	vdprintf(fd, format, args);
 	va_end(args);
 	dprintf(fd, "\"}}\n");
-	await_reply();
+	reply = await_reply();
+	if (!strstr(reply, "\"return\": \"\""))
+		errx(1, "QEMU answered %s", reply);
 }
 
 /* The log is named relative to QEMU's directory. */

@@ -77,9 +77,10 @@ static void run_thread(void)
 
 static volatile char *fresh;
 
+/* A read, as clearing a page for a write would hide the rest. */
 static void fault(void)
 {
-	*fresh = 1;
+	(void)*fresh;
 	fresh += getpagesize();
 }
 
