@@ -8,7 +8,8 @@ static volatile int32_t depth;
 
 static struct varwatch_record *trigger_on(struct session *s, pid_t pid)
 {
-	int id = add(s, WATCH(depth, EQ, 0, .pid = pid));
+	/* Not at once, when on one CPU only this thread could be running. */
+	int id = add(s, WATCH(depth, EQ, 0, .pid = pid, .duration_ns = 3 * MSEC));
 	struct varwatch_record *record = EXPECT(s, TRIGGER);
 
 	OK(try_remove(s, id));
