@@ -11,19 +11,6 @@
 #define MARKS		(VARWATCH_STACK_UPPER_BOUND | VARWATCH_STACK_SIGNAL | \
 			 VARWATCH_STACK_FOREIGN)
 
-/* After fork(), any stack may be a dead thread's. These cases run in a new program instead. */
-#define FRESH_TEST(name)				\
-	static void name##_fresh(void);			\
-	ROLE(name##_role)				\
-	{						\
-		name##_fresh();				\
-	}						\
-	TEST(name)					\
-	{						\
-		exec_role(NULL, #name "_role");		\
-	}						\
-	static void name##_fresh(void)
-
 static struct varwatch_stack seen;
 static struct stack_row row;
 static volatile pid_t parked;
@@ -110,7 +97,7 @@ TEST(the_main_thread_is_measured_afresh_after_exec)
 	run_child(exec_main_excursion);
 }
 
-FRESH_TEST(a_pthread_is_measured)
+TEST(a_pthread_is_measured)
 {
 	join(start_thread_sized(ROOM, check_excursion, NULL));
 	CHECK_EQ(seen.flags, 0);
@@ -146,7 +133,7 @@ static size_t await_parked(void)
 	return true_depth(&seen);
 }
 
-FRESH_TEST(a_raw_clone_is_measured)
+TEST(a_raw_clone_is_measured)
 {
 	char *stack = guarded_stack(ROOM);
 	size_t depth;
@@ -160,7 +147,7 @@ FRESH_TEST(a_raw_clone_is_measured)
 	CHECK_NEAR(seen.peak_bytes, depth + DEEP - SHALLOW);
 }
 
-FRESH_TEST(proc_stackmon_shows_the_three_sizes)
+TEST(proc_stackmon_shows_the_three_sizes)
 {
 	size_t depth, peak;
 
@@ -238,7 +225,7 @@ static void *spin_deep(void *unused)
 	return NULL;
 }
 
-FRESH_TEST(a_running_thread_is_measured)
+TEST(a_running_thread_is_measured)
 {
 	start_thread_sized(ROOM, spin_deep, NULL);
 	WAIT_FOR(parked);
@@ -256,7 +243,7 @@ static void *dirty_heap_stack(void)
 	return (void *)(ADDR(block + ROOM / 2) & ~63UL);
 }
 
-FRESH_TEST(a_used_stack_from_malloc_gives_an_upper_bound)
+TEST(a_used_stack_from_malloc_gives_an_upper_bound)
 {
 	run_on_stack(dirty_heap_stack(), ROOM, check_excursion);
 	CHECK_EQ(seen.flags, VARWATCH_STACK_UPPER_BOUND);
@@ -288,7 +275,7 @@ static void *check_excursion_with_row(void *unused)
 	return NULL;
 }
 
-FRESH_TEST(a_reused_stack_is_flagged_as_an_upper_bound)
+TEST(a_reused_stack_is_flagged_as_an_upper_bound)
 {
 	void *stack = guarded_stack(ROOM);
 
@@ -298,7 +285,7 @@ FRESH_TEST(a_reused_stack_is_flagged_as_an_upper_bound)
 	CHECK_HAS(row.rest, "\tupper-bound");
 }
 
-FRESH_TEST(a_stack_from_the_librarys_cache_is_exact_or_flagged)
+TEST(a_stack_from_the_librarys_cache_is_exact_or_flagged)
 {
 	join(start_thread_sized(ROOM, dig_deeper, NULL));
 	join(start_thread_sized(ROOM, check_excursion, NULL));
@@ -323,12 +310,12 @@ static void *fork_from_thread(void *unused)
 	return NULL;
 }
 
-FRESH_TEST(a_child_forked_from_a_thread_keeps_that_threads_stack)
+TEST(a_child_forked_from_a_thread_keeps_that_threads_stack)
 {
 	join(start_thread_sized(ROOM, fork_from_thread, NULL));
 }
 
-FRESH_TEST(mlockall_makes_a_stack_resident_but_not_deep)
+TEST(mlockall_makes_a_stack_resident_but_not_deep)
 {
 	OK(mlockall(MCL_FUTURE));
 	join(start_thread_sized(ROOM, check_excursion, NULL));
@@ -337,7 +324,7 @@ FRESH_TEST(mlockall_makes_a_stack_resident_but_not_deep)
 }
 
 #ifdef __x86_64__
-FRESH_TEST(a_huge_page_makes_a_stack_resident_but_not_deep)
+TEST(a_huge_page_makes_a_stack_resident_but_not_deep)
 {
 	char *stack = (void *)(ADDR(map_private(6 * MB) + 2 * MB + PAGE) & ~(2 * MB - 1));
 
@@ -387,7 +374,7 @@ static void *visit_signal_stack(void *unused)
 	return NULL;
 }
 
-FRESH_TEST(a_thread_on_its_signal_stack_is_marked)
+TEST(a_thread_on_its_signal_stack_is_marked)
 {
 	join(start_thread(visit_signal_stack, NULL));
 }
@@ -406,7 +393,7 @@ static void *visit_coroutine(void *memory)
 	return NULL;
 }
 
-FRESH_TEST(a_thread_in_a_coroutine_is_foreign_and_not_gigabytes_deep)
+TEST(a_thread_in_a_coroutine_is_foreign_and_not_gigabytes_deep)
 {
 	static char far_below[ROOM];
 
