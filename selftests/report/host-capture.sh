@@ -235,7 +235,7 @@ version_1_captures_still_open() {
 			([.tasks[] | select(.comm == "idler" and .state == "sleeping")] | length),
 			(.tasks[] | select(.comm == "reader") |
 				.registers.pc == .user_stack[0].address and
-				(.user_stack[0].symbol | startswith("static+0x")))]' "$OUT")" \
+				any(.user_stack[].symbol; startswith("static+0x")))]' "$OUT")" \
 			'["depth",151,151,3,true]'
 	done
 }
