@@ -20,5 +20,6 @@ done <<EOF
 6.1 arm 2 on
 6.1 arm 3 off
 6.1 arm 3 on
+6.12 ppc 3 on
 EOF
 finish
