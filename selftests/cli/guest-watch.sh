@@ -37,7 +37,7 @@ each_thread_has_its_own_thread_local() {
 		run varwatch watch -w 'counter > 100' -w 'counter == 1' --json -- "$program" count
 		assert_status 0
 		assert_eq "$(events trigger '.pid as $pid | .watches[] | [.value, .tid - $pid > 0]')" \
-			'[1,false] [500,true]'
+			'[500,true] [1,false]'
 		assert_eq "$(events trigger '.watches[] | select(.value == 500).tid')" "$(tid_of high "$ERR")"
 	done
 }

@@ -49,10 +49,11 @@ static void *count_to(void *value)
 
 void count_per_thread(void)
 {
-	counter = 1;
 	pthread_join(start(count_to, 50), NULL);
 	pthread_join(start(count_to, 500), NULL);
 	pthread_join(start(count_to, 60), NULL);
+	counter = 1;
+	await_samples();
 }
 
 static void pin(int cpu)

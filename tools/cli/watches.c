@@ -5,8 +5,8 @@
 #include "util.h"
 #include "watches.h"
 
-/* A new thread waits for its watches, but never long, should this command be slow. */
-#define HOLD_NS		(2 * NSEC_PER_SEC)
+/* A new thread waits for its watches, also while this command unwinds a trigger. */
+#define HOLD_NS		(10 * NSEC_PER_SEC)
 /* Of the many elements of an array, only the first few say why they wait. */
 #define MAX_WAIT_NOTICES	8
 
