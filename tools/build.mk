@@ -17,10 +17,12 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 
+cc_accepts = $(shell $(CC) $(1) -Werror -E - </dev/null >/dev/null 2>&1 && echo $(1))
+
 WITH_DWARF ?= 1
 ifeq ($(WITH_DWARF),0)
 STATIC ?= 1
-CFLAGS ?= -Os
+CFLAGS ?= -Os $(smallest)
 default_cc := $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,musl-gcc)
 else
 CFLAGS ?= -O2 -g
@@ -36,6 +38,8 @@ endif
 ifeq ($(origin AR),default)
 AR := $(CROSS_COMPILE)ar
 endif
+
+smallest := $(if $(filter 0,$(WITH_DWARF)),$(call cc_accepts,-Oz))
 
 # Debian's musl-gcc sees no kernel headers, so it borrows the host's.
 MUSL_HEADERS := $(BUILD)/musl-headers
@@ -59,8 +63,14 @@ cli_all := $(wildcard $(addsuffix /*.c,tools/cli tools/cli/cond tools/cli/report
 cli_named = $(foreach f,$(cli_all),$(if $(filter $(1),$(notdir $(f))),$(f)))
 ifeq ($(WITH_DWARF),0)
 CLI_SRCS := $(filter-out $(call cli_named,dwarf_%),$(cli_all))
-cli_cflags := -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
-cli_ldflags := -Wl,--gc-sections $(if $(filter -g%,$(CFLAGS)),,-s)
+cli_cflags := $(call cc_accepts,-flto -flto-partition=one) -fno-asynchronous-unwind-tables \
+	-ffunction-sections -fdata-sections -fno-jump-tables -fmerge-all-constants \
+	$(call cc_accepts,-malign-data=abi) $(if $(filter 1,$(STATIC)),-fno-pie)
+cli_ldflags := $(cli_cflags) -Wl,--gc-sections,-z,noseparate-code $(if $(filter -g%,$(CFLAGS)),,-s)
+# musl never applies it to a static program, and it costs a page.
+ifeq ($(notdir $(CC))$(STATIC),musl-gcc1)
+cli_ldflags += -Wl,-z,norelro
+endif
 else
 CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
 CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw),-ldw -lelf)
@@ -95,7 +105,7 @@ $(BUILD)/varwatch: $(CLI_OBJS) $(LIB_STATIC)
 
 $(BUILD)/tools/lib/%.o: tools/lib/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(CPPFLAGS) -fPIC -MMD -MP -c -o $@ $<
+	$(CC) $(CFLAGS) $(CPPFLAGS) -fPIC -ffunction-sections -MMD -MP -c -o $@ $<
 
 $(LIB_STATIC): $(LIB_OBJS)
 	rm -f $@

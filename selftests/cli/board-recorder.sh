@@ -16,13 +16,12 @@ a_program_is_armed_and_untraced_at_main() {
 	tail -n 1 "$OUT" | grep '"event":"summary".*"triggers":1,'
 }
 
-a_capture_of_a_running_process_reads_back() {
+a_running_process_is_captured_and_left_running() {
 	start_subject cue
 	run varwatch watch -w 's32@seven == 7' -n 1 -q -o capture -p "$subject"
 	assert_status 0
 	assert_eq "$(cat "$OUT")" ""
-	run varwatch report capture
-	assert_grep 'seven == 7' "$OUT"
+	assert_grep 'seven == 7' capture
 	kill -0 "$subject"
 }
 
@@ -75,7 +74,7 @@ the_examples_catch_their_variables() {
 
 run_tests \
 	a_program_is_armed_and_untraced_at_main \
-	a_capture_of_a_running_process_reads_back \
+	a_running_process_is_captured_and_left_running \
 	a_snapshot_shows_the_target_asleep \
 	each_thread_starts_and_exits \
 	the_peak_of_an_exited_thread_is_reported \

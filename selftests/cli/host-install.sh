@@ -56,6 +56,8 @@ the_recorder_is_static_and_within_150_kb() {
 	make -s -C "$TOP" -j2 BUILD="$BUILD/musl" WITH_DWARF=0 "$BUILD/musl/varwatch"
 	readelf -l "$BUILD/musl/varwatch" >headers
 	assert_no_grep INTERP headers
+	refuses 2 "run 'report' on the host" "$BUILD/musl/varwatch" report capture
+	"$BUILD/musl/varwatch" watch --help | grep -e '-w  --watch'
 	size=$(wc -c <"$BUILD/musl/varwatch")
 	[ "$size" -le 150000 ] || fail "it has $size bytes"
 }

@@ -79,7 +79,7 @@ void target_fork(struct target *target, char **argv)
 	if (!pid) {
 		close(gate[0]);
 		if (read(gate[1], &go, 1) == 1) {
-			execvp(path, argv);
+			execv(path, argv);
 			error = errno;
 			send(gate[1], &error, sizeof(error), MSG_NOSIGNAL);
 		}

@@ -7,17 +7,24 @@
 #include "commands.h"
 #include "util.h"
 
+/* The small recorder leaves these to the host. */
+#if WITH_DWARF
+#define ON_HOST(command)	(command)
+#else
+#define ON_HOST(command)	NULL
+#endif
+
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 	const char *purpose;
 } commands[] = {
 	{ "watch", cmd_watch, "record what every task is doing when a variable goes wrong" },
-	{ "resolve", cmd_resolve, "turn names into raw conditions, for a board without symbols" },
+	{ "resolve", ON_HOST(cmd_resolve), "turn names into raw conditions, for a board" },
 	{ "snapshot", cmd_snapshot, "record what every task is doing now" },
 	{ "threads", cmd_threads, "follow threads from first instruction to exit" },
 	{ "stacks", cmd_stacks, "measure or limit each thread's stack" },
-	{ "report", cmd_report, "read a capture, as text, HTML, a core and more" },
+	{ "report", ON_HOST(cmd_report), "read a capture, as text, HTML, a core and more" },
 	{ "status", cmd_status, "list the watches on this machine" },
 };
 
@@ -44,9 +51,13 @@ static int dispatch(int argc, char **argv)
 		puts("varwatch " VERSION);
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(name, commands[i].name))
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(name, commands[i].name))
+			continue;
+		if (commands[i].run)
 			return commands[i].run(argc, argv);
+		die(EXIT_USAGE, "this is the small recorder; run '%s' on the host", name);
+	}
 	die(EXIT_USAGE, "unknown command '%s'; see 'varwatch --help'", name);
 }
 

@@ -180,6 +180,15 @@ static struct option *with_common_names(const struct option *own)
 	return names;
 }
 
+static void print_help(const struct syntax *syntax, const struct option *name)
+{
+	printf("%s%s%s%s", syntax->usage, syntax->help, LONG_HELP(common_help), syntax->examples);
+	for (; !WITH_DWARF && name->name; name++)
+		printf("  %c%c  --%s%s\n", name->val < OPT_JSON ? '-' : ' ',
+		       name->val < OPT_JSON ? name->val : ' ', name->name,
+		       name->has_arg ? " ..." : "");
+}
+
 void parse_options(struct options *options, const struct syntax *syntax, void *data,
 		   int argc, char **argv)
 {
@@ -195,7 +204,7 @@ void parse_options(struct options *options, const struct syntax *syntax, void *d
 		if (option == '?' || option == ':')
 			die_bad_option(option, argv);
 		if (option == 'h') {
-			printf("%s%s%s", syntax->help, common_help, syntax->examples);
+			print_help(syntax, names);
 			exit(EXIT_SUCCESS);
 		}
 		if (!take_common(options, option))

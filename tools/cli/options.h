@@ -20,15 +20,20 @@ struct options {
 /* A subcommand numbers its own options without a letter from here. */
 #define OPT_OWN	0x200
 
+/* The small recorder has room only for the names of the options. */
+#define LONG_HELP(text)	(WITH_DWARF ? (text) : "")
+
 /**
  * struct syntax - what a subcommand adds
- * @help: its part of --help: the usage line, its purpose and its own options
+ * @usage: the first line of --help
+ * @help: its purpose and its own options
  * @examples: the end of --help
  * @letters: as for getopt_long()
  * @names: likewise
  * @take: called for each of its own options, with optarg set
  */
 struct syntax {
+	const char *usage;
 	const char *help;
 	const char *examples;
 	const char *letters;

@@ -31,14 +31,16 @@ static const struct option names[] = {
 };
 
 static const struct syntax syntax = {
-	.help = "Usage: varwatch snapshot [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n"
-		"Record what every task is doing, without stopping the target.\n"
-		"\n"
-		"      --every TIME        go on taking snapshots, this far apart\n"
-		"      --jitter            at random times, that far apart on average\n"
-		"  -n, --count N           end after N snapshots (1 without --every)\n",
-	.examples = "  varwatch snapshot -p $(pidof server)\n"
-		    "  varwatch snapshot --every 10ms --jitter -q -o profile.vw -- ./server\n",
+	.usage = "Usage: varwatch snapshot [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
+	.help = LONG_HELP
+		("Record what every task is doing, without stopping the target.\n"
+		 "\n"
+		 "      --every TIME        go on taking snapshots, this far apart\n"
+		 "      --jitter            at random times, that far apart on average\n"
+		 "  -n, --count N           end after N snapshots (1 without --every)\n"),
+	.examples = LONG_HELP
+		("  varwatch snapshot -p $(pidof server)\n"
+		 "  varwatch snapshot --every 10ms --jitter -q -o profile.vw -- ./server\n"),
 	.letters = "",
 	.names = names,
 	.take = take_option,

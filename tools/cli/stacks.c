@@ -46,16 +46,18 @@ static const struct option names[] = {
 };
 
 static const struct syntax syntax = {
-	.help = "Usage: varwatch stacks [OPTION...] [-p PID | -- PROGRAM [ARG...]]\n"
-		"Show each thread's stack: its size, its use and its peak. With a PROGRAM,\n"
-		"--limit or -d, follow the target and include the threads that exit.\n"
-		"\n"
-		"      --limit SIZE        record the call chain of a thread that goes this deep\n"
-		"      --trap              and send it SIGTRAP, for a debugger or a core\n"
-		"      --children          also measure the processes that it forks\n"
-		"  -n, --count N           end after the limit is reached N times\n",
-	.examples = "  varwatch stacks -- ./server\n"
-		    "  varwatch stacks --limit 96K -p $(pidof server)\n",
+	.usage = "Usage: varwatch stacks [OPTION...] [-p PID | -- PROGRAM [ARG...]]\n",
+	.help = LONG_HELP
+		("Show each thread's stack: its size, its use and its peak. With a PROGRAM,\n"
+		 "--limit or -d, follow the target and include the threads that exit.\n"
+		 "\n"
+		 "      --limit SIZE        record the call chain of a thread that goes this deep\n"
+		 "      --trap              and send it SIGTRAP, for a debugger or a core\n"
+		 "      --children          also measure the processes that it forks\n"
+		 "  -n, --count N           end after the limit is reached N times\n"),
+	.examples = LONG_HELP
+		("  varwatch stacks -- ./server\n"
+		 "  varwatch stacks --limit 96K -p $(pidof server)\n"),
 	.letters = "",
 	.names = names,
 	.take = take_option,

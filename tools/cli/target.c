@@ -2,7 +2,6 @@
 /* Finding a process, and letting go of it. launch.c starts one. */
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -88,17 +87,10 @@ static unsigned long long stat_field(const char *rest, int number)
 static void consider(pid_t pid, void *data)
 {
 	struct search *search = data;
-	char stat[512], *comm, *rest;
-	ssize_t len;
-	int fd;
+	char path[32], stat[512], *comm, *rest;
 
-	snprintf(stat, sizeof(stat), "/proc/%d/stat", pid);
-	fd = open(stat, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return;
-	len = read(fd, stat, sizeof(stat) - 1);
-	close(fd);
-	stat[len > 0 ? len : 0] = '\0';
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	read_small_file(path, stat, sizeof(stat));
 	comm = strchr(stat, '(');
 	rest = strrchr(stat, ')');
 	if (!comm || !rest || !rest[1] || pid == getpid())
@@ -159,8 +151,7 @@ static void reap(struct target *target)
 
 	waitpid(target->pid, &status, 0);
 	if (WIFSIGNALED(status))
-		notice("%s ended with signal %d (%s)", target->program, WTERMSIG(status),
-		       strsignal(WTERMSIG(status)));
+		notice("%s ended with signal %d", target->program, WTERMSIG(status));
 	else if (WEXITSTATUS(status))
 		notice("%s exited with status %d", target->program, WEXITSTATUS(status));
 }

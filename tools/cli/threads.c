@@ -41,15 +41,17 @@ static const struct option names[] = {
 };
 
 static const struct syntax syntax = {
-	.help = "Usage: varwatch threads [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n"
-		"Print each thread as it starts and exits. A debugger can be attached too.\n"
-		"\n"
-		"      --hold              a new thread waits until Enter releases it\n"
-		"      --hold-limit TIME   hold for at most this (10s; 1min at a terminal)\n"
-		"      --children          also follow the processes that it forks\n"
-		"  -n, --count N           end after N starts and exits\n",
-	.examples = "  varwatch threads -p $(pidof server)\n"
-		    "  varwatch threads --hold -- ./server\n",
+	.usage = "Usage: varwatch threads [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
+	.help = LONG_HELP
+		("Print each thread as it starts and exits. A debugger can be attached too.\n"
+		 "\n"
+		 "      --hold              a new thread waits until Enter releases it\n"
+		 "      --hold-limit TIME   hold for at most this (10s; 1min at a terminal)\n"
+		 "      --children          also follow the processes that it forks\n"
+		 "  -n, --count N           end after N starts and exits\n"),
+	.examples = LONG_HELP
+		("  varwatch threads -p $(pidof server)\n"
+		 "  varwatch threads --hold -- ./server\n"),
 	.letters = "",
 	.names = names,
 	.take = take_option,

@@ -67,6 +67,9 @@ size_t utf8_length(const char *text, size_t len);
 void put_escaped_n(FILE *out, const char *text, size_t len);
 void put_escaped(FILE *out, const char *text);
 
+/* The start of a file in /proc, as a string; an empty one if it cannot be read. */
+void read_small_file(const char *path, char *text, size_t size);
+
 uint64_t monotonic_ns(void);
 
 #endif

@@ -5,6 +5,9 @@
 
 #include "watches.h"
 
+/* The small recorder has no room for it. */
+#define HAS_VIEW	WITH_DWARF
+
 /* False if standard output is no terminal that can show it. It goes away at exit. */
 bool view_open(void);
 /* Returns when to call it again. */

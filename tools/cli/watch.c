@@ -123,30 +123,32 @@ static const struct option names[] = {
 };
 
 static const struct syntax syntax = {
-	.help = "Usage: varwatch watch -w CONDITION... [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n"
-		"When a condition becomes true, record what every task is doing.\n"
-		"\n"
-		"  -w, --watch CONDITION   'depth > 150', 'depth > 150 for 5ms', 'used > limit',\n"
-		"                          'temp outside 10..80', 'flags & 0x4 != 0',\n"
-		"                          'head - tail >= 900', 'beat unchanged for 200ms',\n"
-		"                          'state changed', 'drops increased by 10 within 1s'\n"
-		"  -f, --file FILE         a condition on each line; # starts a comment\n"
-		"  -i, --interval TIME     between samples (1ms)\n"
-		"      --history N         samples that a trigger carries (64, at most 4096)\n"
-		"      --holdoff TIME      least time between a watch's triggers (1s; 0 for none)\n"
-		"      --repeat            fire after every hold-off while it stays true\n"
-		"      --oneshot           each watch ends after its first trigger\n"
-		"      --exact             test every store, and name the writer (x86)\n"
-		"      --signal SIG        then signal the target: STOP for gdb, ABRT for a core\n"
-		"      --dmesg             also report to the kernel log\n"
-		"      --stop-trace        also stop the ftrace buffer\n"
-		"      --name NAME         as the target: wait for a process of this name, and\n"
-		"                          attach again whenever it restarts\n"
-		"  -n, --count N           end after N triggers\n",
-	.examples = "  varwatch watch -p $(pidof server) -w 'loop.heartbeat unchanged for 200ms'\n"
-		    "  varwatch watch -w 'ports[*].depth > 150' -n 1 -o incident.vw -- ./server\n"
-		    "  varwatch watch -w 'conn->state == CLOSED' --exact -p 412\n"
-		    "  varwatch watch -w 's32@depth > 150' --json --name server\n",
+	.usage = "Usage: varwatch watch -w CONDITION... [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
+	.help = LONG_HELP
+		("When a condition becomes true, record what every task is doing.\n"
+		 "\n"
+		 "  -w, --watch CONDITION   'depth > 150', 'depth > 150 for 5ms', 'used > limit',\n"
+		 "                          'temp outside 10..80', 'flags & 0x4 != 0',\n"
+		 "                          'head - tail >= 900', 'beat unchanged for 200ms',\n"
+		 "                          'state changed', 'drops increased by 10 within 1s'\n"
+		 "  -f, --file FILE         a condition on each line; # starts a comment\n"
+		 "  -i, --interval TIME     between samples (1ms)\n"
+		 "      --history N         samples that a trigger carries (64, at most 4096)\n"
+		 "      --holdoff TIME      least time between a watch's triggers (1s; 0 for none)\n"
+		 "      --repeat            fire after every hold-off while it stays true\n"
+		 "      --oneshot           each watch ends after its first trigger\n"
+		 "      --exact             test every store, and name the writer (x86)\n"
+		 "      --signal SIG        then signal the target: STOP for gdb, ABRT for a core\n"
+		 "      --dmesg             also report to the kernel log\n"
+		 "      --stop-trace        also stop the ftrace buffer\n"
+		 "      --name NAME         as the target: wait for a process of this name, and\n"
+		 "                          attach again whenever it restarts\n"
+		 "  -n, --count N           end after N triggers\n"),
+	.examples = LONG_HELP
+		("  varwatch watch -p $(pidof server) -w 'loop.heartbeat unchanged for 200ms'\n"
+		 "  varwatch watch -w 'ports[*].depth > 150' -n 1 -o incident.vw -- ./server\n"
+		 "  varwatch watch -w 'conn->state == CLOSED' --exact -p 412\n"
+		 "  varwatch watch -w 's32@depth > 150' --json --name server\n"),
 	.letters = "w:f:i:",
 	.names = names,
 	.take = take_option,
@@ -319,7 +321,7 @@ static void run(struct watcher *watcher)
 		}
 		if (is_awaiting(watcher) && monotonic_ns() >= watcher->retry_ns)
 			retry(watcher);
-		if (monotonic_ns() >= watcher->view_ns)
+		if (HAS_VIEW && monotonic_ns() >= watcher->view_ns)
 			watcher->view_ns = view_update(&watcher->watches);
 	}
 }
@@ -355,7 +357,7 @@ int cmd_watch(int argc, char **argv)
 
 	watches->monitor = monitor_open(&watcher.options);
 	start(&watcher);
-	watcher.view_ns = output->stream && !output->json && view_open() ? 0 : NEVER;
+	watcher.view_ns = HAS_VIEW && output->stream && !output->json && view_open() ? 0 : NEVER;
 	run(&watcher);
 	stop(&watcher);
 	cond_list_free(&watcher.parsed);

@@ -183,13 +183,10 @@ static void announce_floor(const struct varwatch_attr *attr)
 	const char *path = geteuid() ? "/proc/sys/kernel/varwatch/min_user_interval_ns" :
 				       "/proc/sys/kernel/varwatch/min_interval_ns";
 	char line[UNIT_LEN], asked[UNIT_LEN];
-	FILE *file = fopen(path, "re");
 	uint64_t floor;
 
-	if (!file)
-		return;
-	floor = strtoull(fgets(line, sizeof(line), file) ?: "0", NULL, 10);
-	fclose(file);
+	read_small_file(path, line, sizeof(line));
+	floor = strtoull(line, NULL, 10);
 	if (attr->interval_ns < floor && !(attr->flags & VARWATCH_F_EXACT))
 		notice("sampling every %s, not %s: that is the floor in %s",
 		       format_time(line, floor), format_time(asked, attr->interval_ns), path);

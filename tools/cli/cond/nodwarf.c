@@ -35,9 +35,3 @@ bool lookup_enumerator(unused struct lookup *left, unused struct term *term)
 {
 	return false;
 }
-
-int cmd_resolve(unused int argc, unused char **argv)
-{
-	die(EXIT_USAGE,
-	    "this varwatch was built without debug information support; run 'varwatch resolve' on the host");
-}
