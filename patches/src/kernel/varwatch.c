@@ -367,9 +367,10 @@ long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, uns
 	}
 
 	ret = operation(op, &copy, fd);
+	if (ret < 0 || !(how->flags & ARG_OUT))
+		return ret;
 
-	if (ret >= 0 && (how->flags & ARG_OUT) &&
-	    (copy_to_user(user, &copy, how->size) || clear_user(user + how->size, size - how->size)))
+	if (copy_to_user(user, &copy, how->size) || clear_user(user + how->size, size - how->size))
 		return -EFAULT;
 	return ret;
 }

@@ -12,7 +12,7 @@
 
 #if LINUX_VERSION_MAJOR > 6 || LINUX_VERSION_PATCHLEVEL >= 12
 
-#define varwatch_ctl_table	const struct ctl_table
+#define VARWATCH_CTL_CONST	const
 #define VARWATCH_CTL_END
 
 #define varwatch_gup(mm, addr, page, locked) \
@@ -31,7 +31,7 @@ static inline struct page *varwatch_follow_page(struct vm_area_struct *vma, unsi
 
 #else
 
-#define varwatch_ctl_table	struct ctl_table
+#define VARWATCH_CTL_CONST
 #define VARWATCH_CTL_END	{ }
 
 #define varwatch_gup(mm, addr, page, locked) \

@@ -19,8 +19,9 @@
 
 /* Results of compare(). Where there is a NaN, it is none of them. */
 #define IS_LESS		BIT(0)
-#define IS_EQUAL		BIT(1)
-#define IS_GREATER		BIT(2)
+#define IS_EQUAL	BIT(1)
+#define IS_GREATER	BIT(2)
+#define NOT_LESS	(IS_GREATER | IS_EQUAL)
 
 static u64 low_bits(unsigned int bits)
 {
@@ -171,7 +172,7 @@ static bool test_comparison(const struct varwatch_cond *cond)
 	case VARWATCH_NE:
 		return order != IS_EQUAL;
 	case VARWATCH_INSIDE:
-		return (order & (IS_GREATER | IS_EQUAL)) &&
+		return (order & NOT_LESS) &&
 		       (compare(type, cond->value, terms->upper) & (IS_LESS | IS_EQUAL));
 	case VARWATCH_OUTSIDE:
 		return order == IS_LESS || compare(type, cond->value, terms->upper) == IS_GREATER;
@@ -228,7 +229,7 @@ static bool test_rate(struct varwatch_cond *cond, u64 now)
 
 	for (bucket = terms->window; bucket <= &terms->window[VARWATCH_BUCKETS]; bucket++)
 		if (bucket->time_ns && now - bucket->time_ns <= terms->duration &&
-		    (compare_progress(cond, bucket->value, cond->threshold) & (IS_GREATER | IS_EQUAL)))
+		    (compare_progress(cond, bucket->value, cond->threshold) & NOT_LESS))
 			return true;
 	return false;
 }
@@ -321,6 +322,7 @@ bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 	const struct varwatch_terms *terms = cond->terms;
 	const struct varwatch_field *var = &cond->var;
 	u64 mask = low_bits(var->bits), sign = BIT_ULL(var->bits - 1);
+	u64 bias = varwatch_type_is_signed(var->type) ? sign : 0;
 	u64 at = key(var->type, cond->value), below = 0, above = 0;
 
 	if (terms && (terms->pairing || varwatch_op_is_rate(cond->op) ||
@@ -338,7 +340,7 @@ bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 			below = cond->value & ~sign;
 			above = float_infinity(var->type) - below;
 		} else {
-			below = (cond->value + (varwatch_type_is_signed(var->type) ? sign : 0)) & mask;
+			below = (cond->value + bias) & mask;
 			above = mask - below;
 		}
 

@@ -39,7 +39,6 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @uncopied: that stack is still to be copied
  * @copy: has the task do it
  * @refs: one while varwatch is in use, and one while @copy is queued or running
- * @listed: for the snapshot thread: the thread that it has written from here
  * @stack: room for the copy
  */
 struct cpu_probe {
@@ -53,7 +52,6 @@ struct cpu_probe {
 	bool uncopied;
 	struct callback_head copy;
 	refcount_t refs;
-	pid_t listed;
 	u8 stack[STACK_BYTES];
 };
 
@@ -182,7 +180,8 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 
 	/* This keeps @cpu online. */
 	preempt_disable();
-	if (cpu_online(cpu) && (cpu != smp_processor_id() || in_hardirq()) && is_wanted(cpu, link)) {
+	if (cpu_online(cpu) && (cpu != smp_processor_id() || in_hardirq()) &&
+	    is_wanted(cpu, link)) {
 		cp->stack_bytes = stack_bytes;
 		cp->asked_at = ktime_get_ns();
 		/* Pairs with the cmpxchg() in answer(). */
@@ -218,11 +217,6 @@ struct varwatch_probe *varwatch_cpu_answer(int cpu, u64 since)
 bool varwatch_cpu_copy_stack(int cpu, bool last_try)
 {
 	return copy_stack(per_cpu(cpu_probes, cpu), last_try);
-}
-
-pid_t *varwatch_cpu_listed(int cpu)
-{
-	return &per_cpu(cpu_probes, cpu)->listed;
 }
 
 int varwatch_cpus_start(void)

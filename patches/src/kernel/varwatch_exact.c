@@ -70,12 +70,12 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 {
 	struct varwatch_link *link = watch->link;
 	struct varwatch_session *session = link->session;
-	u32 history = min(varwatch_history_len(watch), varwatch_history_room(session->draft.size / 2));
+	u32 history = varwatch_history_to_send(watch);
+	u32 size = VARWATCH_HIT_RECORD + history * sizeof(struct varwatch_sample);
 	struct varwatch_request *request;
 	struct varwatch_hit *hit;
 
-	request = varwatch_request_alloc(link, VARWATCH_RECORD_TRIGGER,
-					 VARWATCH_HIT_RECORD + history * sizeof(struct varwatch_sample),
+	request = varwatch_request_alloc(link, VARWATCH_RECORD_TRIGGER, size,
 					 session->user_stack_bytes, seen->time_ns);
 	if (IS_ERR(request))
 		return;
@@ -310,7 +310,7 @@ static bool is_for(struct varwatch_watch *watch, struct task_struct *thread)
 int varwatch_exact_add(struct varwatch_watch *watch)
 {
 	struct varwatch_exact *exact = kzalloc(sizeof(*exact), GFP_KERNEL_ACCOUNT);
-	struct task_struct *thread;
+	struct task_struct *thread = NULL;
 	int err = 0;
 
 	if (!exact)
@@ -322,7 +322,7 @@ int varwatch_exact_add(struct varwatch_watch *watch)
 	list_add_tail(&exact->node, &watch->link->exacts);
 	varwatch_extra(watch)->exact = exact;
 
-	varwatch_for_each_thread(thread, watch->link->target) {
+	while ((thread = varwatch_next_thread(watch->link->target, thread, VARWATCH_PF_DONE))) {
 		err = is_for(watch, thread) ? arm(watch, thread) : 0;
 		if (err) {
 			put_task_struct(thread);

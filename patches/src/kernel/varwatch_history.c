@@ -66,8 +66,7 @@ static u32 decode(struct varwatch_watch *watch, struct varwatch_sample *to,
 		if (!sample.time_ns)
 			continue;
 		if (varwatch_fits_word(watch))
-			sample.value = varwatch_cond_value(&watch->cond,
-							   sample.value >> varwatch_word_shift(watch), 0);
+			sample.value = varwatch_word_value(watch, sample.value);
 		to[count++] = sample;
 	}
 	return count;

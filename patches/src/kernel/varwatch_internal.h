@@ -247,7 +247,7 @@ struct varwatch_page {
 struct varwatch_entry {
 	struct varwatch_entry *next;
 	u64 time;		/* 0 if unused */
-	u64 data;		/* see varwatch_entry_value() */
+	u64 data;		/* see varwatch_history.c */
 };
 
 /**
@@ -481,10 +481,8 @@ static inline struct varwatch_target *varwatch_target_of(struct task_struct *tas
 	return rcu_dereference_check(task->signal->varwatch, lockdep_is_held(&varwatch_mutex));
 }
 
-/* Visits live threads with a reference held. Who breaks out must drop it. */
-#define varwatch_for_each_thread(thread, target)			\
-	for (thread = NULL;						\
-	     (thread = varwatch_next_thread(target, thread, PF_EXITING | PF_IO_WORKER));)
+/* For varwatch_next_thread(): those that will run no more user code, or never did */
+#define VARWATCH_PF_DONE	(PF_EXITING | PF_IO_WORKER)
 
 /* varwatch_watch.c */
 int varwatch_watch_add(struct varwatch_session *session, struct varwatch_attr *attr);
@@ -533,10 +531,12 @@ u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sampl
 u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max,
 			  u64 until);
 
-/* The longest history with which one hit still fits into @size bytes of record */
-static inline u32 varwatch_history_room(u32 size)
+/* As much of its history as lets one hit of @watch fit into half a record */
+static inline u32 varwatch_history_to_send(const struct varwatch_watch *watch)
 {
-	return (size - VARWATCH_HIT_RECORD) / sizeof(struct varwatch_sample);
+	u32 room = watch->link->session->draft.size / 2 - VARWATCH_HIT_RECORD;
+
+	return min_t(u32, varwatch_history_len(watch), room / sizeof(struct varwatch_sample));
 }
 
 /* Whether one aligned word holds all that a sample of @watch needs */
@@ -555,6 +555,11 @@ static inline unsigned int varwatch_word_shift(const struct varwatch_watch *watc
 	byte = sizeof(long) - byte - varwatch_type_size(watch->cond.var.type);
 #endif
 	return byte * BITS_PER_BYTE;
+}
+
+static inline u64 varwatch_word_value(const struct varwatch_watch *watch, u64 word)
+{
+	return varwatch_cond_value(&watch->cond, word >> varwatch_word_shift(watch), 0);
 }
 
 /* varwatch_trigger.c */
@@ -606,7 +611,6 @@ void varwatch_cpus_ask(struct varwatch_link *link, u64 since);
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since);
 struct varwatch_probe *varwatch_cpu_answer(int cpu, u64 since);
 bool varwatch_cpu_copy_stack(int cpu, bool last_try);
-pid_t *varwatch_cpu_listed(int cpu);
 void varwatch_cpus_forget(void);
 
 /* varwatch_record.c */
@@ -635,6 +639,7 @@ static inline u32 varwatch_tail_size(const struct varwatch_section *section)
 	return section->size - sizeof(*section) - section->struct_size;
 }
 
+/* With NULL for @prev, the first; after the last, NULL */
 static inline struct varwatch_section *
 varwatch_next_section(struct varwatch_record *record, struct varwatch_section *prev)
 {
@@ -642,9 +647,6 @@ varwatch_next_section(struct varwatch_record *record, struct varwatch_section *p
 
 	return next < (void *)record + record->size ? next : NULL;
 }
-
-#define varwatch_for_each_section(section, record)			\
-	for (section = NULL; (section = varwatch_next_section(record, section));)
 
 /* varwatch_report.c */
 struct varwatch_report *varwatch_report_make(struct varwatch_link *link,

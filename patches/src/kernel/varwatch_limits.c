@@ -131,8 +131,8 @@ static const unsigned int most_percent = 50;
 static const unsigned int most_intervals = 1024;
 static const unsigned int most_priority = MAX_RT_PRIO - 1;
 
-static int set_priority(varwatch_ctl_table * table, int write, void *buffer, size_t *len,
-			loff_t *pos)
+static int set_priority(VARWATCH_CTL_CONST struct ctl_table *table, int write, void *buffer,
+			size_t *len, loff_t *pos)
 {
 	int err = proc_douintvec_minmax(table, write, buffer, len, pos);
 

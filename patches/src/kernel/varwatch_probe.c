@@ -37,7 +37,7 @@ static void describe(struct varwatch_probe *probe, struct task_struct *task)
 
 	*info = (struct varwatch_task) {
 		.cpu = task_cpu(task),
-		.flags = data_race(task->flags) & PF_KTHREAD ? VARWATCH_TASK_KTHREAD : 0,
+		.flags = READ_ONCE(task->flags) & PF_KTHREAD ? VARWATCH_TASK_KTHREAD : 0,
 		.state = state_of(task),
 		.policy = task->policy,
 		.rt_priority = task->rt_priority,

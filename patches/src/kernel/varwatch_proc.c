@@ -102,8 +102,8 @@ static void show_watch(struct seq_file *m, struct varwatch_watch *watch)
 
 	varwatch_watch_describe(watch, &attr);
 	varwatch_watch_status(watch, &status);
-	seq_printf(m, "%-16s %7d ", *attr.name ? varwatch_escape(text, attr.name, "\\ ") : "-", pid);
-	seq_printf(m, "%-16s ", varwatch_cond_text(text, &attr));
+	seq_printf(m, "%-16s ", *attr.name ? varwatch_escape(text, attr.name, "\\ ") : "-");
+	seq_printf(m, "%7d %-16s ", pid, varwatch_cond_text(text, &attr));
 	seq_printf(m, "%11s %11llu %12llu %10llu %10llu %8llu %8llu\n",
 		   varwatch_value_text(text, attr.type, status.value), status.interval_ns,
 		   status.effective_ns, status.counts.samples, status.counts.unreadable,

@@ -105,12 +105,14 @@ bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *r
 /* Under mmap_lock. Does no I/O, so a build ID is read only from the page cache. */
 bool varwatch_add_mapping(struct varwatch_draft *draft, struct vm_area_struct *vma, pid_t pid)
 {
-	u32 room = min_t(u32, varwatch_draft_room(draft, sizeof(struct varwatch_mapping)), PATH_MAX);
-	struct varwatch_mapping *mapping = varwatch_add(draft, MAPPING, varwatch_mapping, room);
+	struct varwatch_mapping *mapping;
+	u32 room = min_t(u32, varwatch_draft_room(draft, sizeof(*mapping)), PATH_MAX);
 	const char *name = NULL;
 	size_t size;
 
 	BUILD_BUG_ON(sizeof(mapping->build_id) < BUILD_ID_SIZE_MAX);
+
+	mapping = varwatch_add(draft, MAPPING, varwatch_mapping, room);
 	if (!mapping)
 		return false;
 
@@ -143,7 +145,8 @@ bool varwatch_add_mapping(struct varwatch_draft *draft, struct vm_area_struct *v
 void varwatch_tell_state(struct varwatch_link *link, u32 id, u16 state, u16 reason)
 {
 	struct varwatch_draft *draft = varwatch_note_begin(VARWATCH_RECORD_WATCH_STATE, link);
+	struct varwatch_state *news = varwatch_add(draft, STATE, varwatch_state, 0);
 
-	*varwatch_add(draft, STATE, varwatch_state, 0) = (struct varwatch_state){ id, state, reason };
+	*news = (struct varwatch_state){ id, state, reason };
 	varwatch_publish(link->session, draft->record);
 }

@@ -89,17 +89,24 @@ static u32 kept_size(const struct varwatch_section *section)
 	return sizeof(*section) + section->struct_size;
 }
 
+static void keep_pid(struct varwatch_report *report, pid_t nr)
+{
+	rcu_read_lock();
+	report->pids[report->nr_pids++] = get_pid(find_pid_ns(nr, report->ns));
+	rcu_read_unlock();
+}
+
 static void copy_sections(struct varwatch_report *report, struct varwatch_record *from)
 {
 	struct varwatch_draft *draft = &report->draft;
 	struct varwatch_system *system = NULL;
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 	bool full = false;
 
 	*draft->record = *from;
 	draft->record->size = sizeof(*from);
 
-	varwatch_for_each_section(section, from) {
+	while ((section = varwatch_next_section(from, section))) {
 		struct varwatch_attr *attr = varwatch_body(section);
 		struct varwatch_task *task = varwatch_body(section);
 		u32 size = kept_size(section);
@@ -126,10 +133,8 @@ static void copy_sections(struct varwatch_report *report, struct varwatch_record
 		if (section->type == VARWATCH_SECTION_SYSTEM) {
 			system = copy;
 		} else if (section->type == VARWATCH_SECTION_TASK) {
-			rcu_read_lock();
-			report->pids[report->nr_pids++] = get_pid(find_pid_ns(task->tid, report->ns));
-			report->pids[report->nr_pids++] = get_pid(find_pid_ns(task->pid, report->ns));
-			rcu_read_unlock();
+			keep_pid(report, task->tid);
+			keep_pid(report, task->pid);
 		}
 	}
 }
@@ -139,10 +144,10 @@ struct varwatch_report *varwatch_report_make(struct varwatch_link *link,
 					     struct varwatch_record *record)
 {
 	u32 size = sizeof(*record), nr_pids = 0, head;
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 	struct varwatch_report *report;
 
-	varwatch_for_each_section(section, record) {
+	while ((section = varwatch_next_section(record, section))) {
 		size += kept_size(section);
 		nr_pids += section->type == VARWATCH_SECTION_TASK ? 2 : 0;
 	}
@@ -248,12 +253,12 @@ static void print_report(struct reader *r)
 {
 	struct pid **pids = r->report->pids;
 	struct varwatch_task *task = NULL;
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 	struct varwatch_attr *attr = NULL;
 	unsigned int tasks = 0;
 
 	line(r, "Threshold reached:");
-	varwatch_for_each_section(section, r->report->draft.record) {
+	while ((section = varwatch_next_section(r->report->draft.record, section))) {
 		struct varwatch_regs *regs = varwatch_body(section);
 		void *body = varwatch_body(section);
 
@@ -302,9 +307,12 @@ static void log_report(struct work_struct *work)
 	struct reader r = {
 		.report = container_of(work, struct varwatch_report, log_work),
 		.ns = &init_pid_ns,
-		/* Without symbols, addresses are all that a stack can be, as in an oops. */
-		.sees = VARWATCH_SEES_TASKS | (IS_ENABLED(CONFIG_KALLSYMS) ? 0 : VARWATCH_SEES_ADDRS),
+		.sees = VARWATCH_SEES_TASKS,
 	};
+
+	/* Without symbols, addresses are all that a stack can be, as in an oops. */
+	if (!IS_ENABLED(CONFIG_KALLSYMS))
+		r.sees |= VARWATCH_SEES_ADDRS;
 
 	mutex_lock(&one_at_a_time);
 	print_report(&r);

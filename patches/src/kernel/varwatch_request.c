@@ -80,9 +80,10 @@ struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 
 	u32 kb = link->charged ? (head_size + stack_bytes) / SZ_1K + 2 : 0;
 	struct varwatch_account *account = link->session->account;
 	struct varwatch_request *request;
-	int err;
+	int err = -EBUSY;
 
-	err = link->nr_requests < MAX_REQUESTS ? varwatch_charge(account, VARWATCH_USE_KB, kb) : -EBUSY;
+	if (link->nr_requests < MAX_REQUESTS)
+		err = varwatch_charge(account, VARWATCH_USE_KB, kb);
 	if (err)
 		goto lost;
 

@@ -182,8 +182,7 @@ void varwatch_sampler_park(struct varwatch_watch *watch)
 	/* The inner loop keeps no value, and this will be the last one known. */
 	raw = READ_ONCE(*slot->word);
 	if (((raw - slot->first) & slot->mask) < slot->count)
-		watch->cond.value = varwatch_cond_value(&watch->cond,
-							raw >> varwatch_word_shift(watch), 0);
+		watch->cond.value = varwatch_word_value(watch, raw);
 	make_slow(slot);
 }
 
@@ -345,7 +344,7 @@ static void pace(u64 start)
 	u64 end = ktime_get_ns();
 	u32 cost = min_t(u64, end - start, MAX_TICK_NS);
 
-	if (likely(hrtimer_resolution == HIGH_RES_NSEC)) {
+	if (likely(hrtimer_is_hres_active(&ticker.timer))) {
 		u32 most = min_t(u32, ticker.entry_ns + ticker.entry_ns / 8 + 8, MAX_ENTRY_NS);
 
 		ticker.entry_ns = min_t(u64, start - hrtimer_get_expires(&ticker.timer), most);

@@ -91,14 +91,21 @@ void varwatch_publish(struct varwatch_session *session, struct varwatch_record *
 	wake_up_interruptible_poll(&session->readers, EPOLLIN | EPOLLRDNORM);
 }
 
+static bool is_empty(struct varwatch_session *session)
+{
+	/* A kfifo's indices are made to be read without a lock. */
+	return data_race(kfifo_is_empty(&session->fifo));
+}
+
 static bool is_readable(struct varwatch_session *session)
 {
-	return data_race(!kfifo_is_empty(&session->fifo)) || READ_ONCE(session->unreported);
+	return !is_empty(session) || READ_ONCE(session->unreported);
 }
 
 /* Returns the size of the record moved to @buf. On an error, it stays queued. */
 static int take_record(struct varwatch_session *session, char __user *buf, size_t count)
 {
+	/* Reading from a copy commits to nothing. Only @in can change under it. */
 	struct kfifo view = data_race(session->fifo);
 	unsigned int copied;
 	u32 size;
@@ -126,7 +133,7 @@ static ssize_t take_records(struct varwatch_session *session, char __user *buf, 
 		return -ERESTARTSYS;
 
 	/* The reader must hear of a loss even if no record ever follows it. */
-	if (READ_ONCE(session->unreported) && data_race(kfifo_is_empty(&session->fifo))) {
+	if (READ_ONCE(session->unreported) && is_empty(session)) {
 		varwatch_enter();
 		make_way(session, 0);
 		varwatch_leave();

@@ -43,6 +43,9 @@ struct snapshot {
 /* Too large for the stack; there is only one snapshot thread. */
 static struct varwatch_probe scratch;
 
+/* The task that this snapshot has written from each CPU's probe */
+static DEFINE_PER_CPU(pid_t, listed_tid);
+
 static bool is_target(struct snapshot *s, struct varwatch_probe *probe)
 {
 	return probe->pid == s->link->target->pid;
@@ -196,7 +199,7 @@ static bool is_listed(struct snapshot *s, pid_t tid)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (*varwatch_cpu_listed(cpu) == tid)
+		if (per_cpu(listed_tid, cpu) == tid)
 			return true;
 	return tid == s->origin;
 }
@@ -208,14 +211,14 @@ static void add_cpus(struct snapshot *s, u64 since)
 
 	varwatch_cpus_ask(s->link, since);
 	for_each_possible_cpu(cpu)
-		*varwatch_cpu_listed(cpu) = 0;
+		per_cpu(listed_tid, cpu) = 0;
 
 	for_each_possible_cpu(cpu) {
 		probe = varwatch_cpu_answer(cpu, since);
 		if (probe && probe->task != current &&
 		    !is_listed(s, pid_nr_ns(probe->tid, s->link->session->ns) ?: -1)) {
 			finish_cpu_stack(s, cpu);
-			*varwatch_cpu_listed(cpu) = add_task(s, probe);
+			per_cpu(listed_tid, cpu) = add_task(s, probe);
 		}
 	}
 }
@@ -246,10 +249,10 @@ static void visit(struct snapshot *s, struct task_struct *task)
 		varwatch_probe_release(&scratch);
 		if (varwatch_probe_task(&scratch, task, kernel))
 			probe = &scratch;
-		else if (!scratch.task)
-			return;
-		else
+		else if (scratch.task)
 			probe = catch_running(s, task, scratch.info.cpu);
+		else
+			return;
 	}
 	if (!probe) {
 		probe = &scratch;
@@ -264,6 +267,7 @@ static void visit(struct snapshot *s, struct task_struct *task)
 
 static u8 hinted_state(struct task_struct *task)
 {
+	/* Without the scheduler's locks, as there may be thousands to look at. */
 	if (data_race(task_is_runnable(task)) || READ_ONCE(task->__state) == TASK_WAKING)
 		return VARWATCH_TASK_RUNNABLE;
 	return task_contributes_to_load(task) ? VARWATCH_TASK_BLOCKED : VARWATCH_TASK_SLEEPING;
@@ -340,8 +344,8 @@ static void add_mappings(struct snapshot *s, pid_t pid, bool with_auxv)
 		VMA_ITERATOR(vmi, mm, 0);
 
 		for_each_vma(vmi, vma) {
-			if (vma->vm_flags & VM_EXEC)
-				s->system->omitted_details += !varwatch_add_mapping(&s->draft, vma, pid);
+			if ((vma->vm_flags & VM_EXEC) && !varwatch_add_mapping(&s->draft, vma, pid))
+				s->system->omitted_details++;
 			cond_resched();
 		}
 		mmap_read_unlock(mm);
@@ -364,10 +368,10 @@ static void add_mappings(struct snapshot *s, pid_t pid, bool with_auxv)
 static bool has_stack_before(struct varwatch_record *record, struct varwatch_section *stop,
 			     pid_t pid)
 {
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 	struct varwatch_task *task = NULL;
 
-	varwatch_for_each_section(section, record) {
+	while ((section = varwatch_next_section(record, section))) {
 		if (section == stop)
 			break;
 		if (section->type == VARWATCH_SECTION_TASK)
@@ -382,11 +386,11 @@ static bool has_stack_before(struct varwatch_record *record, struct varwatch_sec
 static void add_all_mappings(struct snapshot *s)
 {
 	struct varwatch_record *record = s->draft.record;
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 	struct varwatch_task *task = NULL;
 
 	add_mappings(s, record->pid, true);
-	varwatch_for_each_section(section, record) {
+	while ((section = varwatch_next_section(record, section))) {
 		if (section->type == VARWATCH_SECTION_TASK)
 			task = varwatch_body(section);
 		else if (section->type == VARWATCH_SECTION_USER_STACK && task->pid != record->pid &&

@@ -43,7 +43,7 @@
 #define ABOVE_TOP	256
 
 /* Nothing else is mapped this close below the main stack, whatever its limit. */
-#define GROWTH_GAP	SZ_128M
+#define GROWTH_GAP	(128UL * SZ_1M)
 
 /* A limit for a main stack that has none */
 #define ENDLESS		(U32_MAX - 2)
@@ -62,6 +62,7 @@ unsigned long varwatch_user_sp(struct task_struct *task)
 
 	if (!READ_ONCE(task->varwatch_stack.top) || !try_get_task_stack(task))
 		return 0;
+	/* A running task may be entering the kernel again. Either value will do. */
 	sp = data_race(user_stack_pointer(task_pt_regs(task)));
 	put_task_stack(task);
 	return sp;
@@ -109,7 +110,7 @@ long varwatch_stack_depth(struct task_struct *task, struct vm_area_struct *vma, 
 	/* A large frame takes the pointer below a growing stack before the stack follows. */
 	reach = min_t(unsigned long, extent(task, vma), LONG_MAX);
 	if (is_main(task, vma))
-		reach = max(reach, min_t(unsigned long, task_rlimit(task, RLIMIT_STACK), GROWTH_GAP));
+		reach = max(reach, min(task_rlimit(task, RLIMIT_STACK), GROWTH_GAP));
 	return top - sp <= reach ? top - sp : -1;
 }
 
@@ -169,6 +170,7 @@ static const struct mm_walk_ops scan_ops = {
 static unsigned long find_nonzero(struct page *page, unsigned long start, unsigned long end)
 {
 	void *from = kmap_local_page(page) + offset_in_page(start);
+	/* The thread may be writing to it. */
 	void *found = data_race(memchr_inv(from, 0, end - start));
 
 	kunmap_local(from);

@@ -29,7 +29,9 @@ static unsigned int nr_limits;
 
 static u32 system_limit(void)
 {
-	return READ_ONCE(varwatch_stackmon.mode) ? READ_ONCE(varwatch_stackmon.stacksize) * SZ_1K : 0;
+	if (!READ_ONCE(varwatch_stackmon.mode))
+		return 0;
+	return READ_ONCE(varwatch_stackmon.stacksize) * SZ_1K;
 }
 
 static bool is_crossed(u32 limit, u32 reported, u32 depth)
@@ -144,7 +146,8 @@ static void report_own(struct callback_head *work)
 {
 	struct varwatch_stack info = {};
 
-	if (!(current->flags & PF_EXITING) && !varwatch_stack_inspect(current, &init_pid_ns, &info) &&
+	if (!(current->flags & PF_EXITING) &&
+	    !varwatch_stack_inspect(current, &init_pid_ns, &info) &&
 	    may_have_crossed(current, info.current_bytes))
 		report(current, &info);
 	kfree(work);

@@ -76,9 +76,10 @@ static int stackmon_show(struct seq_file *m, void *task)
 	if (err || !opener_may_inspect(m, task))
 		return err == -EINTR ? err : 0;
 
-	seq_printf(m, "%10llu %8llu %8llu %08llx-%08llx pid: %d tid: %d %s", info.current_bytes,
-		   info.resident_bytes >> PAGE_SHIFT, (info.peak_bytes + PAGE_SIZE - 1) >> PAGE_SHIFT,
-		   info.start, info.end, info.pid, info.tid, varwatch_escape(name, info.comm, "\\"));
+	seq_printf(m, "%10llu %8llu %8llu ", info.current_bytes, info.resident_bytes >> PAGE_SHIFT,
+		   (info.peak_bytes + PAGE_SIZE - 1) >> PAGE_SHIFT);
+	seq_printf(m, "%08llx-%08llx pid: %d tid: %d %s", info.start, info.end, info.pid, info.tid,
+		   varwatch_escape(name, info.comm, "\\"));
 	if (info.flags & VARWATCH_STACK_UPPER_BOUND)
 		seq_puts(m, "\tupper-bound");
 	if (info.flags & VARWATCH_STACK_SIGNAL)
@@ -110,14 +111,13 @@ static void apply(const struct varwatch_stackmon *set)
 	varwatch_stackmon_set_mode(set->mode);
 }
 
-struct number_attr {
-	struct kobj_attribute attr;
-	size_t offset;
-};
+static struct kobj_attribute mode_attr, ticks_attr;
 
 static unsigned int *number_in(struct varwatch_stackmon *set, struct kobj_attribute *attr)
 {
-	return (void *)set + container_of(attr, struct number_attr, attr)->offset;
+	if (attr == &mode_attr)
+		return &set->mode;
+	return attr == &ticks_attr ? &set->ticks : &set->stacksize;
 }
 
 static ssize_t number_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -161,21 +161,15 @@ static ssize_t action_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	return count;
 }
 
-#define NUMBER_ATTR(name)						\
-	static struct number_attr name##_attr = {			\
-		__ATTR(name, 0644, number_show, number_store),		\
-		offsetof(struct varwatch_stackmon, name),		\
-	}
-
-NUMBER_ATTR(mode);
-NUMBER_ATTR(stacksize);
-NUMBER_ATTR(ticks);
+static struct kobj_attribute mode_attr = __ATTR(mode, 0644, number_show, number_store);
+static struct kobj_attribute stacksize_attr = __ATTR(stacksize, 0644, number_show, number_store);
+static struct kobj_attribute ticks_attr = __ATTR(ticks, 0644, number_show, number_store);
 static struct kobj_attribute action_attr = __ATTR_RW(action);
 
 static struct attribute *stackmon_attrs[] = {
-	&mode_attr.attr.attr,
-	&stacksize_attr.attr.attr,
-	&ticks_attr.attr.attr,
+	&mode_attr.attr,
+	&stacksize_attr.attr,
+	&ticks_attr.attr,
 	&action_attr.attr,
 	NULL
 };

@@ -42,11 +42,11 @@ static struct varwatch_section *add(struct varwatch_draft *draft, unsigned long 
 void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session)
 {
 	bool hide = !(session->sees & VARWATCH_SEES_ADDRS);
-	struct varwatch_section *section, *first = NULL;
+	struct varwatch_section *section = NULL, *first = NULL;
 	struct varwatch_record *record = draft->record;
 	struct varwatch_system *system = NULL;
 
-	varwatch_for_each_section(section, record) {
+	while ((section = varwatch_next_section(record, section))) {
 		u64 *frame = varwatch_body(section);
 		u64 *end = (void *)frame + varwatch_tail_size(section);
 

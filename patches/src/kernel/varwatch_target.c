@@ -115,7 +115,10 @@ const struct cred *varwatch_target_cred(struct varwatch_target *target,
 	const struct cred *cred;
 	struct mm_struct *mm = varwatch_process_mm(target->task, &cred);
 
-	*guard = get_user_ns(mm ? varwatch_guard(mm) : &init_user_ns);
+	*guard = mm ? varwatch_guard(mm) : &init_user_ns;
+	/* Without CONFIG_USER_NS, this turns NULL into the initial one. */
+	if (*guard)
+		*guard = get_user_ns(*guard);
 	if (mm)
 		mmput_async(mm);
 	return cred;

@@ -10,8 +10,8 @@
 /* Users choose names. Whatever could end a line, or is in @also, becomes \ooo. */
 char *varwatch_escape(char *buf, const char *name, const char *also)
 {
-	int len = string_escape_mem(name, strnlen(name, VARWATCH_NAME_LEN), buf,
-				    VARWATCH_TEXT_LEN, ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, also);
+	int len = string_escape_mem(name, strnlen(name, VARWATCH_NAME_LEN), buf, VARWATCH_TEXT_LEN,
+				    ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, also);
 
 	buf[len] = '\0';
 	return buf;
@@ -31,7 +31,7 @@ static int print_float(char *buf, size_t size, u8 type, u64 value)
 
 	for (; digits > 1 && !(fraction & 0xf); digits--)
 		fraction >>= 4;
-	return scnprintf(buf, size, "%s0x%d.%0*llxp%+d", sign, !!exponent, digits, fraction,
+	return scnprintf(buf, size, "%s0x%x.%0*llxp%+d", sign, !!exponent, digits, fraction,
 			 exponent || fraction ? max(exponent, 1) - top / 2 : 0);
 }
 

@@ -58,6 +58,17 @@ static void wait_for_release(struct callback_head *work)
 	kfree(hold);
 }
 
+/*
+ * Task work runs newest first, and exec has left some that closes files. Going to
+ * the back of the queue keeps whoever waits for such a close from waiting for us.
+ */
+static void let_others_go_first(struct callback_head *work)
+{
+	init_task_work(work, wait_for_release);
+	if (task_work_add(current, work, TWA_RESUME))
+		wait_for_release(work);
+}
+
 static bool hold_thread(struct varwatch_link *link, struct task_struct *thread, pid_t tid)
 {
 	struct hold *hold = kzalloc(sizeof(*hold), GFP_KERNEL_ACCOUNT);
@@ -68,7 +79,7 @@ static bool hold_thread(struct varwatch_link *link, struct task_struct *thread, 
 	hold->thread = thread;
 	hold->tid = tid;
 	hold->deadline = ktime_get_ns() + link->hold_ns;
-	init_task_work(&hold->work, wait_for_release);
+	init_task_work(&hold->work, let_others_go_first);
 	if (task_work_add(thread, &hold->work, TWA_RESUME)) {
 		kfree(hold);
 		return false;
@@ -174,12 +185,12 @@ void varwatch_threads_subscribe(struct varwatch_link *link)
 /* Tells @link of the threads that it does not know yet. */
 void varwatch_threads_list(struct varwatch_link *link)
 {
-	struct task_struct *thread;
+	struct task_struct *thread = NULL;
 
 	if (!follows_threads(link))
 		return;
 
-	varwatch_for_each_thread(thread, link->target) {
+	while ((thread = varwatch_next_thread(link->target, thread, VARWATCH_PF_DONE))) {
 		announce(link->target, thread, link);
 		cond_resched();
 	}

@@ -13,8 +13,10 @@
 #define CREATE_TRACE_POINTS
 #include <trace/events/varwatch.h>
 
-#define TRACE_ARGS(watch) (watch)->name, pid_nr((watch)->link->target->pid), (watch)->id, \
-			  (watch)->cond.var.type, (watch)->cond.value
+static pid_t tgid_of(const struct varwatch_watch *watch)
+{
+	return pid_nr(watch->link->target->pid);
+}
 
 /**
  * varwatch_trigger_test - take a readable sample
@@ -37,7 +39,8 @@ bool varwatch_trigger_test(struct varwatch_watch *watch, u64 raw, u64 raw2, u64 
 	if (varwatch_history_len(watch))
 		varwatch_history_push(watch, raw, now);
 	if (trace_varwatch_sample_enabled())
-		trace_varwatch_sample(TRACE_ARGS(watch));
+		trace_varwatch_sample(watch->name, tgid_of(watch), watch->id, watch->cond.var.type,
+				      watch->cond.value);
 
 	if (!holds || (watch->fired_at && (watch->flags & VARWATCH_F_ONESHOT))) {
 		watch->state &= ~VARWATCH_W_OWED;
@@ -57,7 +60,8 @@ bool varwatch_trigger_test(struct varwatch_watch *watch, u64 raw, u64 raw2, u64 
 	watch->fired_at = now;
 	watch->counts.triggers++;
 	if (trace_varwatch_trigger_enabled())
-		trace_varwatch_trigger(TRACE_ARGS(watch));
+		trace_varwatch_trigger(watch->name, tgid_of(watch), watch->id, watch->cond.var.type,
+				       watch->cond.value);
 	if (watch->flags & VARWATCH_F_STOP_TRACE)
 		tracing_off();
 	return true;
@@ -117,7 +121,7 @@ struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwa
 static bool add_latched_hit(struct varwatch_draft *draft, struct varwatch_watch *watch)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	u32 history = min(varwatch_history_len(watch), varwatch_history_room(draft->size));
+	u32 history = varwatch_history_to_send(watch);
 	struct varwatch_hit *hit = varwatch_add_hit(draft, watch, history);
 
 	if (!hit)
@@ -164,7 +168,7 @@ struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
 		struct varwatch_link *link = watch->link;
 		u32 id = watch->id;
 		bool changed;
-		u8 state;
+		u8 state, sight;
 
 		raw_spin_lock_irq(&varwatch_lock);
 		if (watch->state & VARWATCH_W_FIRED) {
@@ -181,14 +185,14 @@ struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
 			watch->state |= VARWATCH_W_TOLD_BLIND;
 		raw_spin_unlock_irq(&varwatch_lock);
 
+		sight = state & VARWATCH_W_BLIND ? VARWATCH_STATE_BLIND : VARWATCH_STATE_READABLE;
 		changed = !(state & VARWATCH_W_BLIND) != !(state & VARWATCH_W_TOLD_BLIND);
 		if (changed || (state & VARWATCH_W_REMOVED)) {
 			varwatch_enter();
 			if (state & VARWATCH_W_REMOVED)
 				varwatch_watch_free(watch);
 			else
-				varwatch_tell_state(link, id, state & VARWATCH_W_BLIND ?
-						    VARWATCH_STATE_BLIND : VARWATCH_STATE_READABLE, 0);
+				varwatch_tell_state(link, id, sight, 0);
 			varwatch_leave();
 		}
 	}
@@ -198,9 +202,9 @@ struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
 /* Sends the signals that the watches in @record ask for. Exact ones have sent theirs. */
 void varwatch_trigger_signal(struct varwatch_link *link, struct varwatch_record *record)
 {
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 
-	varwatch_for_each_section(section, record) {
+	while ((section = varwatch_next_section(record, section))) {
 		struct varwatch_attr *attr = varwatch_body(section);
 
 		if (section->type == VARWATCH_SECTION_SYSTEM)
@@ -214,9 +218,9 @@ void varwatch_trigger_signal(struct varwatch_link *link, struct varwatch_record 
 /* Ends the one-shot watches in @record. Under varwatch_mutex. */
 void varwatch_trigger_finish(struct varwatch_link *link, struct varwatch_record *record)
 {
-	struct varwatch_section *section;
+	struct varwatch_section *section = NULL;
 
-	varwatch_for_each_section(section, record) {
+	while ((section = varwatch_next_section(record, section))) {
 		struct varwatch_hit *hit = varwatch_body(section);
 		struct varwatch_watch *watch;
 

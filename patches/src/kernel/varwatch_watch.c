@@ -54,8 +54,9 @@ static u64 granted_interval(const struct varwatch_watch *watch)
 
 static unsigned int history_kb(const struct varwatch_watch *watch)
 {
-	return DIV_ROUND_UP(varwatch_history_len(watch) *
-			    (sizeof(struct varwatch_entry) + sizeof(struct varwatch_sample)), SZ_1K);
+	const size_t each = sizeof(struct varwatch_entry) + sizeof(struct varwatch_sample);
+
+	return DIV_ROUND_UP(varwatch_history_len(watch) * each, SZ_1K);
 }
 
 static void watch_dealloc(struct varwatch_watch *watch)
