@@ -8,10 +8,9 @@
 #include "util.h"
 
 /* The small recorder leaves these to the host. */
-#if WITH_DWARF
-#define ON_HOST(command)	(command)
-#else
-#define ON_HOST(command)	NULL
+#if !WITH_DWARF
+#define cmd_resolve	NULL
+#define cmd_report	NULL
 #endif
 
 static const struct command {
@@ -20,11 +19,11 @@ static const struct command {
 	const char *purpose;
 } commands[] = {
 	{ "watch", cmd_watch, "record what every task is doing when a variable goes wrong" },
-	{ "resolve", ON_HOST(cmd_resolve), "turn names into raw conditions, for a board" },
+	{ "resolve", cmd_resolve, "turn names into raw conditions, for a board" },
 	{ "snapshot", cmd_snapshot, "record what every task is doing now" },
 	{ "threads", cmd_threads, "follow threads from first instruction to exit" },
 	{ "stacks", cmd_stacks, "measure or limit each thread's stack" },
-	{ "report", ON_HOST(cmd_report), "read a capture, as text, HTML, a core and more" },
+	{ "report", cmd_report, "read a capture, as text, HTML, a core and more" },
 	{ "status", cmd_status, "list the watches on this machine" },
 };
 

@@ -174,5 +174,6 @@ int monitor_close(struct monitor *monitor, bool sampled)
 		err = output_summary(monitor->output, &totals);
 	if (totals.lost)
 		notice("records were lost because the buffer was full; raise --buffer");
-	return output_close(monitor->output) || err || monitor->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	err |= output_close(monitor->output);
+	return err || monitor->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

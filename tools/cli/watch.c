@@ -123,7 +123,7 @@ static const struct option names[] = {
 };
 
 static const struct syntax syntax = {
-	.usage = "Usage: varwatch watch -w CONDITION... [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
+	.usage = "Usage: varwatch watch -w CONDITION [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
 	.help = LONG_HELP
 		("When a condition becomes true, record what every task is doing.\n"
 		 "\n"
