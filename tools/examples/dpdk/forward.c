@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_ethdev.h>
@@ -16,6 +17,7 @@
 
 #define PORT		0
 #define BURST		32
+#define BURSTS_PER_SEC	128
 #define RING_SIZE	1024
 #define POOL_SIZE	2047
 #define DESCRIPTORS	128
@@ -40,13 +42,14 @@ static void receive(void)
 {
 	struct rte_mbuf *packets[BURST];
 
-	for (;;) {
+	for (uint64_t due = rte_get_timer_cycles();; due += rte_get_timer_hz() / BURSTS_PER_SEC) {
 		unsigned int count = rte_eth_rx_burst(PORT, 0, packets, BURST);
 		unsigned int queued = rte_ring_enqueue_burst(ring, (void **)packets, count, NULL);
 
 		rte_pktmbuf_free_bulk(packets + queued, count - queued);
 		/* A virtual device always has packets, so this stands in for the line rate. */
-		usleep(10000);
+		while (rte_get_timer_cycles() < due)
+			usleep(10000);
 	}
 }
 

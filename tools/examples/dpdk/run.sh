@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: tools/vm/packages dpdk && tools/vm/run -- tools/examples/dpdk/run.sh
+# usage: tools/vm/packages dpdk && tools/vm/run --timeout 1800 -- tools/examples/dpdk/run.sh
 #
 # Watch the depth of a DPDK ring, starve its consumer with a real-time task, and
 # print the report. It fails unless the report names that task. It reserves huge
@@ -17,7 +17,7 @@ trap 'kill $pids 2>/dev/null || true; rm -rf "$PWD"' EXIT
 await() {
 	until grep -Eq "$1" "$2"; do
 		kill -0 "$monitor" || { cat messages report >&2 && exit 1; }
-		sleep 0.2
+		sleep 1
 	done
 }
 
@@ -34,8 +34,9 @@ grep -q ' /dev/hugepages ' /proc/mounts || mount -t hugetlbfs none /dev/hugepage
 cp /bin/sh log-rotator
 
 echo "Watching the ring"
+taskset -cp 0 $$ >/dev/null
 touch report messages
-taskset -c 0 varwatch watch -w 'ring->prod.tail - ring->cons.tail >= 900' -i 10ms -d 10min -- \
+varwatch watch -w 'ring->prod.tail - ring->cons.tail >= 900' -i 10ms --holdoff 5s -d 10min -- \
 	./forward -l 0,1 --no-pci --no-telemetry --vdev net_null0 >report 2>messages &
 monitor=$!
 pids=$monitor
