@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How soon the last kernel stack is taken, by varwatch and by a reader of /proc. */
-#include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 
 #include "bench.h"
 
-#define RUNS	9
+#define RUNS		9
+#define MAX_THREADS	256
 
 /* A process of @threads threads, the caller included, with one watch */
 struct varwatch_session *start_incidents(int threads, uint32_t flags)
@@ -78,39 +79,30 @@ static void time_varwatch(const char *name, int threads, bool user_stacks)
 	figure(median(to_reader, RUNS), "snapshot.%s.%d.delivered", name, threads);
 }
 
-static void read_proc_stacks(void)
-{
-	DIR *tasks = opendir("/proc/self/task");
-	char path[300], text[4096];
-	struct dirent *entry;
-	int fd;
-
-	if (!tasks)
-		err(1, "/proc/self/task");
-	while ((entry = readdir(tasks))) {
-		if (entry->d_name[0] == '.')
-			continue;
-		strcpy(stpcpy(path, entry->d_name), "/stack");
-		fd = must(openat(dirfd(tasks), path, O_RDONLY));
-		must(read(fd, text, sizeof(text)));
-		close(fd);
-	}
-	closedir(tasks);
-}
-
-/* Its best case: cached names, and no time spent on noticing that it is needed */
+/* Its best case: the files are open already, and it knows at once that it is needed. */
 static void time_proc(int threads)
 {
+	int files[MAX_THREADS], run, i;
 	uint64_t times[RUNS];
-	int i;
+	char text[4096];
+	glob_t paths;
 
 	start_sleepers(threads - 1);
-	for (i = 0; i < RUNS; i++) {
+	if (glob("/proc/self/task/*/stack", 0, NULL, &paths) || paths.gl_pathc != (size_t)threads)
+		errx(1, "/proc does not list %d stacks", threads);
+	for (i = 0; i < threads; i++)
+		files[i] = must(open(paths.gl_pathv[i], O_RDONLY));
+	globfree(&paths);
+
+	for (run = 0; run < RUNS; run++) {
 		uint64_t start = now();
 
-		read_proc_stacks();
-		times[i] = now() - start;
+		for (i = 0; i < threads; i++)
+			must(pread(files[i], text, sizeof(text), 0));
+		times[run] = now() - start;
 	}
+	for (i = 0; i < threads; i++)
+		close(files[i]);
 	stop_sleepers();
 	figure(median(times, RUNS), "snapshot.proc.%d.last_stack", threads);
 }
@@ -120,7 +112,7 @@ void bench_snapshot(void)
 	int threads;
 
 	map_variables();
-	for (threads = 16; threads <= 256; threads *= 16) {
+	for (threads = 16; threads <= MAX_THREADS; threads *= 16) {
 		time_varwatch("kernel", threads, false);
 		time_varwatch("user", threads, true);
 		time_proc(threads);

@@ -145,7 +145,7 @@ def size: targets("Kernel size, in bytes";
 def resolve: .resolve | {
 	title: "Resolving a name in 100 MB of debug information, on the host",
 	head: ["", "varwatch resolve", "gdb", "Target", ""],
-	rows: [(["Seconds", "seconds", 1, 2], ["Peak memory, MiB", "peak_kb", 1024, 0])
+	rows: [(["CPU seconds", "cpu_seconds", 1, 2], ["Peak memory, MiB", "peak_kb", 1024, 0])
 		as [$what, $name, $unit, $places] |
 		[$what, ((.varwatch, .gdb) | cell(.[$name] / $unit | fixed($places))), "at most gdb's",
 			verdict(.varwatch[$name] / .gdb[$name] <= 1)]]
