@@ -11,6 +11,7 @@
 #include <linux/elf.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sched/debug.h>
 #include <linux/stacktrace.h>
 
 #include <asm/irq_regs.h>
@@ -143,6 +144,11 @@ static inline unsigned int varwatch_save_stack(struct task_struct *task, unsigne
 	regs.ARM_fp = thread_saved_fp(task);
 	regs.ARM_r7 = thread_saved_fp(task);
 	return stack_trace_save_regs(&regs, frames, size, 0);
+#elif defined(CONFIG_PPC)
+	/* The walk starts with a slot that the context switch never fills. */
+	unsigned long stale = ((unsigned long *)task->thread.ksp)[STACK_FRAME_LR_SAVE];
+
+	return stack_trace_save_tsk(task, frames, size, !in_sched_functions(stale));
 #else
 	return stack_trace_save_tsk(task, frames, size, 0);
 #endif
