@@ -15,7 +15,7 @@
 static char *arena;
 static volatile pid_t targets[NR_TARGETS];
 static volatile struct {
-	unsigned long worked[VARWATCH_STACK_LIMIT + 1], refused, records;
+	unsigned long worked[VARWATCH_STACK_LIMIT + 1], calls, refused, records;
 } *tally;
 
 static bool one_in(unsigned int n)
@@ -58,6 +58,7 @@ static long call_in(int session, unsigned int op, unsigned long arg, size_t size
 	if (one_in(30))
 		size = size ? random_below(size) : 8;
 	result = try_call(op, arg, size, &(struct session) { .fd = session });
+	tally->calls++;
 	if (result >= 0) {
 		CHECK_LE(op, VARWATCH_STACK_LIMIT);
 		tally->worked[op]++;
@@ -249,10 +250,10 @@ static void ignore(int signal)
 {
 }
 
-/* Lives for a second or so, and ends while its threads are still calling. */
+/* Lives for some hundred calls, and ends while its threads are still calling. */
 static void be_caller(void)
 {
-	uint64_t end = now() + 500 * MSEC + random_below(SEC);
+	unsigned long end = tally->calls + 300 + random_below(1000);
 
 	arena = map_private(NR_PAGES * PAGE);
 	signal(SIGTRAP, ignore);
@@ -262,7 +263,7 @@ static void be_caller(void)
 		targets[i] = spawn(be_target);
 	for (int i = 0; i < 3; i++)
 		start_thread(call_at_random, NULL);
-	while (now() < end) {
+	while (tally->calls < end) {
 		int i = random_below(NR_TARGETS);
 
 		if (one_in(10))
