@@ -204,6 +204,19 @@ TEST(exec_starts_a_thread_at_the_entry_point_and_holds_it)
 	reap(pid);
 }
 
+TEST(a_thread_that_is_held_at_exec_has_closed_its_close_on_exec_files)
+{
+	int fds[2];
+	char byte;
+	pid_t pid;
+
+	OK(pipe2(fds, O_CLOEXEC | O_NONBLOCK));
+	pid = launch(exec_quitter, HOLD, FOREVER);
+	close(fds[1]);
+	expect_exec(pid, pid, VARWATCH_THREAD_HELD);
+	WAIT_FOR(read(fds[0], &byte, 1) == 0);
+}
+
 static void exec_from_thread(void)
 {
 	start_named("execer", exec_quitter);
