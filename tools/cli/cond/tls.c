@@ -20,7 +20,7 @@ struct tls_abi {
 	bool below;		/* the blocks precede the thread pointer */
 	uint8_t header_words;	/* between the thread pointer and the first block */
 	uint16_t pointer_bias;	/* the thread pointer is this far past its place */
-	uint16_t musl_dtv_bias;	/* and so is each entry in musl's DTV */
+	uint16_t dtv_bias;	/* and so is a block's address, in musl's DTV and a GOT */
 	int8_t glibc_dtv, musl_dtv;	/* words from the thread pointer to the DTV's address */
 	uint16_t index_type, distance_type, descriptor_type;	/* relocations */
 };
@@ -42,6 +42,7 @@ struct got_search {
 	uint64_t offset;
 	struct relocation best;
 	unsigned int rank;
+	bool has_offset;
 };
 
 static const struct tls_abi *find_abi(const struct module *module)
@@ -78,6 +79,12 @@ static void consider(const struct relocation *relocation, void *arg)
 	const struct tls_abi *abi = search->abi;
 	unsigned int type = relocation->type, rank;
 
+	/* An index may be followed by an offset. They are one entry, with this addend. */
+	if (relocation->address == search->best.address + sizeof(Elf32_Addr) &&
+	    type == R_PPC_DTPREL32 && abi->machine == EM_PPC) {
+		search->best.addend = relocation->addend;
+		search->has_offset = true;
+	}
 	if (!type || (symbol->name && !symbol->defined) ||
 	    (type != abi->index_type && type != abi->distance_type && type != abi->descriptor_type))
 		return;
@@ -88,6 +95,7 @@ static void consider(const struct relocation *relocation, void *arg)
 	if (rank > search->rank) {
 		search->rank = rank;
 		search->best = *relocation;
+		search->has_offset = false;
 	}
 }
 
@@ -106,7 +114,7 @@ static uint64_t indexed_block(struct cond_target *target, const struct tls_abi *
 	    !process_read_word(target, dtv + index * stride, &block) ||
 	    !block || block == process_wrap(target, -1))
 		return 0;
-	return musl ? block - abi->musl_dtv_bias : block;
+	return musl ? block - abi->dtv_bias : block;
 }
 
 /* A descriptor's argument is a distance, or points to an index and an offset. */
@@ -126,7 +134,7 @@ enum cond_result tls_address(struct module *module, uint64_t thread_pointer, uin
 	struct cond_target *target = module->target;
 	const struct tls_abi *abi = search.abi;
 	uint64_t value, block;
-	bool descriptor;
+	bool descriptor, indexed;
 
 	if (!thread_pointer)
 		return target_wait(target, "the thread has no thread-local storage yet");
@@ -146,8 +154,14 @@ enum cond_result tls_address(struct module *module, uint64_t thread_pointer, uin
 			       (descriptor ? module->image.word : 0), &value))
 		return target_wait(target, "%s is not loaded yet", module->name);
 
-	if (entry->type == abi->index_type ||
-	    (descriptor && read_descriptor_index(target, abi, value, &value)))
+	indexed = entry->type == abi->index_type;
+	/* On PowerPC, glibc turns the entry of a static block into 0 and a distance. */
+	if (indexed && !value && abi->machine == EM_PPC &&
+	    process_read_word(target, module->bias + entry->address + sizeof(Elf32_Addr), &value)) {
+		value -= search.has_offset ? 0 : abi->dtv_bias;
+		indexed = false;
+	}
+	if (indexed || (descriptor && read_descriptor_index(target, abi, value, &value)))
 		block = indexed_block(target, abi, thread_pointer, value);
 	else
 		block = thread_pointer + value - entry->symbol.value - entry->addend;
