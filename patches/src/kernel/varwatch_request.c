@@ -160,7 +160,9 @@ int varwatch_request_snapshot(struct varwatch_link *link, const void *unused)
 	/* Requests of one link are served in order. */
 	turn = link->nr_served + link->nr_requests;
 	varwatch_leave();
-	err = wait_event_killable(served, (int)(READ_ONCE(link->nr_served) - turn) >= 0);
+	/* As load, the caller would be a blocked task in its own snapshot. */
+	err = wait_event_state(served, (int)(READ_ONCE(link->nr_served) - turn) >= 0,
+			       (TASK_KILLABLE | TASK_NOLOAD));
 	varwatch_enter();
 	return err ? -EINTR : 0;
 }
