@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "bench.h"
@@ -155,6 +156,16 @@ static long run_ps(void)
 	return lines;
 }
 
+/* Not the elapsed time: the guest's clock races ahead while ps waits for a host's file. */
+static uint64_t children_cpu_time(void)
+{
+	struct rusage usage;
+
+	must(getrusage(RUSAGE_CHILDREN, &usage));
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ULL;
+}
+
 void bench_ps(void)
 {
 	uint64_t start;
@@ -164,8 +175,8 @@ void bench_ps(void)
 	set_sysctl("threads-max", 2 * THREADS);
 	start_sleepers(THREADS - 1);
 
-	start = now();
+	start = children_cpu_time();
 	if (run_ps() < THREADS)
 		errx(1, "ps did not list every thread");
-	figure(now() - start, "unused.%s.ps", kernel());
+	figure(children_cpu_time() - start, "unused.%s.ps", kernel());
 }
