@@ -156,6 +156,8 @@ TEST(with_5000_runnable_threads_the_report_says_how_many_it_left_out)
 	allow_time(3 * deadline());
 	values = map_private(PAGE);
 	s = open_session_with(0, 256 * KB, 0);
+	/* A first watch locks every mapping, and lockdep can count only 4,095 of them. */
+	add(s, WATCH(*values, GT, 0, .interval_ns = SEC));
 	/* A small kernel starts with 4,096. */
 	tune("/proc/sys/kernel/pid_max", "32768");
 	pthread_barrier_init(&barrier, NULL, 5001);
