@@ -111,6 +111,13 @@ static void report(struct task_struct *task, const struct varwatch_stack *info)
 	bool log, by_system, trap;
 
 	varwatch_enter();
+	/* One that is awake by now cannot be caught from here, but can report itself. */
+	if (task != current && (task_is_running(task) || task_curr(task))) {
+		varwatch_leave();
+		varwatch_stack_check(task, depth);
+		return;
+	}
+
 	reported = READ_ONCE(task->varwatch_stack.reported);
 	by_system = is_crossed(limit, reported, depth);
 	highest = by_system ? limit : reported;
