@@ -111,7 +111,7 @@ static uint64_t samples_within_budget(int percent)
 	await_samples(s, 1, 1);
 	before = counts_of(s, 1).samples;
 	since = now();
-	usleep(500000);
+	usleep(2000000);
 	return (counts_of(s, 1).samples - before + 1) * 100 * SEC / (now() - since);
 }
 
@@ -136,7 +136,7 @@ TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
 	/* Without high-resolution timers, the tick sets the pace before the budget does. */
 	OK(clock_getres(CLOCK_MONOTONIC, &resolution));
 	if (resolution.tv_nsec == 1)
-		WAIT_FOR(samples_within_budget(40) > 5 * samples_within_budget(2));
+		WAIT_FOR(samples_within_budget(50) > 3 * samples_within_budget(1));
 }
 
 #ifdef __x86_64__

@@ -39,6 +39,9 @@
 #define STALE_CLEAN_TOP	(U32_MAX - 1)	/* zero */
 #define STALE_UNKNOWN	U32_MAX		/* not */
 
+/* How much of the top that is */
+#define TOP_WORDS	16
+
 /* A new thread may pop the arguments that its creator has left it. */
 #define ABOVE_TOP	256
 
@@ -351,15 +354,17 @@ static void scan_new_stack(struct task_struct *child)
 /* Whoever has used a stack before has left a frame at its top. */
 static bool top_is_clean(unsigned long top)
 {
-	unsigned long words[16], any = 0;
-	int i;
+	const unsigned long __user *words = (void __user *)ALIGN_DOWN(top, sizeof(long));
+	unsigned long word = 0;
+	int i, err = 0;
 
-	if (copy_from_user_nofault(words, (void __user *)top - sizeof(words), sizeof(words)))
-		return !get_mm_counter(current->mm, MM_SWAPENTS);
+	pagefault_disable();
+	for (i = 1; i <= TOP_WORDS && !word && !err; i++)
+		err = get_user(word, words - i);
+	pagefault_enable();
 
-	for (i = 0; i < ARRAY_SIZE(words); i++)
-		any |= words[i];
-	return !any;
+	/* A page that is not there has never been used, unless it is in swap. */
+	return err ? !get_mm_counter(current->mm, MM_SWAPENTS) : !word;
 }
 
 /* Without a stack of its own, @child goes on with its parent's, history and all. */
