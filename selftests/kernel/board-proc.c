@@ -140,7 +140,7 @@ TEST(a_report_has_the_promised_lines)
 	CHECK_HAS(report, task);
 	CHECK_HAS(strstr(report, task), "\n  cpu:");
 	if (has_kallsyms())
-		CHECK_HAS(strstr(report, task), "pause+0x");
+		CHECK_HAS(strstr(report, task), PAUSE_FUNCTION "+0x");
 }
 
 TEST(variables_that_fire_in_one_tick_share_a_report)

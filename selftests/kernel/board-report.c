@@ -182,7 +182,7 @@ TEST(the_sleeping_threads_of_the_target_are_listed_first)
 		CHECK_EQ(task->flags, VARWATCH_TASK_TARGET);
 		CHECK_STR(task->comm, format("worker-%d", i));
 		CHECK_BETWEEN(task->time_ns, record->time_ns, now());
-		check_kernel_stack(record, task, "pause");
+		check_kernel_stack(record, task, PAUSE_FUNCTION);
 	}
 	for_each_section(task, record, TASK) {
 		bool is_target = task->flags & VARWATCH_TASK_TARGET;

@@ -187,4 +187,11 @@ void pin_task(pid_t tid, int cpu);
 void pin_to(int cpu);
 void set_fifo(int priority);
 
+/* Where pause() sleeps. Newer architectures have no such system call. */
+#ifdef SYS_pause
+#define PAUSE_FUNCTION	"pause"
+#else
+#define PAUSE_FUNCTION	"ppoll"
+#endif
+
 #endif
