@@ -328,6 +328,7 @@ TEST(a_huge_page_makes_a_stack_resident_but_not_deep)
 {
 	char *stack = (void *)(ADDR(map_private(6 * MB) + 2 * MB + PAGE) & ~(2 * MB - 1));
 
+	need_huge_pages();
 	OK(mprotect(stack - PAGE, PAGE, PROT_NONE));
 	OK(madvise(stack, 2 * MB, MADV_HUGEPAGE));
 	run_on_stack(stack, 2 * MB, check_excursion);

@@ -174,6 +174,7 @@ TEST(a_watched_huge_page_can_be_split)
 	volatile int32_t *var = (void *)area + 300 * PAGE + 64;
 	int id;
 
+	need_huge_pages();
 	OK(madvise(area, HUGE, MADV_HUGEPAGE));
 	id = watch(var, 500);
 	CHECK_EQ(huge_kb(), HUGE / KB);
@@ -189,6 +190,7 @@ TEST(watched_pages_can_be_collapsed_into_a_huge_one)
 	volatile int32_t *var = (void *)area + 300 * PAGE + 64;
 	int id = watch(var, 600);
 
+	need_huge_pages();
 	CHECK_EQ(huge_kb(), 0);
 	WAIT_FOR(!madvise(area, HUGE, MADV_COLLAPSE));
 	CHECK_EQ(huge_kb(), HUGE / KB);

@@ -183,6 +183,13 @@ void become(uid_t uid);
 pid_t spawn_as(int nth, void (*fn)(void));
 int nr_cpus(void);
 void need_cpus(int cpus);
+
+static inline void need_huge_pages(void)
+{
+	if (access("/sys/kernel/mm/transparent_hugepage", F_OK))
+		skip("no transparent huge pages, as with PREEMPT_RT");
+}
+
 void pin_task(pid_t tid, int cpu);
 void pin_to(int cpu);
 void set_fifo(int priority);
