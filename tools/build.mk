@@ -76,6 +76,8 @@ CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
 CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw),-ldw -lelf)
 endif
 CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
+# What cond/ and report/ need of the rest
+CLI_BASE_OBJS := $(patsubst %,$(BUILD)/tools/cli/%.o,escape path scalar units util)
 LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/lib/*.c))
 LIB_STATIC := $(BUILD)/libvarwatch.a
 LIB_SHARED := $(if $(filter 1,$(STATIC)),,$(BUILD)/libvarwatch.so)

@@ -6,7 +6,7 @@ subject_srcs := $(addprefix selftests/cli/,subject.c subject-threads.c subject.h
 
 SELFTESTS += $(addprefix $(cli_tests)/,subject board-library legacy)
 SELFTESTS_NATIVE += $(addprefix $(cli_tests)/,subject-musl linked libplugin.so guest-library-c++ \
-	host-units)
+	host-units) $(BUILD)/musl/varwatch
 
 $(cli_tests)/:
 	@mkdir -p $@
@@ -17,6 +17,9 @@ $(cli_tests)/subject: $(subject_srcs) $(BUILD)/flags | $(cli_tests)/
 $(cli_tests)/subject-musl: $(subject_srcs) | $(cli_tests)/
 	musl-gcc -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -static -o $@ $(filter %.c,$^)
 
+$(BUILD)/musl/varwatch: FORCE
+	$(MAKE) BUILD=$(@D) WITH_DWARF=0 $@
+
 $(cli_tests)/legacy: selftests/cli/legacy.c tools/lib/watch.h $(BUILD)/flags | $(cli_tests)/
 	$(cli_link)
 
@@ -26,7 +29,7 @@ $(cli_tests)/board-library: selftests/cli/library.c selftests/cli/tap.h $(LIB_ST
 $(cli_tests)/guest-library-c++: selftests/cli/library.c selftests/cli/tap.h $(LIB_STATIC) | $(cli_tests)/
 	$(CXX) -std=c++11 -Wall -Wextra -Werror $(VW_CPPFLAGS) -pthread -o $@ -x c++ $< -x none $(LIB_STATIC)
 
-$(cli_tests)/host-units: selftests/cli/units.c selftests/cli/tap.h $(BUILD)/tools/cli/util.o | $(cli_tests)/
+$(cli_tests)/host-units: selftests/cli/units.c selftests/cli/tap.h $(CLI_BASE_OBJS) | $(cli_tests)/
 	$(cli_link) $(CLI_CPPFLAGS)
 
 $(cli_tests)/libseven.so $(cli_tests)/libplugin.so: $(cli_tests)/lib%.so: selftests/cli/shared.c | $(cli_tests)/

@@ -53,7 +53,6 @@ the_headers_compile_as_strict_c_and_cxx() {
 }
 
 the_recorder_is_static_and_within_150_kb() {
-	make -s -C "$TOP" -j2 BUILD="$BUILD/musl" WITH_DWARF=0 "$BUILD/musl/varwatch"
 	readelf -l "$BUILD/musl/varwatch" >headers
 	assert_no_grep INTERP headers
 	refuses 2 "run 'report' on the host" "$BUILD/musl/varwatch" report capture

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "escape.h"
 #include "tap.h"
+#include "units.h"
 #include "util.h"
 
 static bool parses(typeof(parse_time) *parse, const char *text, uint64_t expected)

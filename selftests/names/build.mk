@@ -4,7 +4,7 @@
 
 NAMES := $(BUILD)/selftests/names
 names_fixtures := selftests/names/fixtures
-names_objs := $(filter $(BUILD)/tools/cli/cond/% $(BUILD)/tools/cli/util.o,$(CLI_OBJS))
+names_objs := $(filter $(BUILD)/tools/cli/cond/%,$(CLI_OBJS)) $(CLI_BASE_OBJS)
 names_programs := $(NAMES)/probe $(NAMES)/host-parser
 
 SELFTESTS += $(NAMES)/faults

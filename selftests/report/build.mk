@@ -3,8 +3,8 @@
 # Tests of captures and reports. unwind.sh compiles its subjects itself.
 
 REPORT := $(BUILD)/selftests/report
-report_objs := $(filter $(addprefix $(BUILD)/tools/cli/,report/% util.o cond/image.o cond/table.o),\
-	$(CLI_OBJS))
+report_objs := $(filter $(addprefix $(BUILD)/tools/cli/,report/% cond/image.o cond/table.o),\
+	$(CLI_OBJS)) $(CLI_BASE_OBJS) $(LIB_OBJS)
 
 SELFTESTS_NATIVE += $(REPORT)/forge
 

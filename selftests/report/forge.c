@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "report/report.h"
+#include "units.h"
 #include "util.h"
 
 #define PID		100

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "options.h"
+#include "units.h"
 #include "util.h"
 
 /* Root has no quota, so it gets room for the user stacks of over a hundred threads. */

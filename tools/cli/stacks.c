@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "monitor.h"
+#include "units.h"
 #include "util.h"
 
 /* Rows of text wait for the end, to form one table after the program's own output. */

@@ -5,7 +5,9 @@
 #include <varwatch.h>
 
 #include "commands.h"
+#include "escape.h"
 #include "report/report.h"
+#include "units.h"
 #include "util.h"
 
 #define PROC_FILE	"/proc/varwatch"

@@ -12,6 +12,7 @@
 
 #include <linux/varwatch.h>
 
+#include "path.h"
 #include "target.h"
 #include "util.h"
 
@@ -63,17 +64,14 @@ static bool runs_file(pid_t pid, const char *name)
 {
 	char link[32], path[PATH_MAX];
 	ssize_t len;
-	char *mark;
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
 	len = readlink(link, path, sizeof(path) - 1);
 	if (len <= 0)
 		return false;
 	path[len] = '\0';
-	mark = strstr(path, " (deleted)");
-	if (mark)
-		*mark = '\0';
-	return !strcmp(name[0] == '/' ? path : basename(path), name);
+	trim_deleted(path);
+	return !strcmp(name[0] == '/' ? path : base_name(path), name);
 }
 
 /* Field @number of /proc/PID/stat, as proc(5) counts; @rest is where the third starts. */

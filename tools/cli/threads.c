@@ -6,6 +6,7 @@
 
 #include "commands.h"
 #include "monitor.h"
+#include "units.h"
 #include "util.h"
 
 /* A person needs longer than a script. */

@@ -5,8 +5,9 @@
 #include <strings.h>
 
 #include "commands.h"
+#include "live.h"
+#include "units.h"
 #include "util.h"
-#include "view.h"
 #include "watches.h"
 
 #define DEFAULT_HISTORY	64
@@ -23,7 +24,7 @@ struct watcher {
 	const char *name;	/* of the process, from --name */
 	uint64_t retry_gap_ns;
 	uint64_t retry_ns;	/* when to look again for what is awaited */
-	uint64_t view_ns;
+	uint64_t live_ns;
 };
 
 enum {
@@ -300,7 +301,7 @@ static void run(struct watcher *watcher)
 
 	/* A process given by pid is of no interest once its last watch has ended. */
 	while (!watcher->options.pid || watches_remain(&watcher->watches)) {
-		uint64_t wake_ns = watcher->view_ns;
+		uint64_t wake_ns = watcher->live_ns;
 
 		if (is_awaiting(watcher) && watcher->retry_ns < wake_ns)
 			wake_ns = watcher->retry_ns;
@@ -321,8 +322,8 @@ static void run(struct watcher *watcher)
 		}
 		if (is_awaiting(watcher) && monotonic_ns() >= watcher->retry_ns)
 			retry(watcher);
-		if (HAS_VIEW && monotonic_ns() >= watcher->view_ns)
-			watcher->view_ns = view_update(&watcher->watches);
+		if (HAS_LIVE_VIEW && monotonic_ns() >= watcher->live_ns)
+			watcher->live_ns = live_update(&watcher->watches);
 	}
 }
 
@@ -332,7 +333,7 @@ static void stop(struct watcher *watcher)
 	struct monitor *monitor = watcher->watches.monitor;
 	const struct varwatch_record *record;
 
-	view_close();
+	live_close();
 	watcher->name = NULL;
 	if (watcher->watches.locals.count)
 		varwatch_subscribe(monitor->session, monitor->target.pid, 0, 0);
@@ -357,7 +358,9 @@ int cmd_watch(int argc, char **argv)
 
 	watches->monitor = monitor_open(&watcher.options);
 	start(&watcher);
-	watcher.view_ns = HAS_VIEW && output->stream && !output->json && view_open() ? 0 : NEVER;
+	watcher.live_ns = NEVER;
+	if (HAS_LIVE_VIEW && output->stream && !output->json && live_open())
+		watcher.live_ns = 0;
 	run(&watcher);
 	stop(&watcher);
 	cond_list_free(&watcher.parsed);

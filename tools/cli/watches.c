@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "path.h"
+#include "units.h"
 #include "util.h"
 #include "watches.h"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "escape.h"
 #include "place.h"
 
 static const char usage[] =

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "dwarf_info.h"
+#include "path.h"
 
 struct search {
 	struct lookup *lookup;
@@ -20,14 +21,7 @@ struct search {
 /* The statics of these have everyday names, and must not stand in for a mistyped one. */
 static bool is_runtime(const struct module *module)
 {
-	static const char *const prefixes[] = {
-		"libc.so", "libc-", "ld-", "libm.so", "libpthread", "libstdc++", "libgcc_s",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(module->name, prefixes[i], strlen(prefixes[i])))
-			return !module_is_program(module);
-	return false;
+	return is_runtime_library(module->name) && !module_is_program(module);
 }
 
 static bool searches(const struct search *search, struct module *module)

@@ -111,7 +111,7 @@ static bool import_unit(struct indexer *indexer, Dwarf_Die *die, Dwarf_Die *unit
 	return die_reference(die, DW_AT_import, unit) &&
 	       dwarf_cu_getdwarf(unit->cu) != indexer->module->debug->dwarf &&
 	       !tfind(unit->addr, &indexer->imported, compare_addresses) &&
-	       tsearch(unit->addr, &indexer->imported, compare_addresses);
+	       allocated(tsearch(unit->addr, &indexer->imported, compare_addresses));
 }
 
 static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_function, int depth)

@@ -76,7 +76,7 @@ static const struct family *get_family(Dwarf_Die *parent)
 		family->children = xgrow(family->children, family->count, sizeof(child.addr));
 		family->children[family->count++] = child.addr;
 	}
-	tsearch(family, &families, compare_families);
+	allocated(tsearch(family, &families, compare_families));
 	return family;
 }
 

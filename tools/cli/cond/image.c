@@ -20,16 +20,6 @@ struct section {
 	uint64_t start, end;		/* inside the file */
 };
 
-uint64_t image_decode(const struct image *image, const void *bytes, unsigned int size)
-{
-	const unsigned char *byte = bytes;
-	uint64_t value = 0;
-
-	for (unsigned int i = 0; i < size; i++)
-		value = value << 8 | byte[image->big_endian ? i : size - 1 - i];
-	return value;
-}
-
 static uint64_t load(const struct image *image, uint64_t at, unsigned int size)
 {
 	if (at > image->size || size > image->size - at)

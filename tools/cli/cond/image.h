@@ -9,6 +9,7 @@
 
 #include <elf.h>
 
+#include "scalar.h"
 #include "table.h"
 
 #define BUILD_ID_DIGITS	40
@@ -47,7 +48,10 @@ struct relocation {
 int image_open(struct image *image, const char *path);
 void image_close(struct image *image);
 
-uint64_t image_decode(const struct image *image, const void *bytes, unsigned int size);
+static inline uint64_t image_decode(const struct image *image, const void *bytes, unsigned int size)
+{
+	return load_word(bytes, size, image->big_endian);
+}
 
 /* These iterate: *@cursor starts at 0. */
 bool image_next_segment(const struct image *image, unsigned int type, unsigned int *cursor,

@@ -13,7 +13,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "escape.h"
 #include "syntax.h"
+#include "units.h"
 
 const char *const op_names[] = {
 	[VARWATCH_GT] = ">", [VARWATCH_GE] = ">=", [VARWATCH_LT] = "<", [VARWATCH_LE] = "<=",

@@ -4,6 +4,7 @@
 #define VARWATCH_COND_PLACE_H
 
 #include "report/report.h"
+#include "scalar.h"
 #include "syntax.h"
 #include "target.h"
 
@@ -26,21 +27,6 @@ struct cond {
 	struct enumeration *enumeration;
 	char *raw_text;			/* only for a target that is not running */
 };
-
-static inline bool is_float(uint8_t type)
-{
-	return type >= VARWATCH_F32;
-}
-
-static inline bool is_signed(uint8_t type)
-{
-	return !is_float(type) && !(type & 1);
-}
-
-static inline unsigned int type_size(uint8_t type)
-{
-	return is_float(type) ? 4 << (type - VARWATCH_F32) : 1 << (type - VARWATCH_U8) / 2;
-}
 
 static inline unsigned int place_bits(const struct place *place)
 {

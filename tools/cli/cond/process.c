@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "path.h"
 #include "target.h"
 
 /* Enough of a file to hold its program headers and build ID. */
@@ -21,15 +22,6 @@ static const char *proc_path(char path[PATH_MAX], const struct cond_target *targ
 {
 	snprintf(path, PATH_MAX, "%s/%s", target->proc, name);
 	return path;
-}
-
-static void trim_deleted(char *path)
-{
-	static const char mark[] = " (deleted)";
-	size_t len = strlen(path);
-
-	if (len >= sizeof(mark) && !strcmp(path + len - strlen(mark), mark))
-		path[len - strlen(mark)] = '\0';
 }
 
 /* Pick a thread to look through: the first one may have exited. Returns 0 or -errno. */

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <string.h>
 
+#include "path.h"
 #include "target.h"
 
 /* The wildcards stand for a multiarch name, such as arm-linux-gnueabihf. */
@@ -140,9 +141,7 @@ void program_add_needed(struct cond_target *target)
 		const char *name;
 
 		while ((name = image_next_dynamic_string(&module->image, DT_NEEDED, &cursor))) {
-			const char *slash = strrchr(name, '/');
-
-			if (!is_listed(target, slash ? slash + 1 : name) &&
+			if (!is_listed(target, base_name(name)) &&
 			    !program_add_library(module, name) && !target->missing)
 				target->missing = xstrdup(name);
 		}

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "escape.h"
 #include "syntax.h"
 
 static void underline(const char *from, const char *to, char mark)

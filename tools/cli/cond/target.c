@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "path.h"
 #include "syntax.h"
 #include "target.h"
 
@@ -40,12 +41,10 @@ void cond_target_close(struct cond_target *target)
 struct module *target_add_module(struct cond_target *target, const char *path)
 {
 	struct module *module = xcalloc(1, sizeof(*module)), **link = &target->modules;
-	const char *slash;
 
 	module->target = target;
 	module->path = xstrdup(path);
-	slash = strrchr(module->path, '/');
-	module->name = slash ? slash + 1 : module->path;
+	module->name = base_name(module->path);
 	module->loaded = true;
 	while (*link)
 		link = &(*link)->next;

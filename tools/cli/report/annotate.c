@@ -10,6 +10,7 @@
 
 #include "annotate.h"
 #include "cond/image.h"
+#include "scalar.h"
 #include "stream.h"
 #include "util.h"
 
@@ -132,8 +133,7 @@ void labels_add(struct labels *labels, const struct output_watch *watch)
 
 	declared->id = watch->id;
 	labels_remove(labels, watch->id);
-	if (!tsearch(declared, &labels->tree, compare_ids))
-		die(EXIT_FAILURE, "out of memory");
+	allocated(tsearch(declared, &labels->tree, compare_ids));
 }
 
 static void put_label(FILE *f, const struct declared *declared)

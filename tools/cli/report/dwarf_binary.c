@@ -156,8 +156,7 @@ static struct binary *get_binary(struct binaries *binaries, const struct mapping
 	binary = xmalloc(sizeof(*binary));
 	*binary = key;
 	binary->path = xstrdup(mapping->path);
-	if (!tsearch(binary, &binaries->tree, compare_binaries))
-		die(EXIT_FAILURE, "out of memory");
+	allocated(tsearch(binary, &binaries->tree, compare_binaries));
 	binaries->nr_binaries++;
 
 	find_files(binaries, mapping, machine, &binary->files);

@@ -10,6 +10,8 @@
 
 #include "binary.h"
 #include "format.h"
+#include "path.h"
+#include "scalar.h"
 #include "stream.h"
 
 #define SIGNAL_TRAP	5
@@ -69,13 +71,6 @@ static void add_number(struct core *core, uint64_t address, size_t size, uint64_
 
 	store_word(bytes, size, core->event->big_endian, value);
 	add_segment(core, address, bytes, size);
-}
-
-static size_t type_size(unsigned int type)
-{
-	if (type == VARWATCH_F32)
-		return 4;
-	return type >= VARWATCH_U8 && type <= VARWATCH_S32 ? 1 << (type - VARWATCH_U8) / 2 : 8;
 }
 
 /* A part of a variable, or a difference, does not tell what its bytes were. */

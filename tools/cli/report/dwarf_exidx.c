@@ -4,6 +4,7 @@
  * defines it. A stripped C library has nothing else, and most threads wait in it.
  */
 #include "binary.h"
+#include "scalar.h"
 
 #define SP		13
 #define LR		14

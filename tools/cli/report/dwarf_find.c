@@ -13,10 +13,10 @@
 
 #include "binary.h"
 #include "format.h"
+#include "path.h"
 #include "stream.h"
 
 #define DEBUG_DIR	"/usr/lib/debug"
-#define DELETED		" (deleted)"
 #define MAX_VISITS	500000		/* directory entries looked at for the index */
 
 struct indexed_file {
@@ -279,7 +279,7 @@ static void consider_image(struct hunt *hunt, const struct mapping *mapping)
 	int fd = memfd_create("image", MFD_CLOEXEC);
 
 	if (fd < 0 || write_all(fd, mapping->image, mapping->image_size))
-		die(EXIT_FAILURE, "out of memory");
+		out_of_memory();
 	consider_fd(hunt, fd, mapping->path);
 }
 
@@ -287,20 +287,16 @@ void find_files(struct binaries *binaries, const struct mapping *mapping, unsign
 		struct found *found)
 {
 	struct hunt hunt = { &mapping->head, machine, found };
-	const char *deleted = strstr(mapping->path, DELETED);
 	char *path;
 
 	if (mapping->image) {
 		consider_image(&hunt, mapping);
 		return;
 	}
-	if (deleted && deleted[strlen(DELETED)])
-		deleted = NULL;
-	/* Whatever has its name now is another file, unless an ID says otherwise. */
-	if (deleted && !mapping->head.build_id_len)
-		return;
-	path = xstrndup(mapping->path, deleted ? (size_t)(deleted - mapping->path) : SIZE_MAX);
-	hunt_by_path(binaries, &hunt, path);
+	path = xstrdup(mapping->path);
+	/* Whatever has a deleted file's name now is another, unless an ID says otherwise. */
+	if (!trim_deleted(path) || mapping->head.build_id_len)
+		hunt_by_path(binaries, &hunt, path);
 	free(path);
 
 	/* A debug file alone still gives names, and on some architectures unwind tables. */

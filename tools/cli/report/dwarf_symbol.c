@@ -183,7 +183,7 @@ void push_named_frames(struct binaries *binaries, struct binary *binary, uint64_
 	if (!node) {
 		node = tsearch(describe(binary->module, address), &binary->places, compare_places);
 		if (!node)
-			die(EXIT_FAILURE, "out of memory");
+			out_of_memory();
 		binaries->nr_places++;
 	}
 	for (size_t i = 0; i < (*node)->nr_calls; i++) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "binary.h"
+#include "scalar.h"
 #include "util.h"
 
 #define MAX_STEPS	65536

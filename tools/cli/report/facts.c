@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "escape.h"
 #include "format.h"
 
 #define MAX_FACTS	8	/* about the target's threads */

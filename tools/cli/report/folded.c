@@ -4,6 +4,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "escape.h"
 #include "format.h"
 #include "stream.h"
 
@@ -78,9 +79,7 @@ static void count_task(struct folded_state *state, const struct task *task)
 	put_frames(f, &task->kernel, "_[k]");
 	memory_close(f);
 
-	node = tsearch(stack, &state->tree, compare_lines);
-	if (!node)
-		die(EXIT_FAILURE, "out of memory");
+	node = allocated(tsearch(stack, &state->tree, compare_lines));
 	(*node)->count++;
 	if (*node != stack) {
 		free_stack(stack);

@@ -56,7 +56,6 @@ int view_end(struct view *view);
 #define FRAME_NAME_SIZE	320
 /* As fprintf(), but the only newline that stays one is that which ends @fmt. */
 __printf(2, 3) void put_text(FILE *f, const char *fmt, ...);
-const char *base_name(const char *path);
 /* @names is strings end to end, and then an empty one; past it, the name is "unknown". */
 const char *nth_name(const char *names, unsigned int index);
 const char *event_name(const struct event *event);

@@ -5,6 +5,7 @@
  */
 #include <inttypes.h>
 
+#include "escape.h"
 #include "html.h"
 
 /* What a browser still opens with ease. The page says what it leaves out. */
@@ -216,7 +217,7 @@ static void html_begin(struct view *view)
 	page->f = view->out;
 	page->text = fopencookie(page->f, "w", (cookie_io_functions_t){ .write = write_escaped });
 	if (!page->text)
-		die(EXIT_FAILURE, "out of memory");
+		out_of_memory();
 	setbuf(page->text, NULL);
 	fputs(html_page_start, page->f);
 }

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "html.h"
+#include "scalar.h"
+#include "units.h"
 
 #define WIDTH		540
 #define HEIGHT		210
@@ -97,7 +99,7 @@ static double tick_step(double range, double least)
 
 static void put_value_axis(const struct plot *plot)
 {
-	const bool integer = plot->type != VARWATCH_F32 && plot->type != VARWATCH_F64;
+	const bool integer = !is_float(plot->type);
 	const double range = plot->high - plot->low;
 	/* A large counter's ticks would all read the same, so they count from the least. */
 	const double base = fabs(plot->low) >= 1e7 && range < fabs(plot->low) / 10 ? plot->low : 0;
@@ -142,7 +144,7 @@ static void put_time_axis(const struct plot *plot)
 static void put_points(const struct plot *plot)
 {
 	for (size_t i = 0; i < plot->nr_samples; i++) {
-		double value = value_to_double(plot->type, plot->samples[i].value);
+		double value = varwatch_to_double(plot->type, plot->samples[i].value);
 
 		if (!isnan(value))
 			fprintf(plot->f, "%.1f,%.1f ", x_of(plot, plot->samples[i].time_ns),
@@ -166,7 +168,7 @@ static void put_samples(const struct plot *plot)
 
 		fprintf(plot->f, "<circle class='sample' cx='%.1f' cy='%.1f' r='4'>",
 			x_of(plot, sample->time_ns),
-			y_of(plot, value_to_double(plot->type, sample->value)));
+			y_of(plot, varwatch_to_double(plot->type, sample->value)));
 		fprintf(plot->f, "<title>%s at -%s</title></circle>",
 			value_text(value, plot->type, sample->value),
 			format_time(time, plot->start_ns + plot->span_ns - sample->time_ns));
@@ -175,7 +177,7 @@ static void put_samples(const struct plot *plot)
 
 static void put_bound(const struct plot *plot, const struct bound *bound)
 {
-	const double y = y_of(plot, value_to_double(bound->type, bound->value));
+	const double y = y_of(plot, varwatch_to_double(bound->type, bound->value));
 	char text[VALUE_TEXT_SIZE];
 
 	fputs("<g class='threshold'>", plot->f);
@@ -192,7 +194,7 @@ static void put_trigger(const struct plot *plot, uint64_t value)
 	fputs("<g class='trigger'>", plot->f);
 	put_line(plot->f, "", RIGHT, TOP - 4, RIGHT, BOTTOM);
 	fprintf(plot->f, "<circle cx='%.1f' cy='%.1f' r='4.5'/>", RIGHT,
-		y_of(plot, value_to_double(plot->type, value)));
+		y_of(plot, varwatch_to_double(plot->type, value)));
 	put_label(plot->f, RIGHT, TOP - 10, "end", "trigger:", value_text(text, plot->type, value));
 	fputs("</g>\n", plot->f);
 }
@@ -213,11 +215,11 @@ void put_plot(FILE *f, const struct hit *hit)
 
 	plot.start_ns = plot.samples[0].time_ns;
 	plot.span_ns = fired.time_ns > plot.start_ns ? fired.time_ns - plot.start_ns : 0;
-	widen(&plot, value_to_double(plot.type, fired.value));
+	widen(&plot, varwatch_to_double(plot.type, fired.value));
 	for (size_t i = 0; i < plot.nr_samples; i++)
-		widen(&plot, value_to_double(plot.type, plot.samples[i].value));
+		widen(&plot, varwatch_to_double(plot.type, plot.samples[i].value));
 	for (size_t i = 0; i < nr_bounds; i++)
-		widen(&plot, value_to_double(bounds[i].type, bounds[i].value));
+		widen(&plot, varwatch_to_double(bounds[i].type, bounds[i].value));
 
 	fprintf(f, "<svg viewBox='0 0 %d %d' role='img' aria-label='History'>\n", WIDTH, HEIGHT);
 	put_value_axis(&plot);

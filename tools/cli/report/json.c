@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "escape.h"
 #include "report.h"
 #include "stream.h"
 #include "util.h"
@@ -105,7 +106,7 @@ void json_bool(struct json *json, const char *key, bool truth)
 
 void json_value(struct json *json, const char *key, unsigned int type, uint64_t value)
 {
-	double number = value_to_double(type, value);
+	double number = varwatch_to_double(type, value);
 	char text[VALUE_TEXT_SIZE];
 
 	if (isfinite(number))

@@ -56,7 +56,7 @@ static void put_counter(struct json *json, int32_t pid, const char *name, const 
 			const struct varwatch_sample *sample)
 {
 	/* A counter has no place for these; the trigger's own value is in its instant. */
-	if (!isfinite(value_to_double(hit->attr.type, sample->value)))
+	if (!isfinite(varwatch_to_double(hit->attr.type, sample->value)))
 		return;
 	begin_event(json, "C", name, sample->time_ns, pid, 0);
 	json_value(json, "value", hit->attr.type, sample->value);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "record.h"
+#include "scalar.h"
 #include "util.h"
 
 /*
@@ -12,24 +13,6 @@
 #define RECORD_LAYOUT	"42244888"
 #define ATTR_LAYOUT	"cccccccc888844cc448888"
 #define REGS_LAYOUT	"88224"
-
-uint64_t load_word(const void *from, size_t size, bool big_endian)
-{
-	const uint8_t *bytes = from;
-	uint64_t value = 0;
-
-	for (size_t i = 0; i < size; i++)
-		value = value << 8 | bytes[big_endian ? i : size - 1 - i];
-	return value;
-}
-
-void store_word(void *to, size_t size, bool big_endian, uint64_t value)
-{
-	uint8_t *bytes = to;
-
-	for (size_t i = 0; i < size; i++, value >>= 8)
-		bytes[big_endian ? size - 1 - i : i] = value;
-}
 
 /* Returns false if @size bytes are too few for @layout. */
 static bool convert(void *to, const uint8_t *from, size_t size, const char *layout, bool big_endian)

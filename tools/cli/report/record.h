@@ -195,8 +195,6 @@ struct section_walk {
 };
 
 /* record.c */
-uint64_t load_word(const void *from, size_t size, bool big_endian);
-void store_word(void *to, size_t size, bool big_endian, uint64_t value);
 /* Returns 1 for a section, 0 at the end, or -1 for one that does not fit. */
 int next_section(struct section_walk *walk, struct section *section);
 /* Returns false if the record is malformed. Call event_free() in either case. */

@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include <linux/varwatch.h>
+#include <varwatch.h>
 
 /* What to do if the capture file exists */
 enum capture_policy {
@@ -87,7 +87,6 @@ void output_forget(struct output *out, uint32_t id);
 #define VALUE_TEXT_SIZE 32
 /* All digits of an integer; the fewest that give a float back; "nan", "inf", "-inf". */
 char *value_text(char buf[VALUE_TEXT_SIZE], unsigned int type, uint64_t value);
-double value_to_double(unsigned int type, uint64_t value);
 /* Exact for 64-bit integers too; false if either is NaN. */
 bool value_is_less(unsigned int type, uint64_t a, uint64_t b);
 
@@ -123,8 +122,5 @@ void json_value(struct json *json, const char *key, unsigned int type, uint64_t 
 /* Strings, since they do not fit a double: decimal, and "0x" and hexadecimal. */
 void json_time(struct json *json, const char *key, uint64_t ns);
 void json_address(struct json *json, const char *key, uint64_t address);
-
-/* "varwatch report"; argv[0] is "report". Returns the exit status. */
-int cmd_report(int argc, char **argv);
 
 #endif /* VARWATCH_REPORT_H */

@@ -23,15 +23,11 @@ int write_all(int fd, const void *bytes, size_t size)
 
 FILE *memory_stream(char **bytes, size_t *size)
 {
-	FILE *f = open_memstream(bytes, size);
-
-	if (!f)
-		die(EXIT_FAILURE, "out of memory");
-	return f;
+	return allocated(open_memstream(bytes, size));
 }
 
 void memory_close(FILE *f)
 {
 	if (ferror(f) || fclose(f))
-		die(EXIT_FAILURE, "out of memory");
+		out_of_memory();
 }

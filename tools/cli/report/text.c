@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "format.h"
+#include "units.h"
 
 #define LATEST_VALUES	8
 #define BAR_WIDTH	20
@@ -22,9 +23,9 @@ static void put_range(FILE *f, const struct hit *hit)
 	for (size_t i = 1; i < hit->nr_history; i++) {
 		uint64_t value = hit->history[i].value;
 
-		if (value_is_less(type, value, least) || isnan(value_to_double(type, least)))
+		if (value_is_less(type, value, least) || isnan(varwatch_to_double(type, least)))
 			least = value;
-		if (value_is_less(type, most, value) || isnan(value_to_double(type, most)))
+		if (value_is_less(type, most, value) || isnan(varwatch_to_double(type, most)))
 			most = value;
 	}
 	fprintf(f, "min %s", value_text(text, type, least));

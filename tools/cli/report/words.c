@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "escape.h"
 #include "format.h"
+#include "path.h"
 
 #define MAX_PERIOD	16	/* frames in one round of a recursion */
 #define MAX_MEMBERS	6	/* tasks of a group that are named */
@@ -18,24 +20,14 @@ void put_text(FILE *f, const char *fmt, ...)
 	bool line = fmt[strlen(fmt) - 1] == '\n';
 	va_list args;
 	char *text;
-	int len;
 
 	va_start(args, fmt);
-	len = vasprintf(&text, fmt, args);
+	text = xvasprintf(fmt, args);
 	va_end(args);
-	if (len < 0)
-		die(EXIT_FAILURE, "out of memory");
-	put_escaped_n(f, text, len - line);
+	put_escaped_n(f, text, strlen(text) - line);
 	if (line)
 		putc('\n', f);
 	free(text);
-}
-
-const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
 }
 
 const char *nth_name(const char *names, unsigned int index)
@@ -122,15 +114,8 @@ const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame)
 
 static bool in_runtime(const struct frame *frame)
 {
-	static const char prefixes[] =
-		"libc.so\0libc-\0libm.so\0libpthread\0ld-\0libstdc++\0[vdso]\0";
-
-	if (!frame->module || (frame->file && !strncmp(frame->file, "/usr/include/", 13)))
-		return true;
-	for (const char *prefix = prefixes; *prefix; prefix += strlen(prefix) + 1)
-		if (!strncmp(base_name(frame->module), prefix, strlen(prefix)))
-			return true;
-	return false;
+	return !frame->module || is_runtime_library(frame->module) ||
+	       (frame->file && !strncmp(frame->file, "/usr/include/", 13));
 }
 
 const struct frame *own_frame(const struct task *task)

@@ -9,9 +9,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "escape.h"
+#include "live.h"
 #include "report/stream.h"
 #include "util.h"
-#include "view.h"
 
 #define MAX_ROWS	24
 #define MAX_SPARKS	60
@@ -46,7 +47,7 @@ static struct {
 } view;
 
 /* Also runs in a signal handler. */
-void view_close(void)
+void live_close(void)
 {
 	if (view.shown && write(STDOUT_FILENO, ERASE_VIEW, sizeof(ERASE_VIEW) - 1) > 0)
 		view.shown = false;
@@ -54,7 +55,7 @@ void view_close(void)
 
 static void suspend(int signal)
 {
-	view_close();
+	live_close();
 	raise(signal == SIGTSTP ? SIGSTOP : signal);
 }
 
@@ -71,7 +72,7 @@ static bool locale_is_utf8(void)
 	return false;
 }
 
-bool view_open(void)
+bool live_open(void)
 {
 	struct sigaction action = { .sa_handler = suspend, .sa_flags = SA_RESTART };
 
@@ -81,7 +82,7 @@ bool view_open(void)
 	sigaction(SIGTSTP, &action, NULL);
 	action.sa_flags |= SA_RESETHAND;
 	sigaction(SIGQUIT, &action, NULL);
-	atexit(view_close);
+	atexit(live_close);
 	return true;
 }
 
@@ -250,7 +251,7 @@ static void draw(const struct watches *watches)
 	free(frame);
 }
 
-uint64_t view_update(const struct watches *watches)
+uint64_t live_update(const struct watches *watches)
 {
 	const struct varwatch_attr *attr = &watches->defaults;
 	/* Often enough to see every sample before it leaves the history, within reason. */

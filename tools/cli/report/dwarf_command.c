@@ -11,28 +11,15 @@
 #include <unistd.h>
 
 #include "capture.h"
+#include "commands.h"
 #include "format.h"
+#include "units.h"
 
-#if WITH_DWARF
 #define FORMAT_NAMES	"text, json, html, perfetto, folded, csv or core"
-#define SEARCH_USAGE \
-	"  --sysroot DIR     the target's files, or its unstripped binaries\n" \
-	"  --debug-dir DIR   more binaries or debug files; may be repeated\n"
-#define EXAMPLES \
-	"  varwatch report --sysroot output/staging incident.vw\n" \
-	"  varwatch report --format html -o incident.html incident.vw\n" \
-	"  varwatch report --format core -o core incident.vw && gdb ./server core\n"
-#else
-#define FORMAT_NAMES	"text or json (the full build has more)"
-#define SEARCH_USAGE	""
-#define EXAMPLES	""
-#endif
 
 static const struct format *const formats[] = {
 	&text_format, &json_format,
-#if WITH_DWARF
 	&html_format, &perfetto_format, &folded_format, &csv_format, &core_format,
-#endif
 };
 
 static const char usage[] =
@@ -44,11 +31,14 @@ static const char usage[] =
 	"  --json            the same as --format json\n"
 	"  -o FILE           write there, not to standard output\n"
 	"  --record N        only the Nth trigger or snapshot, from 1\n"
-	SEARCH_USAGE
+	"  --sysroot DIR     the target's files, or its unstripped binaries\n"
+	"  --debug-dir DIR   more binaries or debug files; may be repeated\n"
 	"\n"
 	"Examples:\n"
 	"  varwatch report incident.vw\n"
-	EXAMPLES;
+	"  varwatch report --sysroot output/staging incident.vw\n"
+	"  varwatch report --format html -o incident.html incident.vw\n"
+	"  varwatch report --format core -o core incident.vw && gdb ./server core\n";
 
 struct config {
 	const char *capture;

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Files, and the names that the kernel gives them. */
+#ifndef VARWATCH_PATH_H
+#define VARWATCH_PATH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+const char *base_name(const char *path);
+
+/* Cuts off the mark that /proc puts after an unlinked file; false if it has none. */
+bool trim_deleted(char *path);
+
+/* Whether @path is the C or C++ library, the dynamic linker or the vDSO. */
+bool is_runtime_library(const char *path);
+
+/* The start of a file in /proc, as a string; an empty one if it cannot be read. */
+void read_small_file(const char *path, char *text, size_t size);
+
+#endif
