@@ -6,6 +6,8 @@
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+PATH=${RECORDER_DIR:-$BUILD}:$PATH
+
 a_program_is_armed_and_untraced_at_main() {
 	run varwatch watch -w 's32@depth > 150' --json -- "$SUBJECT" inspect ramp
 	assert_status 0
