@@ -114,6 +114,8 @@ int varwatch_call_failed(int error, int operation, uintptr_t arg, size_t size)
 		message = watch_cause(error, (const void *)arg);
 	else if (operation == VARWATCH_OPEN && error == ERANGE)
 		message = "out of range: a buffer has 16K to 64M, and a user stack at most 1M";
+	else if (operation == VARWATCH_SNAPSHOT && error == EBUSY)
+		message = "too many snapshots of that process are waiting; try again";
 	else if (error == ENOENT)
 		message = operation == VARWATCH_RELEASE ? "that thread is not held" :
 			  "no such watch: it has ended or was removed";
