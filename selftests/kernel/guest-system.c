@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Watches through CPU hotplug, freezing, the OOM killer and failing allocations. */
+#include <sys/ptrace.h>
+
 #include "calls.h"
 #include "cgroup.h"
 
@@ -145,6 +147,64 @@ TEST(a_target_is_oom_killed_while_it_adds_watches)
 		EXPECT_END(s, 0, EXIT);
 		WAIT_FOR(!find_rows(pid, NULL, NULL));
 	}
+}
+
+static void watch_and_be_held(void)
+{
+	add(NULL, WATCH(depth, GT, 0));
+	WAIT_FOR(*stage);
+	OK(ptrace(PTRACE_TRACEME, 0, NULL, NULL));
+	raise(SIGSTOP);
+}
+
+/* process_mrelease() does the OOM reaper's work, where a notifier may not block. */
+TEST(a_target_whose_memory_is_reaped_becomes_unreadable)
+{
+	int id, pidfd;
+	pid_t pid;
+
+	stage = map_shared(PAGE);
+	s = open_session();
+	depth = -7;
+	pid = spawn(watch_and_be_held);
+	pidfd = OK(syscall(SYS_pidfd_open, pid, 0));
+	id = add(s, WATCH(depth, GE, 0, .pid = pid));
+	*stage = 1;
+	CHECK(WIFSTOPPED(wait_status(pid)));
+	AWAIT_VALUE(s, id, -7);
+
+	/* It stops again on its way out, with its memory and its watches still there. */
+	OK(ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACEEXIT));
+	OK(ptrace(PTRACE_CONT, pid, NULL, NULL));
+	CHECK_EQ(wait_status(pid) >> 16, PTRACE_EVENT_EXIT);
+	OK(syscall(SYS_process_mrelease, pidfd, 0));
+	await_unreadable(s, id);
+	CHECK_EQ(counts_of(s, id).triggers, 0);
+}
+
+static long long interrupts_for_calls(void)
+{
+	long long first, second;
+
+	CHECK(sscanf(strstr(read_text("/proc/interrupts"), "CAL:"), "CAL: %lld %lld", &first,
+		     &second) == 2);
+	return first + second;
+}
+
+/* With jump labels, each start or end of tracking patches code on every CPU. */
+TEST(a_user_who_keeps_switching_stack_tracking_causes_no_storm_of_interrupts)
+{
+	long long before;
+	uint64_t since;
+
+	need_cpus(2);
+	become(test_user(0));
+	s = open_session();
+	since = now();
+	before = interrupts_for_calls();
+	for (int i = 0; i < 1000; i++)
+		OK(try_follow(s, 0, i % 2 ? 0 : VARWATCH_FOLLOW_STACKS, 0));
+	CHECK_LE(interrupts_for_calls() - before, 100 * ((now() - since) / SEC + 2));
 }
 
 TEST(a_session_is_charged_to_the_memory_cgroup)

@@ -102,6 +102,22 @@ static bool keeps_pages(const struct mmu_notifier_range *range)
 	return range->event == MMU_NOTIFY_PROTECTION_PAGE || range->event == MMU_NOTIFY_SOFT_DIRTY;
 }
 
+/*
+ * The OOM reaper forbids sleeping, so that it never waits for a task that waits for
+ * memory. With PREEMPT_RT this lock sleeps, but its holders wait for no memory.
+ */
+static void lock_to_invalidate(struct varwatch_space *space, const struct mmu_notifier_range *range)
+	__acquires(&space->lock)
+{
+	bool exempt = IS_ENABLED(CONFIG_PREEMPT_RT) && !mmu_notifier_range_blockable(range);
+
+	if (exempt)
+		non_block_end();
+	spin_lock(&space->lock);
+	if (exempt)
+		non_block_start();
+}
+
 static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
 	struct varwatch_space *space = to_space(notifier);
@@ -109,7 +125,7 @@ static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_noti
 	if (keeps_pages(range))
 		return 0;
 
-	spin_lock(&space->lock);
+	lock_to_invalidate(space, range);
 	if (space->invalidating++) {
 		space->start = min(space->start, range->start);
 		space->end = max(space->end, range->end);
@@ -129,7 +145,7 @@ static void invalidate_end(struct mmu_notifier *notifier, const struct mmu_notif
 	if (keeps_pages(range))
 		return;
 
-	spin_lock(&space->lock);
+	lock_to_invalidate(space, range);
 	space->invalidating--;
 	if (space->forgot && !xa_empty(&space->pages))
 		wake_resolver();

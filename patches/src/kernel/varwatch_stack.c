@@ -51,12 +51,8 @@
 /* A limit for a main stack that has none */
 #define ENDLESS		(U32_MAX - 2)
 
-DEFINE_STATIC_KEY_FALSE(varwatch_stack_tracking);
-
-static bool is_tracking(void)
-{
-	return static_branch_unlikely(&varwatch_stack_tracking);
-}
+/* Any user can switch it, and patching the code interrupts every CPU. */
+DEFINE_STATIC_KEY_DEFERRED_FALSE(varwatch_stack_key, HZ);
 
 /* As of its last entry into the kernel; 0 if the task has no user stack now. */
 unsigned long varwatch_user_sp(struct task_struct *task)
@@ -383,7 +379,7 @@ void varwatch_stack_clone(struct task_struct *child, const struct kernel_clone_a
 	child->varwatch_stack.peak = 0;
 	child->varwatch_stack.reported = 0;
 	child->varwatch_stack.stale = top_is_clean(top) ? STALE_CLEAN_TOP : STALE_UNKNOWN;
-	if (is_tracking())
+	if (varwatch_stack_tracking())
 		scan_new_stack(child);
 }
 
@@ -430,6 +426,22 @@ static bool follows_stacks(struct varwatch_link *link)
 	return link->follow & VARWATCH_FOLLOW_STACKS;
 }
 
+static bool is_followed(void)
+{
+	struct varwatch_target *target;
+	struct varwatch_link *link;
+	bool followed = false;
+
+	varwatch_enter();
+	target = varwatch_target_of(current);
+	if (target) {
+		list_for_each_entry(link, &target->links, target_node)
+			followed |= follows_stacks(link);
+	}
+	varwatch_leave();
+	return followed;
+}
+
 /* The calling thread is done with its stack, through exit or exec. */
 void varwatch_stack_farewell(void)
 {
@@ -439,9 +451,10 @@ void varwatch_stack_farewell(void)
 	struct varwatch_link *link;
 	int err;
 
-	if (!is_tracking() || !current->mm)
+	if (!varwatch_stack_tracking() || !current->mm || !is_followed())
 		return;
 
+	/* Not under varwatch_mutex, which nobody holds while waiting for mmap_lock. */
 	mmap_read_lock(current->mm);
 	err = varwatch_stack_measure(current, current->mm, &init_pid_ns, &info);
 	mmap_read_unlock(current->mm);
@@ -471,9 +484,9 @@ void varwatch_stack_farewell(void)
 void varwatch_stack_follow(bool on)
 {
 	if (on)
-		static_branch_inc(&varwatch_stack_tracking);
+		static_branch_deferred_inc(&varwatch_stack_key);
 	else
-		static_branch_dec(&varwatch_stack_tracking);
+		static_branch_slow_dec_deferred(&varwatch_stack_key);
 }
 
 /* Every ps reads this for every thread, so it walks no pages and waits for no lock. */

@@ -3,7 +3,7 @@
 #ifndef _LINUX_VARWATCH_STACK_H
 #define _LINUX_VARWATCH_STACK_H
 
-#include <linux/jump_label.h>
+#include <linux/jump_label_ratelimit.h>
 #include <linux/types.h>
 
 struct kernel_clone_args;
@@ -15,7 +15,12 @@ struct vm_area_struct;
 #ifdef CONFIG_VARWATCH_STACK
 
 /* On while a limit is set or a session follows stacks. */
-DECLARE_STATIC_KEY_FALSE(varwatch_stack_tracking);
+extern struct static_key_false_deferred varwatch_stack_key;
+
+static __always_inline bool varwatch_stack_tracking(void)
+{
+	return static_branch_unlikely(&varwatch_stack_key.key);
+}
 
 void varwatch_stack_clone(struct task_struct *child,
 			  const struct kernel_clone_args *args);
@@ -31,13 +36,13 @@ void __varwatch_stack_madvise(unsigned long start, size_t len);
 static inline void varwatch_stack_fault(struct vm_area_struct *vma,
 					unsigned long addr, unsigned int flags)
 {
-	if (static_branch_unlikely(&varwatch_stack_tracking))
+	if (varwatch_stack_tracking())
 		__varwatch_stack_fault(vma, addr, flags);
 }
 
 static inline void varwatch_stack_madvise(unsigned long start, size_t len)
 {
-	if (static_branch_unlikely(&varwatch_stack_tracking))
+	if (varwatch_stack_tracking())
 		__varwatch_stack_madvise(start, len);
 }
 
