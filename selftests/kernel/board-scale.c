@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many watches, many intervals and many threads leave the machine usable. */
+#include <limits.h>
+#include <linux/futex.h>
 #include <sys/resource.h>
 
 #include "calls.h"
@@ -144,11 +146,13 @@ TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
 }
 
 #ifdef __x86_64__
-static pthread_barrier_t barrier;
+/* Not a barrier: if one of the crowd came last, it would have to wake the rest from within it. */
+static volatile int go;
 
 static void *join_the_crowd(void *unused)
 {
-	pthread_barrier_wait(&barrier);
+	while (!go)
+		syscall(SYS_futex, &go, FUTEX_WAIT_PRIVATE, 0, NULL);
 	spin();
 }
 
@@ -164,12 +168,12 @@ TEST(with_5000_runnable_threads_the_report_says_how_many_it_left_out)
 	add(s, WATCH(*values, GT, 0, .interval_ns = SEC));
 	/* A small kernel starts with 4,096. */
 	tune("/proc/sys/kernel/pid_max", "32768");
-	pthread_barrier_init(&barrier, NULL, 5001);
 	OK(setpriority(PRIO_PROCESS, 0, 19));
 	for (int i = 0; i < 5000; i++)
 		start_thread_sized(32 * KB, join_the_crowd, NULL);
 	set_fifo(10);
-	pthread_barrier_wait(&barrier);
+	go = 1;
+	OK(syscall(SYS_futex, &go, FUTEX_WAKE_PRIVATE, INT_MAX));
 
 	do {
 		add(s, WATCH(*values, EQ, 0, .flags = VARWATCH_F_ONESHOT));

@@ -66,17 +66,28 @@ static void swap_out(volatile int32_t *var)
 	WAIT_FOR(!madvise((void *)var, PAGE, MADV_PAGEOUT) && (pte_of(var) & SWAPPED));
 }
 
-TEST(a_watched_page_can_be_swapped_out_and_is_right_when_it_returns)
+/* Before Linux 6.9, MADV_PAGEOUT spares a page that is kept young. */
+static void page_out_watched(volatile int32_t *var)
 {
-	volatile int32_t *touched = map_private(PAGE), *left = map_private(PAGE);
-	int first = watch(touched, 100), second = watch(left, 200), major, minor;
+	int major, minor;
 
 	CHECK(sscanf(read_text("/proc/sys/kernel/osrelease"), "%d.%d", &major, &minor) == 2);
-	if (major == 6 && minor < 9)
-		skip("before Linux 6.9, MADV_PAGEOUT spares a page that is kept young");
+	if (major > 6 || minor >= 9) {
+		swap_out(var);
+	} else {
+		OK(madvise((void *)var, PAGE, MADV_PAGEOUT));
+		CHECK(pte_of(var) & PRESENT);
+	}
+}
+
+TEST(a_watched_page_is_right_after_it_was_told_to_go_to_swap)
+{
+	volatile int32_t *touched = map_private(PAGE), *left = map_private(PAGE);
+	int first = watch(touched, 100), second = watch(left, 200);
+
 	start_swap();
-	swap_out(touched);
-	swap_out(left);
+	page_out_watched(touched);
+	page_out_watched(left);
 	munmap(memset(map_private(4 * MB), 0x55, 4 * MB), 4 * MB);
 	check_still_right(first, touched);
 	OK(swapoff(SWAP_DEVICE));
@@ -319,10 +330,8 @@ TEST(device_memory_is_refused)
 
 TEST(secret_memory_is_refused)
 {
-	int fd = syscall(SYS_memfd_secret, 0);
+	int fd = OK(syscall(SYS_memfd_secret, 0));
 
-	if (fd < 0)
-		skip("boot with secretmem.enable=1");
 	OK(ftruncate(fd, PAGE));
 	check_refused(fd, 0, PROT_READ | PROT_WRITE);
 }

@@ -1,16 +1,22 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# What depends on boot parameters, each set in a guest of its own.
+# usage: selftests/kernel/host-boot.sh [OPTION...]
+#
+# What depends on boot parameters, each set in a guest of its own. The options
+# of tools/vm/run choose another guest than Linux 6.1.
 
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+
+guest=${*:---kernel 6.1}
 
 # boot PARAMETERS CASE...: run these cases of booted.c.
 boot() {
 	parameters=$1
 	shift
-	"$TOP/tools/vm/run" --kernel 6.1 --timeout 800 --append "$parameters" -- \
+	# shellcheck disable=SC2086
+	"$TOP/tools/vm/run" $guest --timeout 800 --append "$parameters" -- \
 		"$BUILD/selftests/kernel/booted" "$@"
 }
 
