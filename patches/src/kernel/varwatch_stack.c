@@ -454,7 +454,7 @@ void varwatch_stack_farewell(void)
 	if (!varwatch_stack_tracking() || !current->mm || !is_followed())
 		return;
 
-	/* Not under varwatch_mutex, which nobody holds while waiting for mmap_lock. */
+	/* This may wait for long, so not under varwatch_mutex. */
 	mmap_read_lock(current->mm);
 	err = varwatch_stack_measure(current, current->mm, &init_pid_ns, &info);
 	mmap_read_unlock(current->mm);
