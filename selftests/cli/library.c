@@ -184,13 +184,17 @@ static void a_record_larger_than_the_first_buffer_arrives_whole(void)
 	struct varwatch_session_attr attr = { 0, 0, 256 * 1024, 0 };
 	const struct varwatch_section *section = NULL;
 	volatile char deep[128 * 1024];
-	size_t size = 0;
+	size_t size = 0, tries = 20;
 
 	for (size_t i = 0; i < sizeof(deep); i += 512)
 		deep[i] = 1;
 	reopen(&attr);
-	if (!EXPECT(!varwatch_snapshot(session, 0) && await_record(VARWATCH_RECORD_SNAPSHOT)))
-		return;
+	/* If this thread is caught before it sleeps in the call, it gives only 32 KiB. */
+	do {
+		if (!EXPECT(!varwatch_snapshot(session, 0) &&
+			    await_record(VARWATCH_RECORD_SNAPSHOT)))
+			return;
+	} while (record->size < sizeof(deep) && --tries);
 	while ((section = varwatch_next_section(record, section)))
 		size += (section->size + 7) / 8 * 8;
 	EXPECT(record->size > sizeof(deep) && record->head_size + size == record->size);

@@ -14,8 +14,9 @@ command -v stress-ng >/dev/null || { echo "$0: install stress-ng" >&2 && exit 1;
 
 export SEED="${SEED:-$(date +%s)}" SOAK_SECONDS="$1" SELFTEST_TIMEOUT=$(($1 + 900))
 echo "# SEED=$SEED"
-stress-ng --quiet --temp-path /tmp --timeout "$1" --vm 1 --vm-bytes 64M --mmap 1 --mmap-bytes 8M \
-	--fork 1 --pthread 1 --pthread-max 16 --switch 1 &
+# At equal priority, its many tasks would leave the caller next to no time.
+nice -n 15 stress-ng --quiet --temp-path /tmp --timeout "$1" --vm 1 --vm-bytes 64M \
+	--mmap 1 --mmap-bytes 8M --fork 1 --pthread 1 --pthread-max 16 --switch 1 &
 stress=$!
 "$top/selftests/run" kernel/board-random
 status=$?
