@@ -4,10 +4,10 @@
    :header-rows: 1
 
    "","Measured","Target",""
-   "Text, CONFIG_VARWATCH alone","37,656","at most 24,576","MISSED"
-   "Text, with everything","48,711","at most 40,960","MISSED"
-   "Constants, with everything","2,643","",""
-   "Memory when unused, with everything","6,926","at most 16,384","met"
+   "Text, CONFIG_VARWATCH alone","37,947","at most 24,576","MISSED"
+   "Text, with everything","49,312","at most 40,960","MISSED"
+   "Constants, with everything","2,827","",""
+   "Memory when unused, with everything","6,906","at most 16,384","met"
    "Memory for a watch","247","at most 256","met"
    "The same, if it is alone on its page","349","",""
    "The same, with 64 samples of history","4,558","",""
