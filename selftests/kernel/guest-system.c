@@ -239,16 +239,35 @@ static bool stop_injecting(int fd)
 }
 
 /* Run @fn in one new process after another, until it exits with 1 for want of allocations. */
-static void fail_each_allocation(void (*fn)(void))
+static void fail_allocations_from(int first, void (*fn)(void))
 {
 	int status = 0;
 
-	tune("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
-	tune("/sys/kernel/debug/failslab/verbose", "0");
-	for (nth = 1; !status; nth++)
+	for (nth = first; !status; nth++)
 		status = wait_status(spawn(fn));
 	CHECK_EQ(status, 1 << 8);
+}
+
+static void fail_each_allocation(void (*fn)(void))
+{
+	tune("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
+	tune("/sys/kernel/debug/failslab/verbose", "0");
+	fail_allocations_from(1, fn);
 	CHECK_GE(nth, 3);
+}
+
+/*
+ * How many allocations a fork makes varies from one to the next, so a pass can
+ * step over the one that sets @stage. That is among the last.
+ */
+static void fail_until_staged(void (*fn)(void))
+{
+	stage = map_shared(PAGE);
+	allow_time(3 * deadline());
+	fail_each_allocation(fn);
+	for (int pass = 0; pass < 30 && !*stage; pass++)
+		fail_allocations_from(nth > 20 ? nth - 20 : 1, fn);
+	CHECK(*stage);
 }
 
 static void operate_without_memory(void)
@@ -338,9 +357,7 @@ static void start_thread_without_memory(void)
 
 TEST(an_exact_watch_that_cannot_cover_a_new_thread_ends_and_says_so)
 {
-	stage = map_shared(PAGE);
-	fail_each_allocation(start_thread_without_memory);
-	CHECK(*stage);
+	fail_until_staged(start_thread_without_memory);
 }
 
 static void fork_without_memory(void)
@@ -367,7 +384,5 @@ static void fork_without_memory(void)
 
 TEST(a_child_that_cannot_be_followed_is_counted_as_lost)
 {
-	stage = map_shared(PAGE);
-	fail_each_allocation(fork_without_memory);
-	CHECK(*stage);
+	fail_until_staged(fork_without_memory);
 }
