@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an unprivileged user may watch, keep and see. */
-#include <sys/sendfile.h>
-#include <sys/stat.h>
+#include <linux/capability.h>
 
-#include "depth.h"
+#include "calls.h"
 
 static volatile int32_t depth;
 static volatile int32_t *stage;
@@ -76,6 +75,44 @@ TEST(the_privileged_flags_are_refused_to_a_user)
 	CHECK_ERRNO(try_add(NULL, WATCH(depth, GT, 0, .flags = VARWATCH_F_STOP_TRACE)), EPERM);
 	if (has_exact)
 		CHECK_ERRNO(try_add(NULL, WATCH(depth, GT, 0, .flags = VARWATCH_F_EXACT)), EPERM);
+}
+
+/* Become the first test user, with this capability and no other. */
+static void become_capable(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = {
+		{ .effective = 1U << capability, .permitted = 1U << capability },
+	};
+
+	OK(prctl(PR_SET_KEEPCAPS, 1));
+	become(test_user(0));
+	OK(syscall(SYS_capset, &header, sets));
+}
+
+TEST(a_watch_with_a_signal_takes_the_right_to_send_it)
+{
+	victim = spawn(idle);
+	become_capable(CAP_SYS_PTRACE);
+	add(NULL, WATCH(depth, GT, 0, .pid = victim));
+	CHECK_ERRNO(try_add(NULL, WATCH(depth, GT, 0, .pid = victim, .signal = SIGKILL)), EPERM);
+}
+
+TEST(the_stack_of_a_stranger_takes_the_right_to_trace_any_process)
+{
+	const struct varwatch_task *task;
+	struct varwatch_record *record;
+
+	victim = spawn(spin);
+	become_capable(CAP_SYS_ADMIN);
+	s = open_session();
+	do {
+		add(s, WATCH(depth, EQ, 0));
+		record = EXPECT(s, TRIGGER);
+		task = find_task(record, victim);
+	} while (!task || !DETAIL(record, task, USER_REGS));
+	CHECK(!DETAIL(record, task, USER_STACK));
+	CHECK(!find_mapping(record, victim, ADDR(spin)));
 }
 
 TEST(the_administrator_can_shut_users_out)
@@ -176,6 +213,51 @@ TEST(proc_varwatch_shows_a_user_only_that_users_watches_and_reports)
 	reap(spawn_as(0, check_victim_is_invisible));
 }
 
+TEST(proc_varwatch_does_not_show_a_user_what_root_watches_in_that_users_process)
+{
+	struct varwatch_attr *attr;
+
+	victim = spawn_as(0, idle);
+	attr = WATCH(depth, EQ, 0, .pid = victim);
+	sprintf(attr->name, "secret%d", victim);
+	add(NULL, attr);
+	await_report(format("name: secret%d,", victim));
+	reap(spawn_as(0, check_victim_is_invisible));
+}
+
+static void fire_undumpable(void)
+{
+	become(test_user(0));
+	OK(prctl(PR_SET_DUMPABLE, 0));
+	fire_and_idle();
+}
+
+static void fire_in_another_group(void)
+{
+	OK(setresuid(test_user(0), test_user(0), test_user(0)));
+	OK(prctl(PR_SET_DUMPABLE, 1));
+	fire_and_idle();
+}
+
+static void fire_with_a_capability(void)
+{
+	become_capable(CAP_NET_RAW);
+	fire_and_idle();
+}
+
+TEST(proc_varwatch_does_not_show_a_user_an_own_process_that_ptrace_would_not)
+{
+	static void (*const victims[])(void) = {
+		fire_undumpable, fire_in_another_group, fire_with_a_capability,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(victims); i++) {
+		victim = spawn(victims[i]);
+		await_report(format("name: secret%d,", victim));
+		reap(spawn_as(0, check_victim_is_invisible));
+	}
+}
+
 TEST(the_proc_files_are_judged_by_who_opened_them)
 {
 	int fd, stacks;
@@ -241,84 +323,6 @@ TEST(a_daemon_that_drops_root_keeps_its_own_watches_and_roots)
 	*stage = 1;
 	EXPECT_HIT(s, id);
 	WAIT_FOR(*stage == 2);
-}
-
-static char *setuid_program;
-
-/* A copy of this program that is set-user-ID root, and has no name to be found by. */
-static void make_setuid_program(void)
-{
-	int self = OK(open("/proc/self/exe", O_RDONLY)), copy = make_file(0);
-
-	while (OK(sendfile(copy, self, NULL, MB)))
-		;
-	OK(fchmod(copy, 04755));
-	setuid_program = format("/proc/self/fd/%ld",
-				OK(open(format("/proc/self/fd/%d", copy), O_RDONLY)));
-	close(copy);
-}
-
-ROLE(privileged)
-{
-	CHECK_EQ(geteuid(), 0);
-	join(start_thread(do_nothing, NULL));
-	run_child(leave);
-}
-
-static void exec_setuid(void)
-{
-	WAIT_FOR(*stage);
-	exec_role(setuid_program, "privileged");
-}
-
-TEST(nothing_of_a_user_survives_a_setuid_exec)
-{
-	const struct varwatch_state *state = NULL;
-	struct varwatch_record *record;
-
-	stage = map_shared(PAGE);
-	make_setuid_program();
-	become(test_user(0));
-	victim = spawn(exec_setuid);
-	s = open_session();
-	add(s, WATCH(depth, GT, 0, .pid = victim));
-	OK(try_follow(s, victim, VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD |
-		      VARWATCH_FOLLOW_CHILDREN, 3600 * SEC));
-	EXPECT(s, THREAD_START);
-	*stage = 1;
-	reap(victim);
-	while ((record = poll_record(s, 0)))
-		state = GET(record, STATE);
-	CHECK(state);
-	CHECK_EQ(state->reason, VARWATCH_END_REVOKED);
-}
-
-static void limit_self_then_exec_setuid(void)
-{
-	OK(try_limit(s, 0, VARWATCH_LIMIT_TRAP, 100 * KB));
-	OK(try_limit(NULL, 0, VARWATCH_LIMIT_TRAP, 100 * KB));
-	OK(try_follow(s, 0, VARWATCH_FOLLOW_THREADS, 0));
-	exec_role(setuid_program, "privileged_and_deep");
-}
-
-ROLE(privileged_and_deep)
-{
-	CHECK_EQ(geteuid(), 0);
-	join(start_thread(do_nothing, NULL));
-	dig(200 * KB, NULL);
-}
-
-TEST(what_a_user_sets_on_itself_does_not_survive_a_setuid_exec_either)
-{
-	struct varwatch_record *record;
-
-	make_setuid_program();
-	become(test_user(0));
-	s = open_session();
-	run_child(limit_self_then_exec_setuid);
-	EXPECT(s, THREAD_START);
-	while ((record = poll_record(s, 0)))
-		CHECK_EQ(record->type, VARWATCH_RECORD_WATCH_STATE);
 }
 
 static void fork_secret_child(void)

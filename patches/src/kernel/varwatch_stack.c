@@ -297,19 +297,24 @@ int varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
 int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
 			   struct varwatch_stack *info)
 {
-	struct mm_struct *mm = mm_access(task, PTRACE_MODE_READ_FSCREDS);
+	struct mm_struct *mm;
+	bool again;
 	int err;
 
-	if (IS_ERR_OR_NULL(mm))
-		return mm == ERR_PTR(-EACCES) ? -EPERM : PTR_ERR(mm) ?: -ESRCH;
+	do {
+		mm = mm_access(task, PTRACE_MODE_READ_FSCREDS);
+		if (IS_ERR_OR_NULL(mm))
+			return mm == ERR_PTR(-EACCES) ? -EPERM : PTR_ERR(mm) ?: -ESRCH;
 
-	memset(info, 0, sizeof(*info));
-	err = mmap_read_lock_killable(mm);
-	if (!err) {
-		err = varwatch_stack_measure(task, mm, ns, info);
-		mmap_read_unlock(mm);
-	}
-	mmput(mm);
+		memset(info, 0, sizeof(*info));
+		err = mmap_read_lock_killable(mm);
+		if (!err) {
+			err = varwatch_stack_measure(task, mm, ns, info);
+			mmap_read_unlock(mm);
+		}
+		again = !err && varwatch_has_left(task, mm);
+		mmput(mm);
+	} while (again);
 	return err;
 }
 
@@ -507,6 +512,8 @@ void varwatch_stack_status(struct seq_file *m, struct task_struct *task, struct 
 		depth = top - sp <= (task->varwatch_stack.size ?: task_rlimit(task, RLIMIT_STACK)) ?
 			top - sp : 0;
 	}
+	if (varwatch_has_left(task, mm))
+		return;
 
 	seq_put_decimal_ull_width(m, "stack usage:\t", DIV_ROUND_UP(max(depth, 0L), SZ_1K), 8);
 	seq_puts(m, " kB\n");
@@ -519,7 +526,8 @@ void varwatch_stack_label(struct seq_file *m, struct vm_area_struct *vma, struct
 	struct mm_struct *mm = vma->vm_mm;
 
 	if (!mm || vma->vm_file || top <= vma->vm_start || top > vma->vm_end ||
-	    (vma->vm_start <= mm->start_stack && mm->start_stack <= vma->vm_end))
+	    (vma->vm_start <= mm->start_stack && mm->start_stack <= vma->vm_end) ||
+	    varwatch_has_left(task, mm))
 		return;
 
 	seq_pad(m, ' ');

@@ -7,6 +7,16 @@
 
 #include "varwatch_internal.h"
 
+/*
+ * Whether what has been read of @task may be of a later program than that of @mm.
+ * A right to @mm does not reach there, and a stack's address can be a secret.
+ */
+static inline bool varwatch_has_left(struct task_struct *task, struct mm_struct *mm)
+{
+	smp_rmb(); /* pairs with varwatch_exec_commit() */
+	return READ_ONCE(task->mm) != mm;
+}
+
 /* varwatch_stack.c */
 unsigned long varwatch_user_sp(struct task_struct *task);
 struct vm_area_struct *varwatch_stack_vma(struct task_struct *task, struct mm_struct *mm);

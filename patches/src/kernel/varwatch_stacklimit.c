@@ -195,7 +195,7 @@ static void confirm(struct task_struct *task)
 	}
 
 	/* During exec, the stack pointer and the memory are of different programs. */
-	if (depth > 0 && !data_race(!!task->in_execve) && READ_ONCE(task->mm) == mm) {
+	if (depth > 0 && !data_race(!!task->in_execve) && !varwatch_has_left(task, mm)) {
 		if (!info.tid)
 			varwatch_stack_check(task, depth);
 		else if (may_have_crossed(task, info.current_bytes))

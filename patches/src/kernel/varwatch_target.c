@@ -164,9 +164,10 @@ struct varwatch_target *varwatch_target_get(struct task_struct *task)
 
 	/*
 	 * From here on the hooks wait for varwatch_mutex. What happened before
-	 * they could see the pointer, the caller sees. Pairs with the barrier in
-	 * varwatch_creds_changed(), with that of atomic_dec_and_test() on
-	 * signal->live in do_exit(), and through the lock with copy_process().
+	 * they could see the pointer, the caller sees. Pairs with the barriers in
+	 * varwatch_creds_changed() and varwatch_exec_commit(), with that of
+	 * atomic_dec_and_test() on signal->live in do_exit(), and through the
+	 * lock with copy_process().
 	 */
 	smp_mb();
 	read_lock(&tasklist_lock);
@@ -418,11 +419,10 @@ void __varwatch_fork(struct task_struct *child)
 	leave_hook(target);
 }
 
-/* @secure covers changes of security label too, which the ids would not show. */
-void __varwatch_exec_begin(bool secure)
+void __varwatch_exec_begin(void)
 {
-	struct varwatch_link *link, *next;
 	struct varwatch_target *target;
+	struct varwatch_link *link;
 
 	varwatch_stack_farewell();
 
@@ -431,9 +431,26 @@ void __varwatch_exec_begin(bool secure)
 		return;
 
 	varwatch_flush(target);
+	list_for_each_entry(link, &target->links, target_node)
+		link->exec_tid = task_pid_nr_ns(current, link->session->ns);
+	leave_hook(target);
+}
+
+/*
+ * Links can be made on the strength of the old program for as long as it has its
+ * memory, so only now have all of them been. @secure covers changes of security
+ * label too, which the ids would not show.
+ */
+void __varwatch_exec_commit(bool secure)
+{
+	struct varwatch_target *target = enter_hook();
+	struct varwatch_link *link, *next;
+
+	if (!target)
+		return;
+
 	list_for_each_entry_safe(link, next, &target->links, target_node) {
 		link->self = false;
-		link->exec_tid = task_pid_nr_ns(current, link->session->ns);
 		if (secure && !varwatch_may_ptrace_in(link->cred, current_user_ns()))
 			varwatch_link_end(link, VARWATCH_END_REVOKED);
 	}

@@ -11,7 +11,8 @@
 #include <uapi/linux/varwatch.h>
 
 void __varwatch_fork(struct task_struct *child);
-void __varwatch_exec_begin(bool secure);
+void __varwatch_exec_begin(void);
+void __varwatch_exec_commit(bool secure);
 void __varwatch_exec(void);
 void __varwatch_exit(bool group_dead);
 void __varwatch_creds_changed(void);
@@ -56,10 +57,22 @@ static inline void varwatch_fork(struct task_struct *child)
 }
 
 /* The old program's threads and memory are still there. */
-static inline void varwatch_exec_begin(bool secure)
+static inline void varwatch_exec_begin(void)
 {
 	if (varwatch_is_target(current))
-		__varwatch_exec_begin(secure);
+		__varwatch_exec_begin();
+}
+
+/* They are gone, and exec_update_lock is held until the credentials are new too. */
+static inline void varwatch_exec_commit(bool secure)
+{
+	if (!IS_ENABLED(CONFIG_VARWATCH))
+		return;
+
+	/* Pairs with varwatch_target_get(): either it sees the new mm, or we see it. */
+	smp_mb();
+	if (varwatch_is_target(current))
+		__varwatch_exec_commit(secure);
 }
 
 /* The new program is loaded, and has not run yet. */
