@@ -588,6 +588,7 @@ int varwatch_request_snapshot(struct varwatch_link *link, const void *unused);
 void varwatch_snapshot(struct varwatch_request *request, struct varwatch_draft *draft);
 
 /* varwatch_symbols.c */
+bool varwatch_name_frame(char *name, unsigned long addr);
 void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session);
 
 /* varwatch_probe.c */

@@ -6,6 +6,7 @@
  * after the process has gone, who may read which parts and under which pids.
  */
 #include <linux/cred.h>
+#include <linux/kallsyms.h>
 #include <linux/pid_namespace.h>
 #include <linux/proc_fs.h>
 #include <linux/ratelimit.h>
@@ -238,15 +239,17 @@ static void print_task(struct reader *r, struct varwatch_task *task, struct pid 
 	     task->flags & VARWATCH_TASK_ORIGIN ? ", made the store" : "");
 }
 
-static void print_frames(struct reader *r, struct varwatch_section *section)
+static noinline_for_stack void print_frames(struct reader *r, struct varwatch_section *section)
 {
 	u64 *frame = varwatch_body(section), *end = (void *)frame + varwatch_tail_size(section);
+	char name[KSYM_SYMBOL_LEN];
 
-	/* %pB prints the address itself, where it finds no symbol. */
-	for (; frame < end; frame++)
-		if ((r->sees & VARWATCH_SEES_ADDRS) ||
-		    (IS_ENABLED(CONFIG_KALLSYMS) && kernel_text_address(*frame)))
-			line(r, "  %pB", (void *)(unsigned long)*frame);
+	for (; frame < end; frame++) {
+		if (varwatch_name_frame(name, *frame))
+			line(r, "  %s", name);
+		else if (r->sees & VARWATCH_SEES_ADDRS)
+			line(r, "  0x%llx", *frame);
+	}
 }
 
 static void print_report(struct reader *r)

@@ -19,17 +19,22 @@ static struct varwatch_section *find(struct varwatch_record *record,
 	return NULL;
 }
 
+/* Writes KSYM_SYMBOL_LEN bytes at most. Returns false if all it has is the address. */
+bool varwatch_name_frame(char *name, unsigned long addr)
+{
+	return sprint_backtrace(name, addr) && name[0] != '0';
+}
+
 static struct varwatch_section *add(struct varwatch_draft *draft, unsigned long addr)
 {
 	static char name[KSYM_SYMBOL_LEN];
 	struct varwatch_symbol *symbol;
 	int size;
 
-	/* For an address that it does not know, this prints the address. */
-	size = sprint_backtrace(name, addr) + 1;
-	if (size == 1 || name[0] == '0')
+	if (!varwatch_name_frame(name, addr))
 		return NULL;
 
+	size = strlen(name) + 1;
 	symbol = varwatch_add(draft, SYMBOL, varwatch_symbol, size);
 	if (!symbol)
 		return NULL;
