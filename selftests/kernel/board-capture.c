@@ -131,6 +131,34 @@ TEST(as_much_stack_is_copied_as_the_session_asks_for)
 	}
 }
 
+static void *sleep_as_thread(void *tid)
+{
+	*(volatile pid_t *)tid = gettid();
+	sleep_with_marker();
+	return NULL;
+}
+
+TEST(the_copy_of_a_stack_ends_with_its_mapping)
+{
+	char *base = memset(map_private(256 * KB), 1, 256 * KB), *end = base + 128 * KB;
+	const struct varwatch_memory *stack;
+	struct varwatch_record *record;
+	pthread_attr_t attr;
+	pthread_t thread;
+	pid_t tid;
+
+	OK(mprotect(end, 128 * KB, PROT_READ));
+	pthread_attr_init(&attr);
+	CHECK_EQ(pthread_attr_setstack(&attr, base, end - base), 0);
+	CHECK_EQ(pthread_create(&thread, &attr, sleep_as_thread, &tid), 0);
+	WAIT_FOR(marker_at && task_state(tid) == 'S');
+
+	record = snapshot(open_session_with(0, 0, 64 * KB), 0);
+	check_stack(record, get_task(record, tid));
+	stack = DETAIL(record, get_task(record, tid), USER_STACK);
+	CHECK_EQ(stack->addr + tail_size(stack), ADDR(end));
+}
+
 TEST(a_session_can_do_without_user_stacks)
 {
 	pid_t tid = start_sleeper();

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A watch reads what is at its address now, whatever happens to the mapping. */
+#include <sys/ptrace.h>
+
 #include "calls.h"
 
 #define CANARY	0x5ca1ab1e
@@ -297,4 +299,28 @@ TEST(a_freed_page_is_never_read)
 		map_at((void *)var, PAGE);
 	}
 	CHECK_EQ(counts_of(s, id).triggers, 0);
+}
+
+static void exec_under_tracer(void)
+{
+	OK(ptrace(PTRACE_TRACEME, 0, NULL, NULL));
+	OK(raise(SIGSTOP));
+	exec_role(NULL, "quitter");
+}
+
+/* A tracer stops an exec after the old memory is freed, and before its watches end. */
+TEST(memory_that_exec_has_freed_is_not_read)
+{
+	static volatile int32_t old;
+	pid_t pid = spawn(exec_under_tracer);
+	int id;
+
+	CHECK(WIFSTOPPED(wait_status(pid)));
+	id = add(NULL, WATCH(old, NE, 0, .pid = pid));
+	await_samples(NULL, id, 1);
+	OK(ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACEEXEC));
+	OK(ptrace(PTRACE_CONT, pid, NULL, NULL));
+	CHECK_EQ(wait_status(pid) >> 16, PTRACE_EVENT_EXEC);
+	await_unreadable(NULL, id);
+	CHECK_EQ(counts_of(NULL, id).triggers, 0);
 }

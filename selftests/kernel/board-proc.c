@@ -287,12 +287,20 @@ TEST(the_kernel_log_is_rate_limited)
 {
 	int log = open_kernel_log(), logged = 0;
 	struct session *s = open_session();
-	int id = add(s, WATCH(depth, EQ, 0, .flags = VARWATCH_F_LOG | EVERY_SAMPLE));
+	uint64_t since = now(), most;
+	int id = add(s, WATCH(depth, EQ, 0, .flags = VARWATCH_F_LOG | EVERY_SAMPLE)), before;
 
 	for (int i = 0; i < 60; i++)
 		skip_to(s, VARWATCH_RECORD_TRIGGER);
 	OK(try_remove(s, id));
-	while (kernel_logged(log, "Threshold reached:"))
-		logged++;
-	CHECK_LE(logged, totals_of(s).counts.triggers - 20);
+	most = most_log_entries(now() - since);
+
+	/* They are printed by a worker, some time later. */
+	do {
+		before = logged;
+		sleep(1);
+		while (kernel_logged(log, "Threshold reached:"))
+			logged++;
+	} while (logged > before);
+	CHECK_LE(logged, most);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Floors, quotas and system-wide limits: the excess is refused and the rest goes on. */
-#include <dirent.h>
-
 #include "calls.h"
 
 static volatile int32_t depth;
@@ -128,6 +126,32 @@ TEST(buffers_and_history_are_charged_to_the_user)
 	WAIT_FOR(try_struct(VARWATCH_OPEN, &attr, NULL) > 0);
 }
 
+static void grant_kb(int kb)
+{
+	OK(seteuid(0));
+	OK(write_text(SYSCTL("max_user_kb"), format("%d", kb)));
+	OK(seteuid(test_user(0)));
+}
+
+TEST(a_subscription_and_a_waiting_snapshot_are_charged_to_the_user_too)
+{
+	struct varwatch_session_attr attr = { .buffer_bytes = 64 * KB };
+	struct session s;
+	int kb = 64;
+
+	tune(SYSCTL("max_user_kb"), "0");
+	OK(setresuid(test_user(0), test_user(0), 0));
+	while ((s.fd = try_struct(VARWATCH_OPEN, &attr, NULL)) < 0)
+		grant_kb(kb++);
+	CHECK_ERRNO(try_follow(&s, 0, VARWATCH_FOLLOW_THREADS, 0), EDQUOT);
+	while (try_follow(&s, 0, VARWATCH_FOLLOW_THREADS, 0))
+		grant_kb(kb++);
+	CHECK_ERRNO(try_snapshot(&s, 0), EDQUOT);
+	grant_kb(kb + 8);
+	for (int i = 0; i < 10; i++)
+		OK(try_snapshot(&s, 0));
+}
+
 TEST(the_system_wide_limits_bind_root_too)
 {
 	int first;
@@ -197,23 +221,15 @@ TEST(a_bad_sysctl_value_is_refused_and_the_old_one_stays)
 /* How many of varwatch's kernel threads there are at this priority, or with -1 at any. */
 static int count_kernel_threads(int priority)
 {
-	DIR *proc = opendir("/proc");
+	pid_t threads[] = {
+		find_kernel_thread("varwatch/pages"), find_kernel_thread("varwatch/snap"),
+	};
 	struct sched_param param;
-	struct dirent *entry;
 	int count = 0;
 
-	while ((entry = readdir(proc))) {
-		int pid = atoi(entry->d_name), fd = open(format("/proc/%d/comm", pid), O_RDONLY);
-		char comm[16] = "";
-
-		if (fd < 0)
-			continue;
-		if (read(fd, comm, 8) == 8 && !strcmp(comm, "varwatch") && !getpgid(pid) &&
-		    !sched_getparam(pid, &param))
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		if (threads[i] && !sched_getparam(threads[i], &param))
 			count += priority < 0 || param.sched_priority == priority;
-		close(fd);
-	}
-	closedir(proc);
 	return count;
 }
 

@@ -345,3 +345,22 @@ TEST(depth_on_a_signal_stack_does_not_count)
 	raise(SIGUSR1);
 	CHECK_EQ(traps, 0);
 }
+
+/* Last, as it uses up the lines that a process's own limit may log. */
+TEST(a_user_can_neither_flood_the_log_nor_crowd_out_the_system_limit)
+{
+	int log = open_kernel_log(), logged = 0;
+	uint64_t since = now();
+
+	OK(prctl(PR_SET_NAME, "digger"));
+	limit_system("log");
+	become(test_user(0));
+	OK(try_limit(NULL, 0, 0, 32 * KB));
+	/* A larger stack each time, so that it is new and the crossing is a fault. */
+	for (int i = 0; i < 120; i++)
+		dig_in_thread((128 + 4 * i) * KB, 48 * KB, NULL);
+	while (kernel_logged(log, "(digger)"))
+		logged++;
+	CHECK_LE(logged, most_log_entries(now() - since));
+	await_line(log, getpid(), dig_in_thread(ROOM, OVER, NULL), "digger");
+}

@@ -127,5 +127,7 @@ struct stack_row {
 
 bool find_stack_row(pid_t tid, struct stack_row *row);
 bool has_kallsyms(void);
+/* Returns 0 if there is none. */
+pid_t find_kernel_thread(const char *name);
 
 #endif

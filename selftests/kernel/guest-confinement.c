@@ -55,6 +55,7 @@ static void look_from_inside(void)
 			CHECK_BETWEEN(mapping->pid, 1, spinner);
 	}
 	CHECK_EQ(find_rows(1, NULL, NULL), 6);
+	CHECK_EQ(find_rows(0, NULL, NULL), 0);
 	await_report(", pid 1, ");
 	CHECK(!strstr(read_text("/proc/varwatch"), "outsider"));
 	CHECK(find_stack_row(spinner, &row));

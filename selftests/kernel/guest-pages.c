@@ -117,12 +117,15 @@ TEST(reclaim_takes_an_idle_page_and_leaves_the_watched_one_beside_it)
 	stalled = map_private(PAGE);
 	unwatched = map_private(PAGE);
 	churn = map_private(8 * MB);
-	*unwatched = 1;
 	id = watch(stalled, 300);
 	tune(CGROUP("memory.high"), "4M");
-	for (size_t at = 0; pte_of(unwatched) & PRESENT; at = (at + 128 * KB) % (8 * MB)) {
-		memset(churn + at, 1, 128 * KB);
-		await_samples(s, id, 10);
+	/* Setting the watch has touched its page, which spares it for one round. */
+	for (int round = 0; round < 3; round++) {
+		*unwatched = 1;
+		for (size_t at = 0; pte_of(unwatched) & PRESENT; at = (at + 128 * KB) % (8 * MB)) {
+			memset(churn + at, 1, 128 * KB);
+			await_samples(s, id, 10);
+		}
 	}
 	AWAIT_VALUE(s, id, 300);
 	OK(write_text(CGROUP("memory.high"), "max"));

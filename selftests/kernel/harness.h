@@ -155,6 +155,12 @@ int write_text(const char *path, const char *text);
 int open_kernel_log(void);
 bool kernel_logged(int log, const char *part);
 
+/* What the kernel's usual rate limit, ten in five seconds, can let through in @ns */
+static inline int most_log_entries(uint64_t ns)
+{
+	return 10 * (ns / (5 * SEC) + 2);
+}
+
 void *map_private(size_t size);
 void *map_shared(size_t size);
 void *map_at(void *addr, size_t size);

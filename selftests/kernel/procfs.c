@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses /proc/varwatch and /proc/stackmon, and fails the case on a malformed row. */
+#include <dirent.h>
+
 #include "calls.h"
 
 int find_rows(pid_t pid, const char *name, struct watch_row *found)
@@ -73,4 +75,25 @@ bool find_stack_row(pid_t tid, struct stack_row *row)
 bool has_kallsyms(void)
 {
 	return !access("/proc/kallsyms", F_OK);
+}
+
+pid_t find_kernel_thread(const char *name)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+	pid_t found = 0;
+
+	while (!found && (entry = readdir(proc))) {
+		int pid = atoi(entry->d_name), fd = open(format("/proc/%d/comm", pid), O_RDONLY);
+		char comm[32] = "";
+
+		if (fd < 0)
+			continue;
+		if (read(fd, comm, sizeof(comm) - 1) > 0 && !strcmp(comm, format("%s\n", name)) &&
+		    !getpgid(pid))
+			found = pid;
+		close(fd);
+	}
+	closedir(proc);
+	return found;
 }

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Snapshots that have to wait for the kernel's thread: their order, number and cost. */
+#include "calls.h"
+
+static volatile int32_t depth;
+static struct session *s;
+
+static pid_t snapshot_thread(void)
+{
+	pid_t tid = find_kernel_thread("varwatch/snap");
+
+	CHECK(tid);
+	return tid;
+}
+
+/* Until the caller sleeps, the snapshot thread gets no CPU. */
+static void hold_up_snapshots(void)
+{
+	pin_task(snapshot_thread(), 0);
+	pin_to(0);
+	set_fifo(99);
+}
+
+/* The thread may outlive this case, and so is given its CPUs back. */
+static void let_snapshots_go(void)
+{
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	OK(sched_setaffinity(snapshot_thread(), sizeof(all), &all));
+}
+
+static void spin_until_fired(struct session *session, int id)
+{
+	while (!counts_of(session, id).triggers)
+		;
+}
+
+static void fire_then_hide(void)
+{
+	/* Copy the page now: later, no kernel thread could find the copy. */
+	depth = 0;
+	OK(raise(SIGSTOP));
+	depth = 1;
+	spin_until_fired(s, 1);
+	OK(prctl(PR_SET_DUMPABLE, 0));
+	OK(raise(SIGSTOP));
+}
+
+static void await_stop(pid_t pid)
+{
+	int status;
+
+	OK(waitpid(pid, &status, WUNTRACED));
+	CHECK(WIFSTOPPED(status));
+}
+
+static void watch_a_target_that_hides(void)
+{
+	struct varwatch_record *record;
+	pid_t pid;
+
+	s = open_session();
+	pid = spawn(fire_then_hide);
+	await_stop(pid);
+	add(s, WATCH(depth, GT, 0, .pid = pid));
+	OK(kill(pid, SIGCONT));
+	await_stop(pid);
+
+	/* The target may have slept, and so have let its trigger through in time. */
+	do {
+		record = next_record(s);
+	} while (record->type == VARWATCH_RECORD_TRIGGER);
+	CHECK_EQ(((const struct varwatch_state *)GET(record, STATE))->reason, VARWATCH_END_REVOKED);
+	if (record->seq == 1)
+		EXPECT(s, LOST);
+}
+
+TEST(a_snapshot_that_is_taken_after_a_revocation_is_counted_and_not_delivered)
+{
+	open_session();
+	hold_up_snapshots();
+	for (int i = 0; i < 3; i++)
+		reap(spawn_as(0, watch_a_target_that_hides));
+	let_snapshots_go();
+}
+
+static bool root_overtakes(struct session *user, pid_t sleeper)
+{
+	uint64_t root_time;
+
+	spin_until_fired(user, add(user, WATCH(depth, EQ, 0)));
+	spin_until_fired(s, add(s, WATCH(depth, EQ, 0)));
+	root_time = get_task(EXPECT(s, TRIGGER), sleeper)->time_ns;
+	return root_time < get_task(EXPECT(user, TRIGGER), sleeper)->time_ns;
+}
+
+TEST(a_privileged_snapshot_overtakes_a_users)
+{
+	pid_t sleeper = start_named("sleeper", idle);
+	struct session *user;
+
+	OK(seteuid(test_user(0)));
+	user = open_session();
+	OK(seteuid(0));
+	s = open_session();
+	hold_up_snapshots();
+	WAIT_FOR(root_overtakes(user, sleeper));
+	let_snapshots_go();
+}
+
+#ifdef __x86_64__
+TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
+{
+	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 16 * MB, 0);
+	add(s, WATCH(depth, CHANGED, 0, .flags = VARWATCH_F_EXACT | EVERY_EDGE));
+	hold_up_snapshots();
+	for (int i = 1; i <= 200; i++)
+		depth = i;
+	CHECK_GE(totals_of(s).lost, 100);
+	let_snapshots_go();
+	/* Later cases should not find the thread busy with these. */
+	WAIT_FOR(!try_snapshot(s, 0));
+}
+#endif
+
+/* Of one CPU, while snapshots are asked for without a pause */
+static int percent_used(void)
+{
+	uint64_t since, before;
+	clockid_t clock;
+
+	CHECK_EQ(clock_getcpuclockid(snapshot_thread(), &clock), 0);
+	since = now();
+	before = clock_ns(clock);
+	while (now() < since + 2 * SEC)
+		OK(try_snapshot(s, 0));
+	return 100 * (clock_ns(clock) - before) / (now() - since);
+}
+
+TEST(the_snapshot_thread_keeps_to_the_budget)
+{
+	s = open_session();
+	tune(SYSCTL("cpu_budget_percent"), "5");
+	WAIT_FOR(percent_used() <= 10);
+
+	/* Wait out its debt, which later cases would otherwise pay. */
+	tune(SYSCTL("cpu_budget_percent"), "50");
+	OK(try_snapshot(s, 0));
+}
