@@ -375,6 +375,20 @@ TEST(a_target_that_keeps_changing_its_mappings_is_captured_or_the_gap_is_counted
 	}
 }
 
+TEST(a_snapshot_goes_without_the_mappings_of_a_target_that_keeps_them_locked)
+{
+	const struct varwatch_system *system;
+	struct session *s = open_session();
+	pid_t pid = spawn(keep_mmap_lock_busy);
+	struct varwatch_record *record;
+
+	/* One that waited for the lock would have them every time. */
+	WAIT_FOR(!find_mapping(record = snapshot(s, pid), pid, ADDR(spin)));
+	get_task(record, pid);
+	system = GET(record, SYSTEM);
+	CHECK_GE(system->omitted_details, 1);
+}
+
 TEST(a_forked_target_has_build_ids_too)
 {
 	pid_t pid = spawn(idle);

@@ -122,6 +122,39 @@ TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
 	/* Later cases should not find the thread busy with these. */
 	WAIT_FOR(!try_snapshot(s, 0));
 }
+
+static void spin_on_second_cpu(void)
+{
+	pin_to(1);
+	spin();
+}
+
+static long long second_cpu_is_asked(struct session *session, int snapshots)
+{
+	long long before = irq_count("CAL:", 1);
+
+	while (snapshots--)
+		free(snapshot(session, 0));
+	return irq_count("CAL:", 1) - before;
+}
+
+TEST(a_users_snapshot_does_not_interrupt_a_cpu_that_runs_a_stranger)
+{
+	struct session *user;
+
+	need_cpus(2);
+	spawn(spin_on_second_cpu);
+	OK(seteuid(test_user(0)));
+	user = open_session();
+	OK(seteuid(0));
+	s = open_session();
+	pin_task(snapshot_thread(), 0);
+	pin_to(0);
+	WAIT_FOR(second_cpu_is_asked(s, 30) >= 30);
+	/* The kernel has other uses for that interrupt. */
+	WAIT_FOR(second_cpu_is_asked(user, 30) < 15);
+	let_snapshots_go();
+}
 #endif
 
 /* Of one CPU, while snapshots are asked for without a pause */

@@ -45,19 +45,10 @@ TEST(bad_stackmon_is_logged_and_ignored)
 	}
 }
 
-/* Of the isolated CPU: the row of /proc/interrupts with this label. */
-static long long irq_count(const char *label)
-{
-	char *row = strstr(read_text("/proc/interrupts"), label);
-	long long count;
-
-	CHECK(row && sscanf(row + strlen(label), "%*d %lld", &count) == 1);
-	return count;
-}
-
 static long long ipis(void)
 {
-	return irq_count("IWI:") + irq_count("CAL:") + irq_count("RES:");
+	return irq_count("IWI:", ISOLATED) + irq_count("CAL:", ISOLATED) +
+	       irq_count("RES:", ISOLATED);
 }
 
 static volatile int *ready;
@@ -93,10 +84,10 @@ TEST(isolated_cpu_gets_no_interrupts_from_sampling)
 	OK(clock_getres(CLOCK_MONOTONIC_COARSE, &tick));
 	await_samples(s, id, 1);
 	since = now();
-	timer = irq_count("LOC:");
+	timer = irq_count("LOC:", ISOLATED);
 	others = ipis();
 	await_samples(s, id, 3000);
-	timer = irq_count("LOC:") - timer;
+	timer = irq_count("LOC:", ISOLATED) - timer;
 	/* The scheduler's tick remains, and what the kernel sends anyway. */
 	CHECK_LE(timer, (now() - since) / tick.tv_nsec + 20);
 	CHECK_LE(ipis() - others, 20);

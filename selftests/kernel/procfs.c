@@ -97,3 +97,15 @@ pid_t find_kernel_thread(const char *name)
 	closedir(proc);
 	return found;
 }
+
+long long irq_count(const char *label, int cpu)
+{
+	char *column = strstr(read_text("/proc/interrupts"), label);
+	long long count = 0;
+
+	CHECK(column);
+	column += strlen(label);
+	for (int i = 0; i <= cpu; i++)
+		count = strtoll(column, &column, 10);
+	return count;
+}
