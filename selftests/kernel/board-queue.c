@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Snapshots that have to wait for the kernel's thread: their order, number and cost. */
+/* Snapshots that follow each other closely: their order, number, content and cost. */
 #include "calls.h"
 
 static volatile int32_t depth;
@@ -109,6 +109,44 @@ TEST(a_privileged_snapshot_overtakes_a_users)
 	let_snapshots_go();
 }
 
+static void spin_on_second_cpu(void)
+{
+	pin_to(1);
+	spin();
+}
+
+/* Whichever of them has copied its stack may lose the CPU to another on its way out. */
+TEST(snapshots_in_quick_succession_each_have_the_stack_of_the_running_task)
+{
+	pid_t spinners[3];
+	int caught = 0, missing = 0, moved = 0;
+
+	need_cpus(2);
+	for (size_t i = 0; i < ARRAY_SIZE(spinners); i++)
+		spinners[i] = spawn(spin_on_second_cpu);
+	s = open_session();
+	pin_task(snapshot_thread(), 0);
+	pin_to(0);
+	while (caught < 100) {
+		struct varwatch_record *record = snapshot(s, 0);
+
+		for (size_t i = 0; i < ARRAY_SIZE(spinners); i++) {
+			const struct varwatch_task *task = find_task(record, spinners[i]);
+
+			if (!task || task->state != VARWATCH_TASK_RUNNING ||
+			    !DETAIL(record, task, USER_REGS))
+				continue;
+			caught++;
+			missing += !DETAIL(record, task, USER_STACK);
+			moved += !!(task->flags & VARWATCH_TASK_MOVED);
+		}
+		free(record);
+	}
+	let_snapshots_go();
+	CHECK_EQ(missing, 0);
+	CHECK_LE(moved, caught / 4);
+}
+
 #ifdef __x86_64__
 TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
 {
@@ -121,12 +159,6 @@ TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
 	let_snapshots_go();
 	/* Later cases should not find the thread busy with these. */
 	WAIT_FOR(!try_snapshot(s, 0));
-}
-
-static void spin_on_second_cpu(void)
-{
-	pin_to(1);
-	spin();
 }
 
 static long long second_cpu_is_asked(struct session *session, int snapshots)

@@ -35,10 +35,11 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @ask: the interrupt
  * @answered: completed along with ANSWERED
  * @stack_bytes: how much of the user stack is wanted
- * @copy_mutex: for @uncopied, and the stack in @probe
+ * @copy_mutex: for the stack in @probe, and for clearing @uncopied
  * @uncopied: that stack is still to be copied
- * @copy: has the task do it
- * @refs: one while varwatch is in use, and one while @copy is queued or running
+ * @queued: @copy is with a task, and has not been called yet
+ * @copy: has the task copy its stack
+ * @refs: one while varwatch is in use, and one for each @copy that is queued or running
  * @stack: room for the copy
  */
 struct cpu_probe {
@@ -50,6 +51,7 @@ struct cpu_probe {
 	u32 stack_bytes;
 	struct rt_mutex copy_mutex;
 	bool uncopied;
+	bool queued;
 	struct callback_head copy;
 	refcount_t refs;
 	u8 stack[STACK_BYTES];
@@ -63,14 +65,20 @@ static void put_probe(struct cpu_probe *cp)
 		vfree(cp);
 }
 
-/* Whoever comes first copies. Returns true once the copy no longer changes. */
+/*
+ * Whoever comes first copies, be it the task of an earlier answer that is late.
+ * Returns true once the copy no longer changes.
+ */
 static bool copy_stack(struct cpu_probe *cp, bool last_try)
 {
-	bool done;
+	bool done = true;
 
 	rt_mutex_lock(&cp->copy_mutex);
-	done = !cp->uncopied || varwatch_probe_copy_stack(&cp->probe, cp->stack_bytes) || last_try;
-	cp->uncopied = !done;
+	/* Pairs with the release in answer(). */
+	if (smp_load_acquire(&cp->uncopied)) {
+		done = varwatch_probe_copy_stack(&cp->probe, cp->stack_bytes) || last_try;
+		cp->uncopied = !done;
+	}
 	rt_mutex_unlock(&cp->copy_mutex);
 	return done;
 }
@@ -79,8 +87,22 @@ static void copy_own_stack(struct callback_head *work)
 {
 	struct cpu_probe *cp = container_of(work, struct cpu_probe, copy);
 
+	/* At once, as this task may be preempted for long. Pairs with queue_copy(). */
+	smp_store_release(&cp->queued, false);
 	copy_stack(cp, true);
 	put_probe(cp);
+}
+
+/* The interrupted task cannot get to the work before this returns. */
+static bool queue_copy(struct cpu_probe *cp)
+{
+	/* Pairs with the release in copy_own_stack(). */
+	if (smp_load_acquire(&cp->queued) || task_work_add(current, &cp->copy, TWA_RESUME))
+		return false;
+
+	cp->queued = true;
+	refcount_inc(&cp->refs);
+	return true;
 }
 
 /* Hard interrupt context, on PREEMPT_RT too */
@@ -94,15 +116,12 @@ static void answer(struct irq_work *work)
 	if (in_hardirq() && !is_idle_task(current)) {
 		varwatch_probe_interrupted(&cp->probe);
 
-		/* The task of an earlier answer may still be on its way through @copy. */
-		if (cp->probe.has_user_regs && cp->stack_bytes && refcount_read(&cp->refs) == 1) {
-			smp_acquire__after_ctrl_dep(); /* pairs with put_probe() */
-			cp->uncopied = true;
-			refcount_inc(&cp->refs);
-			if (task_work_add(current, &cp->copy, TWA_RESUME)) {
-				cp->uncopied = false;
-				refcount_dec(&cp->refs);
-			}
+		if (cp->probe.has_user_regs && cp->stack_bytes) {
+			/* Without it, the task runs on while the snapshot thread copies. */
+			if (!queue_copy(cp))
+				cp->probe.info.flags |= VARWATCH_TASK_MOVED;
+			/* Pairs with the acquire in copy_stack(). */
+			smp_store_release(&cp->uncopied, true);
 		}
 	}
 
@@ -128,8 +147,10 @@ static void forget(struct cpu_probe *cp)
 {
 	wait_for_answer(cp);
 	if (cp->probe.task) {
-		if (task_work_cancel(cp->probe.task, &cp->copy))
+		if (task_work_cancel(cp->probe.task, &cp->copy)) {
+			cp->queued = false;
 			put_probe(cp);
+		}
 		rt_mutex_lock(&cp->copy_mutex);
 		cp->uncopied = false;
 		rt_mutex_unlock(&cp->copy_mutex);
