@@ -148,7 +148,8 @@ TEST(ksm_merges_a_watched_page_and_a_write_parts_it_again)
 
 TEST(compaction_migrates_watched_pages)
 {
-	enum { PAGES = 2048, WATCHED = 16 };
+	/* Pages move only into partly used blocks, and the per-CPU lists hide some holes. */
+	enum { PAGES = 16384, WATCHED = 16 };
 	volatile int32_t *vars[WATCHED];
 	uint64_t frames[WATCHED];
 	int ids[WATCHED], moved = 0;
