@@ -4,8 +4,8 @@
    :header-rows: 1
 
    "","Measured","Target",""
-   "Text, CONFIG_VARWATCH alone","38,089","at most 24,576","MISSED"
-   "Text, with everything","49,520","at most 40,960","MISSED"
+   "Text, CONFIG_VARWATCH alone","38,072","at most 24,576","MISSED"
+   "Text, with everything","49,503","at most 40,960","MISSED"
    "Constants, with everything","2,835","",""
    "Memory when unused, with everything","6,906","at most 16,384","met"
    "Memory for a watch","247","at most 256","met"
