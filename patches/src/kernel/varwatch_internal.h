@@ -670,7 +670,7 @@ void varwatch_threads_subscribe(struct varwatch_link *link);
 void varwatch_threads_list(struct varwatch_link *link);
 void varwatch_threads_start(struct varwatch_target *target, struct task_struct *thread);
 void varwatch_threads_exec(struct varwatch_target *target);
-void varwatch_threads_exit(struct varwatch_target *target);
+void varwatch_threads_exit(struct varwatch_target *target, int code);
 int varwatch_threads_release(struct varwatch_link *link, pid_t tid);
 #else
 static inline void varwatch_threads_subscribe(struct varwatch_link *link) { }
@@ -678,7 +678,7 @@ static inline void varwatch_threads_list(struct varwatch_link *link) { }
 static inline void varwatch_threads_start(struct varwatch_target *target,
 					  struct task_struct *thread) { }
 static inline void varwatch_threads_exec(struct varwatch_target *target) { }
-static inline void varwatch_threads_exit(struct varwatch_target *target) { }
+static inline void varwatch_threads_exit(struct varwatch_target *target, int code) { }
 
 static inline int varwatch_threads_release(struct varwatch_link *link, pid_t tid)
 {

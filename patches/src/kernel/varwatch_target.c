@@ -57,7 +57,7 @@ struct task_struct *varwatch_find_task(pid_t pid, struct mm_struct **mm)
  * Steps to the next thread that has none of the PF_* flags in @skip, moving the
  * reference along. If @prev has gone meanwhile, the list is searched for its
  * place by age, which is all but exact. A thread without PF_EXITING cannot go
- * while varwatch_mutex is held: it has yet to pass __varwatch_exit().
+ * while varwatch_mutex is held: it has yet to pass __varwatch_thread_exit().
  */
 struct task_struct *varwatch_next_thread(struct varwatch_target *target, struct task_struct *prev,
 					 unsigned int skip)
@@ -165,9 +165,9 @@ struct varwatch_target *varwatch_target_get(struct task_struct *task)
 	/*
 	 * From here on the hooks wait for varwatch_mutex. What happened before
 	 * they could see the pointer, the caller sees. Pairs with the barriers in
-	 * varwatch_creds_changed() and varwatch_exec_commit(), with that of
-	 * atomic_dec_and_test() on signal->live in do_exit(), and through the
-	 * lock with copy_process().
+	 * varwatch_creds_changed(), varwatch_exec_commit() and
+	 * varwatch_thread_exit(), with that of atomic_dec_and_test() on
+	 * signal->live in do_exit(), and through the lock with copy_process().
 	 */
 	smp_mb();
 	read_lock(&tasklist_lock);
@@ -469,7 +469,7 @@ void __varwatch_exec(void)
 	leave_hook(target);
 }
 
-void __varwatch_exit(bool group_dead)
+void __varwatch_thread_exit(int code)
 {
 	struct varwatch_target *target;
 	struct varwatch_link *link;
@@ -481,16 +481,24 @@ void __varwatch_exit(bool group_dead)
 		return;
 
 	/* A program that dies right after a trigger must still be in the snapshot. */
-	if (group_dead || (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT))
+	if (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)
 		varwatch_flush(target);
 
 	varwatch_watch_thread_exit();
 	list_for_each_entry(link, &target->links, target_node)
 		varwatch_exact_thread_exit(link);
-	varwatch_threads_exit(target);
+	varwatch_threads_exit(target, code);
+	leave_hook(target);
+}
 
-	if (group_dead)
-		end_program(target, VARWATCH_END_EXIT);
+void __varwatch_process_exit(void)
+{
+	struct varwatch_target *target = enter_hook();
+
+	if (!target)
+		return;
+
+	end_program(target, VARWATCH_END_EXIT);
 	leave_hook(target);
 }
 

@@ -210,7 +210,7 @@ void varwatch_threads_exec(struct varwatch_target *target)
 			tell_start(link, current, VARWATCH_THREAD_EXEC);
 }
 
-void varwatch_threads_exit(struct varwatch_target *target)
+void varwatch_threads_exit(struct varwatch_target *target, int code)
 {
 	struct varwatch_draft *draft;
 	struct varwatch_link *link;
@@ -220,7 +220,7 @@ void varwatch_threads_exit(struct varwatch_target *target)
 			continue;
 
 		draft = varwatch_note_begin(VARWATCH_RECORD_THREAD_EXIT, link);
-		add_thread(draft, link, current)->wait_status = current->exit_code;
+		add_thread(draft, link, current)->wait_status = code;
 		varwatch_publish(link->session, draft->record);
 	}
 }

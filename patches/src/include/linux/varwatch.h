@@ -14,7 +14,8 @@ void __varwatch_fork(struct task_struct *child);
 void __varwatch_exec_begin(void);
 void __varwatch_exec_commit(bool secure);
 void __varwatch_exec(void);
-void __varwatch_exit(bool group_dead);
+void __varwatch_thread_exit(int code);
+void __varwatch_process_exit(void);
 void __varwatch_creds_changed(void);
 
 #ifdef CONFIG_VARWATCH
@@ -82,11 +83,23 @@ static inline void varwatch_exec(void)
 		__varwatch_exec();
 }
 
-/* The caller has left signal->live, and still has its mm. */
-static inline void varwatch_exit(bool group_dead)
+/* The caller is PF_EXITING, still counts in signal->live, and still has its mm. */
+static inline void varwatch_thread_exit(int code)
+{
+	if (!IS_ENABLED(CONFIG_VARWATCH))
+		return;
+
+	/* Pairs with varwatch_target_get(): either it sees PF_EXITING, or we see it. */
+	smp_mb();
+	if (varwatch_is_target(current))
+		__varwatch_thread_exit(code);
+}
+
+/* signal->live has reached 0, so every thread has passed varwatch_thread_exit(). */
+static inline void varwatch_process_exit(void)
 {
 	if (varwatch_is_target(current))
-		__varwatch_exit(group_dead);
+		__varwatch_process_exit();
 }
 
 /* The caller's credentials or dumpability have changed. */
