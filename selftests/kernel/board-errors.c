@@ -273,7 +273,7 @@ TEST(an_unknown_id_is_refused)
 	CHECK_ERRNO(try_status(other, id, &status), ENOENT);
 	CHECK_ERRNO(try_status(NULL, id, &status), ENOENT);
 	CHECK_ERRNO(try_release(s, getpid()), ENOENT);
-	status.reserved = 1;
+	status.sample_size = VARWATCH_SAMPLE_SIZE_VER0 - 1;
 	CHECK_ERRNO(try_status(s, id, &status), EINVAL);
 }
 

@@ -64,22 +64,25 @@ DEFINE_RAW_SPINLOCK(varwatch_lock);
 #define DEFAULT_HOLD_NS		(10ULL * NSEC_PER_SEC)
 
 /* These are the sums of the fields: no ABI has a hole in which to differ or leak. */
-static_assert(sizeof(struct varwatch_attr) == VARWATCH_ATTR_SIZE_VER0);
+static_assert(sizeof(struct varwatch_attr) == 264);
 static_assert(sizeof(struct varwatch_session_attr) == 16);
 static_assert(sizeof(struct varwatch_status) == 88);
-static_assert(sizeof(struct varwatch_totals) == 56);
+static_assert(sizeof(struct varwatch_totals) == 64);
 static_assert(sizeof(struct varwatch_follow) == 16);
 static_assert(sizeof(struct varwatch_stack_limit) == 16);
 static_assert(sizeof(struct varwatch_record) == 40);
 static_assert(sizeof(struct varwatch_section) == 8);
 static_assert(sizeof(struct varwatch_system) == 40);
-static_assert(sizeof(struct varwatch_hit) == 40);
+static_assert(sizeof(struct varwatch_hit) == 72);
 static_assert(sizeof(struct varwatch_task) == 48);
 static_assert(sizeof(struct varwatch_regs) == 24);
-static_assert(sizeof(struct varwatch_mapping) == 56);
+static_assert(sizeof(struct varwatch_memory) == 16);
+static_assert(sizeof(struct varwatch_mapping) == 72);
 static_assert(sizeof(struct varwatch_state) == 8);
 static_assert(sizeof(struct varwatch_thread) == 40);
 static_assert(sizeof(struct varwatch_stack) == 96);
+/* Other structs contain this one, so it cannot grow. */
+static_assert(sizeof(struct varwatch_counts) == 40);
 static_assert(VARWATCH_COMM_LEN == TASK_COMM_LEN);
 
 union argument {
@@ -100,28 +103,40 @@ union argument {
 #define NEEDS_FD	BIT(4)
 #define STARTS		BIT(5)	/* sets something up, so the sysctl has a say */
 
+#define SIZES(NAME, name) \
+	.first_size = VARWATCH_##NAME##_SIZE_VER0, .size = sizeof(struct varwatch_##name)
+
 static const struct operation {
 	u8 flags;
-	u8 size;
 	u8 feature;
+	u16 first_size;
+	u16 size;
 } operations[] = {
 	[VARWATCH_VERSION]	= { NO_SESSION },
 	[VARWATCH_FEATURES]	= { NO_SESSION },
 	[VARWATCH_OPEN]		= { ARG_IN | NO_SESSION | STARTS,
-				    sizeof(struct varwatch_session_attr) },
-	[VARWATCH_ADD]		= { ARG_IN | STARTS, sizeof(struct varwatch_attr) },
+				    SIZES(SESSION_ATTR, session_attr) },
+	[VARWATCH_ADD]		= { ARG_IN | STARTS, SIZES(ATTR, attr) },
 	[VARWATCH_REMOVE]	= { ARG_NUMBER },
 	[VARWATCH_REMOVE_ALL]	= { 0 },
-	[VARWATCH_STATUS]	= { ARG_IN | ARG_OUT, sizeof(struct varwatch_status) },
-	[VARWATCH_TOTALS]	= { ARG_OUT, sizeof(struct varwatch_totals) },
+	[VARWATCH_STATUS]	= { ARG_IN | ARG_OUT, SIZES(STATUS, status) },
+	[VARWATCH_TOTALS]	= { ARG_OUT, SIZES(TOTALS, totals) },
 	[VARWATCH_SNAPSHOT]	= { ARG_NUMBER | NEEDS_FD | STARTS },
-	[VARWATCH_FOLLOW]	= { ARG_IN | NEEDS_FD | STARTS, sizeof(struct varwatch_follow) },
-	[VARWATCH_RELEASE]	= { ARG_NUMBER | NEEDS_FD, 0, VARWATCH_HAS_THREADS },
-	[VARWATCH_STACK_INFO]	= { ARG_IN | ARG_OUT | NO_SESSION, sizeof(struct varwatch_stack),
-				    VARWATCH_HAS_STACK },
-	[VARWATCH_STACK_LIMIT]	= { ARG_IN | STARTS, sizeof(struct varwatch_stack_limit),
-				    VARWATCH_HAS_STACK },
+	[VARWATCH_FOLLOW]	= { ARG_IN | NEEDS_FD | STARTS, SIZES(FOLLOW, follow) },
+	[VARWATCH_RELEASE]	= { ARG_NUMBER | NEEDS_FD, VARWATCH_HAS_THREADS },
+	[VARWATCH_STACK_INFO]	= { ARG_IN | ARG_OUT | NO_SESSION, VARWATCH_HAS_STACK,
+				    SIZES(STACK, stack) },
+	[VARWATCH_STACK_LIMIT]	= { ARG_IN | STARTS, VARWATCH_HAS_STACK,
+				    SIZES(STACK_LIMIT, stack_limit) },
 };
+
+/* The reverse of copy_struct_from_user(): cuts @from short, or pads it with zeros. */
+static int put_struct(void __user *to, size_t to_size, const void *from, size_t from_size)
+{
+	size_t size = min(to_size, from_size);
+
+	return copy_to_user(to, from, size) || clear_user(to + size, to_size - size) ? -EFAULT : 0;
+}
 
 /* Waits for the records that @link still owes. Drops varwatch_mutex meanwhile. */
 static void put_and_flush(struct varwatch_link *link)
@@ -165,12 +180,16 @@ static void remove_all(struct varwatch_session *session)
 static int get_status(struct varwatch_session *session, struct varwatch_status *status)
 {
 	u32 len = status->history ? min_t(u32, status->nr_history, VARWATCH_MAX_HISTORY) : 0;
+	u32 stride = status->sample_size ?: VARWATCH_SAMPLE_SIZE_VER0, i;
+	void __user *to = u64_to_user_ptr(status->history);
 	struct varwatch_sample *samples;
 	struct varwatch_watch *watch;
-	int err = 0;
+	int err;
 
-	if (status->reserved)
+	if (stride < VARWATCH_SAMPLE_SIZE_VER0)
 		return -EINVAL;
+	if (stride > PAGE_SIZE)
+		return -E2BIG;
 	if (status->history != (uintptr_t)status->history)
 		return -EFAULT;
 
@@ -186,11 +205,9 @@ static int get_status(struct varwatch_session *session, struct varwatch_status *
 	}
 	varwatch_leave();
 
-	if (!watch)
-		err = -ENOENT;
-	else if (copy_to_user(u64_to_user_ptr(status->history), samples,
-			      status->nr_history * sizeof(*samples)))
-		err = -EFAULT;
+	err = watch ? 0 : -ENOENT;
+	for (i = 0; !err && i < status->nr_history; i++)
+		err = put_struct(to + i * stride, stride, &samples[i], sizeof(*samples));
 	kvfree(samples);
 	return err;
 }
@@ -345,7 +362,8 @@ long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, uns
 	op = array_index_nospec(op, ARRAY_SIZE(operations));
 	how = &operations[op];
 
-	if (how->size ? size < how->size : size || arg > (how->flags & ARG_NUMBER ? INT_MAX : 0))
+	if (how->size ? size < how->first_size :
+			size || arg > (how->flags & ARG_NUMBER ? INT_MAX : 0))
 		return -EINVAL;
 	if (size > PAGE_SIZE)
 		return -E2BIG;
@@ -369,8 +387,5 @@ long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, uns
 	ret = operation(op, &copy, fd);
 	if (ret < 0 || !(how->flags & ARG_OUT))
 		return ret;
-
-	if (copy_to_user(user, &copy, how->size) || clear_user(user + how->size, size - how->size))
-		return -EFAULT;
-	return ret;
+	return put_struct(user, size, &copy, how->size) ?: ret;
 }

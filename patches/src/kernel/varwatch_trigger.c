@@ -115,6 +115,7 @@ struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwa
 
 	varwatch_watch_describe(watch, attr);
 	hit->id = watch->id;
+	hit->sample_size = sizeof(struct varwatch_sample);
 	return hit;
 }
 

@@ -4,7 +4,10 @@
  * Documentation/dev-tools/varwatch.rst describes the interface.
  *
  * Every struct has one layout for 32-bit and 64-bit callers, and grows only at
- * its end. A field left at zero asks for the default.
+ * its end. Each travels with its size, and whoever receives one treats it as
+ * copy_struct_from_user() does: any size from its first, the _SIZE_VER0 below,
+ * is valid, and the fields that it lacks are zero. A field left at zero asks for
+ * the default.
  */
 #ifndef _UAPI_LINUX_VARWATCH_H
 #define _UAPI_LINUX_VARWATCH_H
@@ -30,7 +33,7 @@
 #define VARWATCH_OPEN		2	/* struct varwatch_session_attr; returns a descriptor */
 #define VARWATCH_ADD		3	/* struct varwatch_attr; returns an id > 0 */
 #define VARWATCH_REMOVE		4	/* id */
-#define VARWATCH_REMOVE_ALL	5
+#define VARWATCH_REMOVE_ALL	5	/* returns once every trigger is queued or lost */
 #define VARWATCH_STATUS		6	/* struct varwatch_status */
 #define VARWATCH_TOTALS		7	/* struct varwatch_totals */
 #define VARWATCH_SNAPSHOT	8	/* pid; returns once the record is queued */
@@ -43,10 +46,31 @@
 #define VARWATCH_HAS_EXACT	(1U << 1)
 #define VARWATCH_HAS_STACK	(1U << 2)
 
+#define VARWATCH_ATTR_SIZE_VER0		120
+#define VARWATCH_SESSION_ATTR_SIZE_VER0	16
+#define VARWATCH_SAMPLE_SIZE_VER0	16
+#define VARWATCH_STATUS_SIZE_VER0	88
+#define VARWATCH_TOTALS_SIZE_VER0	56
+#define VARWATCH_FOLLOW_SIZE_VER0	16
+#define VARWATCH_STACK_LIMIT_SIZE_VER0	16
+#define VARWATCH_RECORD_SIZE_VER0	40
+#define VARWATCH_SYSTEM_SIZE_VER0	40
+#define VARWATCH_HIT_SIZE_VER0		40
+#define VARWATCH_TASK_SIZE_VER0		48
+#define VARWATCH_REGS_SIZE_VER0		24
+#define VARWATCH_MEMORY_SIZE_VER0	8
+#define VARWATCH_MAPPING_SIZE_VER0	56
+#define VARWATCH_SYMBOL_SIZE_VER0	8
+#define VARWATCH_STATE_SIZE_VER0	8
+#define VARWATCH_THREAD_SIZE_VER0	40
+#define VARWATCH_STACK_SIZE_VER0	96
+#define VARWATCH_LOST_SIZE_VER0		8
+
 #define VARWATCH_NAME_LEN	32	/* with the NUL */
 #define VARWATCH_COMM_LEN	16
 #define VARWATCH_BUILD_ID_LEN	20
 #define VARWATCH_MAX_HISTORY	4096
+#define VARWATCH_MAX_POINTERS	8	/* on the way to one variable */
 #define VARWATCH_MAX_TIME_NS	(86400 * 1000000000ULL)	/* any interval or duration */
 
 /* Types. A variable is aligned to its own size. */
@@ -88,7 +112,7 @@
 /**
  * struct varwatch_attr - a watch
  * @name: shown in reports; NUL-terminated
- * @addr: address of the variable in the target
+ * @addr: address of the variable in the target, or of the first pointer to it
  * @threshold: a value (see below)
  * @interval_ns: time between samples; default 1 ms, and raised to the floor
  * @holdoff_ns: least time between triggers; default 1 s
@@ -110,6 +134,15 @@
  * @mask: if not 0, the value (an integer, or the difference of two) is ANDed with it
  * @duration_ns: how long a comparison or range test must hold before it counts;
  *	the time of VARWATCH_UNCHANGED; the window of a rate
+ * @anchor: if not 0, the watch ends when this address is unmapped. Give one in
+ *	the library that the variable belongs to.
+ * @nr_pointers: how many pointers lead from @addr to the variable
+ * @nr_pointers2: likewise, from @addr2
+ * @pointer_size: 4 or 8 bytes; default that of the caller's own pointers
+ * @reserved: 0
+ * @offsets: each is added to one pointer, which gives the address of the next
+ *	pointer or of the variable. The pointers are followed at every sample.
+ * @offsets2: likewise, for @addr2
  *
  * Throughout this file a value takes 64 bits: an integer is extended as its
  * type's sign demands, and a float or double is its IEEE 754 bits, zero-extended.
@@ -136,9 +169,14 @@ struct varwatch_attr {
 	__s64 upper;
 	__aligned_u64 mask;
 	__aligned_u64 duration_ns;
+	__aligned_u64 anchor;
+	__u8 nr_pointers;
+	__u8 nr_pointers2;
+	__u8 pointer_size;
+	__u8 reserved[5];
+	__s64 offsets[VARWATCH_MAX_POINTERS];
+	__s64 offsets2[VARWATCH_MAX_POINTERS];
 };
-
-#define VARWATCH_ATTR_SIZE_VER0	120
 
 /* varwatch_session_attr.flags */
 #define VARWATCH_S_NONBLOCK		(1U << 0)
@@ -171,6 +209,9 @@ struct varwatch_session_attr {
  * @overruns: samples that were due and not taken; in exact mode, throttlings
  * @triggers: times fired
  * @suppressed: edges that came during a hold-off
+ *
+ * This is a part of two other structs, and not one that travels by itself. A new
+ * count goes at the end of those.
  */
 struct varwatch_counts {
 	__aligned_u64 samples;
@@ -194,7 +235,7 @@ struct varwatch_sample {
  * @flags: VARWATCH_STATUS_*
  * @history: in: address of an array of struct varwatch_sample, or 0
  * @nr_history: in: its length; out: samples stored, the newest ones, oldest first
- * @reserved: 0
+ * @sample_size: in: of an element of @history; default VARWATCH_SAMPLE_SIZE_VER0
  * @value: of the left side of the condition
  * @interval_ns: as requested
  * @effective_ns: mean time between samples, after floors and the CPU budget
@@ -205,7 +246,7 @@ struct varwatch_status {
 	__u32 flags;
 	__aligned_u64 history;
 	__u32 nr_history;
-	__u32 reserved;
+	__u32 sample_size;
 	__aligned_u64 value;
 	__aligned_u64 interval_ns;
 	__aligned_u64 effective_ns;
@@ -217,11 +258,13 @@ struct varwatch_status {
  * @counts: summed over its watches, past and present
  * @lost: records dropped
  * @watches: live watches
+ * @lost_triggers: those of @counts.triggers that will never be read as a HIT
  */
 struct varwatch_totals {
 	struct varwatch_counts counts;
 	__aligned_u64 lost;
 	__aligned_u64 watches;
+	__aligned_u64 lost_triggers;
 };
 
 /* varwatch_follow.flags */
@@ -352,6 +395,12 @@ struct varwatch_system {
 	__u32 page_size;
 };
 
+/* varwatch_hit.source: in exact mode, what showed the value */
+#define VARWATCH_SOURCE_STORE	0	/* an instruction of @writer_tid */
+#define VARWATCH_SOURCE_KERNEL	1	/* the kernel stored it for @writer_tid; see @syscall */
+#define VARWATCH_SOURCE_UNSEEN	2	/* it changed unseen; any @writer_tid came afterwards */
+#define VARWATCH_SOURCE_SAMPLE	3	/* a sample, while throttled or after a hold-off */
+
 /**
  * struct varwatch_hit - a watch that fired; the tail is its history, oldest first
  * @id: the watch
@@ -360,6 +409,13 @@ struct varwatch_system {
  * @value: of the left side
  * @other: of the right side, with VARWATCH_F_AGAINST
  * @old_value: in exact mode and for VARWATCH_CHANGED, the value before
+ * @addr: where the variable was, if pointers lead to it; otherwise 0
+ * @addr2: likewise, the second variable
+ * @number: counts the watch's triggers from 1
+ * @sample_size: of each element of the tail; 0 means VARWATCH_SAMPLE_SIZE_VER0
+ * @source: VARWATCH_SOURCE_*
+ * @syscall: with VARWATCH_SOURCE_KERNEL, the system call's number, or -1 if the
+ *	thread was in none
  */
 struct varwatch_hit {
 	__u32 id;
@@ -368,11 +424,17 @@ struct varwatch_hit {
 	__aligned_u64 value;
 	__aligned_u64 other;
 	__aligned_u64 old_value;
+	__aligned_u64 addr;
+	__aligned_u64 addr2;
+	__aligned_u64 number;
+	__u16 sample_size;
+	__u16 source;
+	__s32 syscall;
 };
 
 #define VARWATCH_TASK_RUNNING	1	/* on a CPU */
 #define VARWATCH_TASK_RUNNABLE	2	/* waiting for one */
-#define VARWATCH_TASK_BLOCKED	3	/* in a sleep that counts as load */
+#define VARWATCH_TASK_BLOCKED	3	/* in a sleep that counts as load, or for a spinlock */
 #define VARWATCH_TASK_SLEEPING	4
 #define VARWATCH_TASK_STOPPED	5	/* by a signal or a tracer, or frozen */
 
@@ -383,6 +445,8 @@ struct varwatch_hit {
 #define VARWATCH_TASK_SPARED	(1U << 3)	/* running, and not interrupted: no stacks */
 #define VARWATCH_TASK_MOVED	(1U << 4)	/* ran while its user stack was copied */
 #define VARWATCH_TASK_ORIGIN	(1U << 5)	/* made the store, or went too deep */
+#define VARWATCH_TASK_CPU_FREE	(1U << 6)	/* runnable, on a CPU that is idle but for us */
+#define VARWATCH_TASK_VARWATCH	(1U << 7)	/* one of varwatch's kernel threads */
 
 /**
  * struct varwatch_task - a task at a snapshot
@@ -435,8 +499,23 @@ struct varwatch_regs {
 	__u32 reserved;
 };
 
+/* varwatch_memory.cut: why the copy has no more bytes; 0 if that is not known */
+#define VARWATCH_CUT_NONE	1	/* the stack ends there */
+#define VARWATCH_CUT_SIZE	2	/* user_stack_bytes, or the limit for a running task */
+#define VARWATCH_CUT_ROOM	3	/* the record is full */
+#define VARWATCH_CUT_SWAP	4	/* the next page is in swap */
+#define VARWATCH_CUT_LOCKED	5	/* the address space stayed locked */
+
+/**
+ * struct varwatch_memory - the live end of a user stack; the tail may be empty
+ * @addr: of the first byte
+ * @cut: VARWATCH_CUT_*
+ * @reserved: 0
+ */
 struct varwatch_memory {
 	__aligned_u64 addr;
+	__u32 cut;
+	__u32 reserved;
 };
 
 /**
@@ -448,8 +527,11 @@ struct varwatch_memory {
  * @build_id_len: 0 if the file has none, or its first page was not in memory
  * @build_id: the GNU build ID
  * @reserved: 0
+ * @inode: of the file, as in /proc/PID/maps
+ * @file_size: its length in bytes
  *
- * The path is as in /proc/PID/maps: "[vdso]", or "" for anonymous memory.
+ * The path is as /proc/PID/maps gives it to whoever opened the session: "[vdso]",
+ * or "" for anonymous memory. A file outside the opener's chroot is "[unreachable]".
  */
 struct varwatch_mapping {
 	__aligned_u64 start;
@@ -459,6 +541,8 @@ struct varwatch_mapping {
 	__u32 build_id_len;
 	__u8 build_id[VARWATCH_BUILD_ID_LEN];
 	__u32 reserved;
+	__aligned_u64 inode;
+	__aligned_u64 file_size;
 };
 
 struct varwatch_symbol {
@@ -468,7 +552,7 @@ struct varwatch_symbol {
 #define VARWATCH_STATE_BLIND		1	/* unreadable for over a second */
 #define VARWATCH_STATE_READABLE		2	/* again */
 #define VARWATCH_STATE_ENDED		3
-#define VARWATCH_STATE_THROTTLED	4	/* exact mode missed stores */
+#define VARWATCH_STATE_THROTTLED	4	/* exact mode goes on by sampling for a while */
 
 #define VARWATCH_END_EXIT		1
 #define VARWATCH_END_EXEC		2	/* a subscription goes on */
@@ -476,6 +560,7 @@ struct varwatch_symbol {
 #define VARWATCH_END_ONESHOT		4
 #define VARWATCH_END_THREAD_EXIT	5
 #define VARWATCH_END_NO_BREAKPOINT	6	/* none was left for a new thread */
+#define VARWATCH_END_UNMAPPED		7	/* its anchor was */
 
 /**
  * struct varwatch_state - news of a watch
@@ -525,8 +610,8 @@ struct varwatch_thread {
  * @pid: its process
  * @flags: VARWATCH_STACK_*
  * @reserved: 0
- * @start: of the mapping that holds the stack
- * @end: of that mapping
+ * @start: of the memory that holds the stack, which may be several mappings
+ * @end: of that memory
  * @top: the thread's first stack pointer
  * @size_bytes: how deep it can go
  * @current_bytes: how deep it is; 0 while it is on another stack
@@ -553,6 +638,7 @@ struct varwatch_stack {
 
 struct varwatch_lost {
 	__aligned_u64 records;		/* dropped at this place in the stream */
+	__aligned_u64 triggers;		/* the HITs that they held */
 };
 
 #endif /* _UAPI_LINUX_VARWATCH_H */
