@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that differs between the kernels that one series applies to: 6.1 and 6.12. */
+/*
+ * All that differs between the kernels that one series applies to: every release
+ * of 6.1 and of 6.12.
+ *
+ * A helper that came with a point release is replaced in all of that line. Vendors
+ * backport as they please, so a tree's SUBLEVEL does not say whether it is there.
+ */
 #ifndef _KERNEL_VARWATCH_COMPAT_H
 #define _KERNEL_VARWATCH_COMPAT_H
 
@@ -8,6 +14,8 @@
 #include <linux/kallsyms.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/sched/isolation.h>
+#include <linux/task_work.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_MAJOR > 6 || LINUX_VERSION_PATCHLEVEL >= 12
@@ -51,6 +59,25 @@ static inline bool varwatch_show_value(const struct cred *cred)
 	return IS_ENABLED(CONFIG_KALLSYMS) ? kallsyms_show_value(cred) : kptr_restrict < 2;
 }
 
+static inline bool varwatch_cpu_is_isolated(int cpu)
+{
+	return !housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) ||
+	       !housekeeping_test_cpu(cpu, HK_TYPE_TICK);
+}
+
+static inline bool varwatch_is_work(struct callback_head *queued, void *work)
+{
+	return queued == work;
+}
+
+/* At first, task_work_cancel() took the work's function and not the work. */
+static inline bool varwatch_task_work_cancel(struct task_struct *task, struct callback_head *work)
+{
+	return task_work_cancel_match(task, varwatch_is_work, work);
+}
+
+#define cpu_is_isolated		varwatch_cpu_is_isolated
+#define task_work_cancel	varwatch_task_work_cancel
 #define task_is_runnable(task)	READ_ONCE((task)->on_rq)
 #define file_user_path(file)	(&(file)->f_path)
 #define build_id_parse_nofault	build_id_parse
