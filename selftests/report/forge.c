@@ -97,6 +97,7 @@ static void task(struct varwatch_task head, const char *comm, uint64_t pc)
 	static const char stack[64];
 	const struct varwatch_regs regs = { .pc = pc, .sp = 0x7000, .machine = EM_X86_64 };
 	const uint64_t words[21] = { [10] = 0xabc, [16] = pc, [19] = regs.sp };
+	const struct varwatch_memory memory = { .addr = regs.sp };
 	const uint64_t frames[] = { KERNEL, KERNEL + 1, KERNEL + 2 };
 
 	head.time_ns = now;
@@ -105,7 +106,7 @@ static void task(struct varwatch_task head, const char *comm, uint64_t pc)
 	if (head.state == VARWATCH_TASK_BLOCKED)
 		add(VARWATCH_SECTION_KERNEL_STACK, "", 0, frames, sizeof(frames));
 	add(VARWATCH_SECTION_USER_REGS, &regs, sizeof(regs), words, sizeof(words));
-	add(VARWATCH_SECTION_USER_STACK, &regs.sp, sizeof(regs.sp), stack, sizeof(stack));
+	add(VARWATCH_SECTION_USER_STACK, &memory, sizeof(memory), stack, sizeof(stack));
 }
 
 static void symbol(uint64_t address, const char *name)
@@ -120,7 +121,7 @@ static void snapshot(const char *comm, const char *path, const char *function)
 		{ 52, 31, 105 }, 2, 14, 2, 7, 0, VARWATCH_SYSTEM_ALL_TASKS, 4096
 	};
 	const struct varwatch_mapping mapping = {
-		CODE, CODE + 0x1000, 0x2000, PID, 4, { 0xde, 0xad, 0xbe, 0xef }, 0
+		CODE, CODE + 0x1000, 0x2000, PID, 4, .build_id = { 0xde, 0xad, 0xbe, 0xef }
 	};
 	const struct varwatch_task consumer = {
 		.pid = PID, .tid = PID, .cpu = 1, .flags = TARGET, .state = VARWATCH_TASK_RUNNABLE,
@@ -153,7 +154,7 @@ static void trigger(void)
 
 static void declare(uint32_t id, const char *name, const char *condition)
 {
-	output_declare(out, &(struct output_watch){ id, 0, name, condition, NULL, 0 });
+	output_declare(out, &(struct output_watch){ id, .name = name, .condition = condition });
 }
 
 static void state(uint32_t id, unsigned int what, unsigned int reason)
@@ -188,6 +189,7 @@ static void story_everything(void)
 		.tid = PID, .pid = PID, .size_bytes = 1 << 20, .peak_bytes = 100 << 10,
 		.limit_bytes = 96 << 10, .comm = "consumer",
 	};
+	const struct varwatch_lost lost = { .records = 5, .triggers = 6 };
 
 	declare(2, "other", "other changed");
 	declare(3, "once", "once == 1");
@@ -196,7 +198,7 @@ static void story_everything(void)
 	state(2, VARWATCH_STATE_READABLE, 0);
 	state(3, VARWATCH_STATE_ENDED, VARWATCH_END_ONESHOT);
 	thread_and_stack("worker");
-	simple(VARWATCH_RECORD_LOST, VARWATCH_SECTION_LOST, &(uint64_t){ 5 }, sizeof(uint64_t));
+	simple(VARWATCH_RECORD_LOST, VARWATCH_SECTION_LOST, &lost, sizeof(lost));
 	begin(VARWATCH_RECORD_SNAPSHOT);
 	snapshot("consumer", "/no/such/server", "wait_on_page+0x1/0x2 [ext4]");
 	end();
@@ -232,7 +234,8 @@ static void story_values(void)
 {
 	static const struct output_enumerator modes[] = { { "IDLE", 0 }, { "BROKEN", -2 } };
 
-	output_declare(out, &(struct output_watch){ 9, 77, "mode", "mode changed", modes, 2 });
+	output_declare(out, &(struct output_watch){
+		9, 77, "mode", "mode changed", modes, .nr_enumerators = 2 });
 	begin(VARWATCH_RECORD_TRIGGER);
 	hit(1, VARWATCH_U64, UINT64_MAX, 1);
 	hit(1, VARWATCH_S64, INT64_MIN, 0);
@@ -267,7 +270,7 @@ static void story_hostile(void)
 /* The kernel could not read the build ID of a file, which is this program. */
 static void story_no_id(void)
 {
-	const struct varwatch_mapping mapping = { CODE, CODE + 0x1000, 0, getpid(), 0, {}, 0 };
+	const struct varwatch_mapping mapping = { CODE, CODE + 0x1000, .pid = getpid() };
 	char *path = realpath("/proc/self/exe", NULL);
 
 	begin(VARWATCH_RECORD_SNAPSHOT);
@@ -294,7 +297,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	const struct varwatch_totals totals = { { 1000, 2, 3, 1, 4 }, 5, 0 };
+	const struct varwatch_totals totals = { { 1000, 2, 3, 1, 4 }, 5, .lost_triggers = 6 };
 	struct output_options options = { .stream = stdout };
 	uint64_t count = 1;
 	size_t story = 0;

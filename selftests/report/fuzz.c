@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct format *const formats[] = {
 		&text_format, &json_format, &html_format, &perfetto_format, &folded_format,
-		&csv_format, &core_format,
+		&csv_format, &core_format, &brief_format,
 	};
 	uint8_t *copy = memcpy(xmalloc(size), data, size);
 	const uint32_t choice = capture_crc(data, size);

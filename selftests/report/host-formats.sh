@@ -191,7 +191,7 @@ a_core_needs_a_snapshot() {
 bad_usage_is_explained() {
 	run varwatch report --format pdf "$TMP/everything"
 	assert_status 2
-	assert_grep "no format 'pdf'; choose text, json" "$ERR"
+	assert_grep "no format 'pdf'; choose text, brief, json" "$ERR"
 	run varwatch report --sysroot nowhere "$TMP/everything"
 	assert_status 2
 	run varwatch report

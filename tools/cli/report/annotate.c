@@ -5,7 +5,6 @@
 #include <search.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "annotate.h"
@@ -19,61 +18,11 @@
 /* A watch's LABEL and ENUMERATOR sections, ready to be copied */
 struct declared {
 	uint32_t id;
+	int32_t pid;
+	bool ended;
 	char *sections;
 	size_t size;
 };
-
-struct builder {
-	FILE *f;
-	char *bytes;
-	size_t size;
-};
-
-static void put_section(FILE *f, const struct section *section)
-{
-	static const char padding[8];
-	struct varwatch_section head = {
-		.size = sizeof(head) + section->body_size + section->tail_size,
-		.type = section->type,
-		.struct_size = section->body_size,
-	};
-
-	fwrite(&head, sizeof(head), 1, f);
-	fwrite(section->body ?: (const void *)padding, section->body_size, 1, f);
-	fwrite(section->tail ?: (const void *)padding, section->tail_size, 1, f);
-	fwrite(padding, -head.size % 8, 1, f);
-}
-
-static void begin_record(struct builder *builder, const struct varwatch_record *head)
-{
-	builder->f = memory_stream(&builder->bytes, &builder->size);
-	fwrite(head, head->head_size, 1, builder->f);
-}
-
-static struct varwatch_record *end_record(struct builder *builder)
-{
-	struct varwatch_record *record;
-
-	memory_close(builder->f);
-	record = (void *)builder->bytes;
-	record->size = builder->size;
-	return record;
-}
-
-struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct section *section)
-{
-	struct varwatch_record head = {
-		.type = type, .head_size = sizeof(head), .pid = pid, .time_ns = monotonic_ns(),
-	};
-	struct builder builder;
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	head.wall_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-	begin_record(&builder, &head);
-	put_section(builder.f, section);
-	return end_record(&builder);
-}
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -113,7 +62,7 @@ void labels_clear(struct labels *labels)
 
 void labels_add(struct labels *labels, const struct output_watch *watch)
 {
-	struct declared *declared = xmalloc(sizeof(*declared));
+	struct declared *declared = xcalloc(1, sizeof(*declared));
 	char *text = xasprintf("%s%c%s", watch->name, 0, watch->condition);
 	FILE *f = memory_stream(&declared->sections, &declared->size);
 	const struct label_head head = { watch->id, watch->tid };
@@ -132,6 +81,7 @@ void labels_add(struct labels *labels, const struct output_watch *watch)
 	free(text);
 
 	declared->id = watch->id;
+	declared->pid = watch->pid;
 	labels_remove(labels, watch->id);
 	allocated(tsearch(declared, &labels->tree, compare_ids));
 }
@@ -142,28 +92,36 @@ static void put_label(FILE *f, const struct declared *declared)
 		fwrite(declared->sections, declared->size, 1, f);
 }
 
+static void put_state_label(FILE *f, struct declared *declared, const struct event *event)
+{
+	put_label(f, declared);
+	if (declared && event->state.state == VARWATCH_STATE_ENDED)
+		declared->ended = true;
+}
+
 /* twalk() passes no argument to its callback. */
 static FILE *walk_stream;
+static const struct event *walk_event;
 
 static void put_walked_label(const void *node, VISIT visit, int depth)
 {
+	struct declared *declared = *(struct declared *const *)node;
+
 	(void)depth;
-	if (visit == postorder || visit == leaf)
-		put_label(walk_stream, *(struct declared *const *)node);
+	if ((visit == postorder || visit == leaf) && !declared->ended &&
+	    (!declared->pid || declared->pid == walk_event->head.pid))
+		put_state_label(walk_stream, declared, walk_event);
 }
 
-static void annotate_state(FILE *f, struct labels *labels, const struct varwatch_state *state)
+static void annotate_state(FILE *f, struct labels *labels, const struct event *event)
 {
-	if (state->id) {
-		put_label(f, find_declared(labels, state->id));
+	if (event->state.id) {
+		put_state_label(f, find_declared(labels, event->state.id), event);
 	} else {
 		walk_stream = f;
+		walk_event = event;
 		twalk(labels->tree, put_walked_label);
 	}
-	if (state->state == VARWATCH_STATE_ENDED && state->id)
-		labels_remove(labels, state->id);
-	else if (state->state == VARWATCH_STATE_ENDED)
-		labels_clear(labels);
 }
 
 /* The kernel reads an ID only from a page that is in memory. */
@@ -261,7 +219,7 @@ static struct varwatch_record *rebuild(struct labels *labels, const struct event
 		if (section.type == VARWATCH_SECTION_WATCH)
 			put_label(builder.f, find_declared(labels, hit++->head.id));
 		else if (section.type == VARWATCH_SECTION_STATE)
-			annotate_state(builder.f, labels, &event->state);
+			annotate_state(builder.f, labels, event);
 
 		if (section.type == VARWATCH_SECTION_MAPPING)
 			annotate_mapping(builder.f, event, &section);

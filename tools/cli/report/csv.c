@@ -75,6 +75,22 @@ static void put_task_row(FILE *f, const struct task *task)
 	});
 }
 
+static void put_count_rows(FILE *f, const struct event *event, struct row row)
+{
+	struct count counts[MAX_COUNTS];
+	char value[VALUE_TEXT_SIZE];
+
+	for (size_t i = 0, nr = event_counts(event, counts); i < nr; i++) {
+		/* The values of the "lost" rows add up to the records that were lost. */
+		if (event->head.type == RECORD_SUMMARY)
+			row.name = counts[i].name;
+		else if (i)
+			row.event = counts[i].name;
+		row.value = value_text(value, VARWATCH_U64, counts[i].value);
+		put_row(f, &row);
+	}
+}
+
 static void csv_event(struct view *view, struct event *event)
 {
 	struct row row = { event->head.time_ns, event_name(event), event->head.pid, 0, "", "", "" };
@@ -109,8 +125,12 @@ static void csv_event(struct view *view, struct event *event)
 		put_row(view->out, &row);
 		break;
 	case VARWATCH_RECORD_LOST:
-		row.value = value_text(value, VARWATCH_U64, event->lost.records);
-		put_row(view->out, &row);
+	case RECORD_SUMMARY:
+		put_count_rows(view->out, event, row);
+		break;
+	case RECORD_MARK:
+		if (event_is_known(event))
+			put_row(view->out, &row);
 		break;
 	}
 	for (size_t i = 0; i < event->nr_tasks && event_has_snapshot(event); i++)

@@ -15,10 +15,10 @@
 #include "format.h"
 #include "units.h"
 
-#define FORMAT_NAMES	"text, json, html, perfetto, folded, csv or core"
+#define FORMAT_NAMES	"text, brief, json, html, perfetto, folded, csv or core"
 
 static const struct format *const formats[] = {
-	&text_format, &json_format,
+	&text_format, &brief_format, &json_format,
 	&html_format, &perfetto_format, &folded_format, &csv_format, &core_format,
 };
 
@@ -152,10 +152,13 @@ static bool show_capture(struct config *config, struct capture_reader *reader)
 	int more = 0;
 
 	view_begin(view, &config->search);
-	while (!view->done && !view->failed && !ferror(view->out) &&
+	/* One record may be all that is wanted, but not without how its recording ended. */
+	while ((!view->done || view->open) && !view->failed && !ferror(view->out) &&
 	       (more = capture_next(reader, &record)) > 0)
 		if (!view_record(view, record.bytes, record.size, record.big_endian))
 			capture_reject(reader);
+	if (!more)
+		view_end_recording(view);
 	if (!more && view->number < view->only) {
 		notice("no record %" PRIu64 " in %s: it has %" PRIu64 " triggers and snapshots",
 		       view->only, config->capture, view->number);
@@ -177,6 +180,7 @@ int cmd_report(int argc, char **argv)
 		exit(EXIT_FAILURE);
 	path = xstrdup(config.capture);
 	config.search.capture_dir = dirname(path);
+	config.view.capture = strcmp(config.capture, "-") ? config.capture : NULL;
 	config.view.out = config.output ? open_output(&config) : stdout;
 	config.view.out_name = config.output ?: "standard output";
 

@@ -429,6 +429,7 @@ static void core_end(struct view *view)
 
 const struct format core_format = {
 	.name = "core",
+	.only_stacks = true,
 	.state_size = sizeof(struct core_state),
 	.begin = core_begin,
 	.event = core_event,

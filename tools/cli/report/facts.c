@@ -180,6 +180,10 @@ void put_gaps(const struct lines *lines, const struct event *event)
 {
 	const struct varwatch_system *system = &event->system;
 
+	put_gap(lines, "this record was trimmed to fit into the capture; see --max-size",
+		event->is_trimmed);
+	put_gap(lines, "%u more watches fired, and were left out", event->trimmed.hits);
+	put_gap(lines, "%u older samples were left out", event->trimmed.samples);
 	put_gap(lines, "%u tasks did not fit into the record and were left out",
 		system->omitted_tasks);
 	put_gap(lines, "%u stacks, mappings or symbols were left out", system->omitted_details);

@@ -102,6 +102,7 @@ static void folded_event(struct view *view, struct event *event)
 
 const struct format folded_format = {
 	.name = "folded",
+	.only_stacks = true,
 	.state_size = sizeof(struct folded_state),
 	.event = folded_event,
 	.end = folded_flush,

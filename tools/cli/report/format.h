@@ -13,6 +13,8 @@ struct view;
  * @name: for --format
  * @state_size: of view.state, which starts as zeros
  * @names_missing: its own output names the binaries that were not found
+ * @no_stacks: it shows none, so they need not be unwound
+ * @only_stacks: it has no place for losses, which go to standard error
  * @begin: before the first event; may be NULL
  * @event: may leave stream errors for the caller to find
  * @end: after the last, even if one failed; may be NULL
@@ -21,31 +23,38 @@ struct format {
 	const char *name;
 	size_t state_size;
 	bool names_missing;
+	bool no_stacks;
+	bool only_stacks;
 	void (*begin)(struct view *view);
 	void (*event)(struct view *view, struct event *event);
 	void (*end)(struct view *view);
 };
 
 extern const struct format text_format, json_format, html_format, perfetto_format;
-extern const struct format folded_format, csv_format, core_format;
+extern const struct format folded_format, csv_format, core_format, brief_format;
 
 /* A format at work on a stream */
 struct view {
 	const struct format *format;
 	FILE *out;
 	const char *out_name;		/* for messages */
+	const char *capture;		/* where the records are saved, or NULL */
 	struct binaries *binaries;
 	void *state;
 	uint64_t number;		/* of the latest record with a snapshot, from 1 */
 	uint64_t only;			/* show no other, if not 0 */
+	struct varwatch_record last;	/* the head of the latest record */
+	bool open;			/* a recording has begun, and its end has not come */
 	bool done;			/* the format wants no more */
 	bool failed;			/* and the reason has been printed */
 };
 
-/* view.c. The caller sets @format, @out, @out_name and @only, and zeroes the rest. */
+/* view.c. The caller sets @format, @out, @out_name, @capture and @only, and zeroes the rest. */
 void view_begin(struct view *view, const struct search *search);
 /* Returns false if the record is malformed. */
 bool view_record(struct view *view, const void *record, size_t size, bool big_endian);
+/* At the end of a capture: says so if its last recording was not closed. */
+void view_end_recording(struct view *view);
 /* Reports errno as a failure to write, once. */
 void view_write_failed(struct view *view);
 /* Both return 0, or -1 if anything has failed. */
@@ -78,6 +87,7 @@ size_t frame_repeats(const struct stack *stack, size_t at, size_t *period);
 int exit_code(const struct varwatch_thread *thread);
 uint64_t suggested_stack_size(const struct varwatch_stack *stack);
 void put_wall_time(FILE *f, uint64_t wall_ns);
+char *hit_value_text(char buf[VALUE_TEXT_SIZE], const struct hit *hit, uint64_t value);
 void put_value(FILE *f, const struct hit *hit, uint64_t value);
 bool hit_has_old_value(const struct hit *hit);
 void put_hit(FILE *f, const struct hit *hit);
@@ -105,8 +115,25 @@ void put_stack(const struct lines *lines, const struct stack *stack, const struc
 	       const char *before_own);
 void put_heading(FILE *f, const struct event *event);
 void put_stack_limit(FILE *f, const struct event *event);
+/* @put_name writes the name of the watch. */
+void put_watch_state(FILE *f, const struct event *event, void (*put_name)(FILE *, const char *));
 /* Any event that has no snapshot */
-void put_brief_event(FILE *f, const struct event *event, bool *in_table);
+void put_minor_event(FILE *f, const struct event *event, bool *in_table);
+
+/* accounting.c. The events that tell how whole a recording is; it ignores the others. */
+void put_accounting(FILE *f, const struct event *event);
+/* Whether it is one of those, and says that something is missing */
+bool event_is_loss(const struct event *event);
+
+#define MAX_COUNTS	9
+
+struct count {
+	const char *name;
+	uint64_t value;
+};
+
+/* The numbers of a summary or a LOST record, by their names in JSON. Returns how many. */
+size_t event_counts(const struct event *event, struct count counts[MAX_COUNTS]);
 
 /* facts.c. What points at the cause, and what the snapshot lacks. */
 void put_facts(const struct lines *lines, const struct event *event);
@@ -116,6 +143,6 @@ const struct task *running_on(const struct event *event, uint32_t cpu);
 
 /* jsonl.c */
 void json_stack_fields(struct json *json, const struct event *event);
-void json_summary_fields(struct json *json, const struct summary *summary);
+void json_count_fields(struct json *json, const struct event *event);
 
 #endif /* VARWATCH_FORMAT_H */

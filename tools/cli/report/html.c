@@ -10,7 +10,7 @@
 
 /* What a browser still opens with ease. The page says what it leaves out. */
 #define MAX_RECORDS	200
-#define MAX_BRIEF	20000
+#define MAX_MINOR	20000
 #define MAX_PLOTS	32
 #define MAX_CPUS	1024
 #define MAX_WAITING	4
@@ -20,7 +20,7 @@ struct page {
 	FILE *f;
 	FILE *text;
 	uint64_t records;
-	uint64_t brief;
+	uint64_t minor;
 	bool in_pre;
 	bool in_table;
 };
@@ -197,16 +197,17 @@ static void html_event(struct view *view, struct event *event)
 			return;
 		set_pre(page, false);
 		put_record(page, event, view->number);
-	} else if (++page->brief > MAX_BRIEF) {
+	} else if (event->head.type != RECORD_SUMMARY && event->head.type != RECORD_MARK &&
+		   ++page->minor > MAX_MINOR) {
 		return;
-	} else if (event->host) {
+	} else if (event->host_name) {
 		set_pre(page, false);
 		fputs("<p>Host and kernel: ", page->f);
-		put_escaped(page->text, event->host);
+		put_escaped(page->text, event->host_name);
 		fputs("</p>\n", page->f);
 	} else {
 		set_pre(page, true);
-		put_brief_event(page->text, event, &page->in_table);
+		put_minor_event(page->text, event, &page->in_table);
 	}
 }
 
@@ -233,9 +234,9 @@ static void html_end(struct view *view)
 		notice("warning: the page has the first %d of %" PRIu64 " records; see --record",
 		       MAX_RECORDS, page->records);
 	}
-	if (page->brief > MAX_BRIEF)
+	if (page->minor > MAX_MINOR)
 		fprintf(page->f, "<p>%" PRIu64 " more events are only in the text format.</p>\n",
-			page->brief - MAX_BRIEF);
+			page->minor - MAX_MINOR);
 	fputs(html_page_end, page->f);
 	fclose(page->text);
 }

@@ -22,7 +22,10 @@ int json_end(struct json *json, FILE *stream)
 
 	fputs("}\n", json->f);
 	memory_close(json->f);
-	ret = fflush(stream) ?: write_all(fileno(stream), json->line, json->size);
+	if (fileno(stream) < 0)
+		ret = fwrite(json->line, json->size, 1, stream) ? 0 : -1;
+	else
+		ret = fflush(stream) ?: write_all(fileno(stream), json->line, json->size);
 	free(json->line);
 	return ret;
 }

@@ -142,6 +142,9 @@ static void json_snapshot_fields(struct json *json, const struct event *event)
 	json_uint(json, "cpus", system->cpus);
 	json_uint(json, "omitted_tasks", system->omitted_tasks);
 	json_uint(json, "omitted_details", system->omitted_details);
+	json_flag(json, "trimmed", event->is_trimmed);
+	json_nonzero(json, "omitted_watches", event->trimmed.hits);
+	json_nonzero(json, "omitted_samples", event->trimmed.samples);
 	json_open(json, "tasks", '[');
 	for (size_t i = 0; i < event->nr_tasks; i++)
 		json_task(json, event, &event->tasks[i]);
@@ -193,15 +196,12 @@ void json_stack_fields(struct json *json, const struct event *event)
 	json_bool(json, "foreign", stack->flags & VARWATCH_STACK_FOREIGN);
 }
 
-void json_summary_fields(struct json *json, const struct summary *summary)
+void json_count_fields(struct json *json, const struct event *event)
 {
-	json_uint(json, "samples", summary->counts.samples);
-	json_uint(json, "unreadable", summary->counts.unreadable);
-	json_uint(json, "overruns", summary->counts.overruns);
-	json_uint(json, "triggers", summary->counts.triggers);
-	json_uint(json, "suppressed", summary->counts.suppressed);
-	json_uint(json, "lost", summary->lost);
-	json_nonzero(json, "left_out", summary->left_out);
+	struct count counts[MAX_COUNTS];
+
+	for (size_t i = 0, nr = event_counts(event, counts); i < nr; i++)
+		json_uint(json, counts[i].name, counts[i].value);
 }
 
 static void json_state_fields(struct json *json, const struct event *event,
@@ -229,7 +229,7 @@ static void put_line(struct view *view, const struct event *event, const struct 
 	json_time(&json, "time_ns", event->head.time_ns);
 	json_time(&json, "wall_ns", event->head.wall_ns);
 	json_nonzero(&json, "seq", event->head.seq);
-	if (event->head.type != RECORD_SUMMARY)
+	if (event->head.type != RECORD_SUMMARY && event->head.type != RECORD_MARK)
 		json_int(&json, "pid", event->head.pid);
 
 	switch (event->head.type) {
@@ -250,12 +250,8 @@ static void put_line(struct view *view, const struct event *event, const struct 
 	case VARWATCH_RECORD_STACK_LIMIT:
 		json_stack_fields(&json, event);
 		break;
-	case VARWATCH_RECORD_LOST:
-		json_uint(&json, "records", event->lost.records);
-		break;
-	case RECORD_SUMMARY:
-		json_summary_fields(&json, &event->summary);
-		break;
+	default:
+		json_count_fields(&json, event);
 	}
 	if (event_has_snapshot(event))
 		json_snapshot_fields(&json, event);

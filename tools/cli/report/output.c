@@ -66,7 +66,8 @@ int output_stack(struct output *out, const struct varwatch_stack *stack)
 int output_summary(struct output *out, const struct varwatch_totals *totals)
 {
 	const struct summary summary = {
-		totals->counts, totals->lost, out->capture ? capture_left_out(out->capture) : 0
+		totals->counts, totals->lost, out->capture ? capture_left_out(out->capture) : 0,
+		totals->lost_triggers, 0
 	};
 	const struct section section = {
 		.type = SECTION_SUMMARY, .body = (const void *)&summary,

@@ -131,12 +131,8 @@ static void put_instant(struct json *json, const struct event *event)
 	case VARWATCH_RECORD_STACK_LIMIT:
 		json_stack_fields(json, event);
 		break;
-	case VARWATCH_RECORD_LOST:
-		json_uint(json, "records", event->lost.records);
-		break;
-	case RECORD_SUMMARY:
-		json_summary_fields(json, &event->summary);
-		break;
+	default:
+		json_count_fields(json, event);
 	}
 	end_event(json);
 }

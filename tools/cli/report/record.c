@@ -2,30 +2,9 @@
 /* Decoding a record of either byte order. Nothing in it is trusted. */
 #include <string.h>
 
-#include "record.h"
+#include "layout.h"
 #include "scalar.h"
 #include "util.h"
-
-/*
- * The widths of a struct's fields: a digit for a number, and 'c' for four bytes
- * that have no order. A later version's struct is longer, and the rest ignored.
- */
-#define RECORD_LAYOUT	"42244888"
-#define ATTR_LAYOUT	"cccccccc888844cc448888"
-#define REGS_LAYOUT	"88224"
-
-/* Returns false if @size bytes are too few for @layout. */
-static bool convert(void *to, const uint8_t *from, size_t size, const char *layout, bool big_endian)
-{
-	for (size_t at = 0, width; *layout; layout++, at += width) {
-		width = *layout == 'c' ? 4 : *layout - '0';
-		if (at + width > size)
-			return false;
-		store_word((uint8_t *)to + at, width, *layout == 'c' ? big_endian : HOST_BIG_ENDIAN,
-			   load_word(from + at, width, big_endian));
-	}
-	return true;
-}
 
 int next_section(struct section_walk *walk, struct section *section)
 {
@@ -35,7 +14,7 @@ int next_section(struct section_walk *walk, struct section *section)
 
 	if (!left)
 		return 0;
-	if (!convert(&head, at, left, "422", walk->big_endian) || head.size > left ||
+	if (!unpack_section(&head, (struct packed){ at, left, walk->big_endian }) ||
 	    head.size < sizeof(head) + head.struct_size || align_up(head.size, 8) > left)
 		return -1;
 	section->type = head.type;
@@ -88,10 +67,9 @@ void push_frame(struct stack *stack, const struct frame *frame)
 	*(struct frame *)push(&stack->frames, &stack->nr, sizeof(*frame)) = *frame;
 }
 
-static bool body(const struct event *event, const struct section *section, void *to,
-		 const char *layout)
+static struct packed body(const struct event *event, const struct section *section)
 {
-	return convert(to, section->body, section->body_size, layout, event->big_endian);
+	return (struct packed){ section->body, section->body_size, event->big_endian };
 }
 
 /* The string that starts @skip bytes into the tail, or NULL if it has no end. */
@@ -117,7 +95,7 @@ static bool decode_label(struct event *event, const struct section *section)
 	struct label_head head;
 
 	label->name = tail_string(section, 0);
-	if (!label->name || !body(event, section, &head, "44"))
+	if (!label->name || !unpack_label(&head, body(event, section)))
 		return false;
 	label->id = head.id;
 	label->tid = head.tid;
@@ -129,19 +107,21 @@ static bool decode_label(struct event *event, const struct section *section)
 static bool decode_enumerator(struct event *event, const struct section *section)
 {
 	struct output_enumerator *enumerator = &event->enumerators[event->nr_enumerators++];
+	struct enumerator_head head;
 
-	if (!event->nr_labels)
+	if (!event->nr_labels || !unpack_enumerator(&head, body(event, section)))
 		return false;
 	event->labels[event->nr_labels - 1].nr_enumerators++;
 	enumerator->name = tail_string(section, 0);
-	return enumerator->name && body(event, section, &enumerator->value, "8");
+	enumerator->value = head.value;
+	return enumerator->name;
 }
 
 static bool decode_watch(struct event *event, const struct section *section)
 {
 	struct hit *hit = push(&event->hits, &event->nr_hits, sizeof(*hit));
 
-	if (!body(event, section, &hit->attr, ATTR_LAYOUT) ||
+	if (!unpack_attr(&hit->attr, body(event, section)) ||
 	    !memchr(section->body, 0, VARWATCH_NAME_LEN))
 		return false;
 	hit->label.name = (const char *)section->body;
@@ -152,16 +132,23 @@ static bool decode_watch(struct event *event, const struct section *section)
 static bool decode_hit(struct event *event, const struct section *section)
 {
 	struct hit *hit;
+	size_t stride;
 
 	if (!event->nr_hits)
 		return false;
 	hit = &event->hits[event->nr_hits - 1];
-	if (!body(event, section, &hit->head, "448888"))
+	if (!unpack_hit(&hit->head, body(event, section)))
 		return false;
 	if (event->nr_labels && event->labels[event->nr_labels - 1].id == hit->head.id)
 		hit->label = event->labels[event->nr_labels - 1];
-	hit->history = tail_words(event, section);
-	hit->nr_history = section->tail_size / sizeof(*hit->history);
+	stride = sample_stride(&hit->head);
+	if (stride < VARWATCH_SAMPLE_SIZE_VER0)
+		return false;
+	hit->nr_history = section->tail_size / stride;
+	hit->history = event_alloc(event, hit->nr_history, sizeof(*hit->history));
+	for (size_t i = 0; i < hit->nr_history; i++)
+		unpack_sample(&hit->history[i], (struct packed){
+			section->tail + i * stride, stride, event->big_endian });
 	return true;
 }
 
@@ -170,12 +157,12 @@ static bool decode_task(struct event *event, const struct section *section)
 	struct task *task = push(&event->tasks, &event->nr_tasks, sizeof(*task));
 
 	if (section->type == VARWATCH_SECTION_TASK) {
-		if (!body(event, section, &task->head, "84444c4cccc"))
+		if (!unpack_task(&task->head, body(event, section)))
 			return false;
 		memcpy(task->comm, task->head.comm, VARWATCH_COMM_LEN);
 		return true;
 	}
-	if (!body(event, section, &event->thread, "44448cccc"))
+	if (!unpack_thread(&event->thread, body(event, section)))
 		return false;
 	task->head.pid = event->head.pid;
 	task->head.tid = event->thread.tid;
@@ -204,12 +191,18 @@ static bool decode_task_detail(struct event *event, const struct section *sectio
 		return true;
 	}
 	if (section->type == VARWATCH_SECTION_USER_STACK) {
+		struct varwatch_memory memory;
+
+		if (!unpack_memory(&memory, body(event, section)))
+			return false;
+		task->memory_start = memory.addr;
+		task->memory_cut = memory.cut;
 		task->memory = section->tail;
 		task->memory_size = section->tail_size;
-		return body(event, section, &task->memory_start, "8");
+		return true;
 	}
 
-	if (!body(event, section, &head, REGS_LAYOUT))
+	if (!unpack_regs(&head, body(event, section)))
 		return false;
 	regs = event_alloc(event, 1, sizeof(*regs));
 	registers_init(regs, &head);
@@ -227,7 +220,7 @@ static bool decode_mapping(struct event *event, const struct section *section)
 	struct mapping *mapping = push(&event->mappings, &event->nr_mappings, sizeof(*mapping));
 
 	mapping->path = tail_string(section, 0);
-	return mapping->path && body(event, section, &mapping->head, "88844ccccc4") &&
+	return mapping->path && unpack_mapping(&mapping->head, body(event, section)) &&
 	       mapping->head.build_id_len <= VARWATCH_BUILD_ID_LEN;
 }
 
@@ -235,21 +228,39 @@ static bool decode_symbol(struct event *event, const struct section *section)
 {
 	struct kernel_symbol *symbol = push(&event->symbols, &event->nr_symbols, sizeof(*symbol));
 	const char *text = tail_string(section, 0);
+	struct varwatch_symbol head;
 	size_t len;
 
-	if (!text)
+	if (!text || !unpack_symbol(&head, body(event, section)))
 		return false;
 	len = strcspn(text, "+");
 	symbol->name = memcpy(event_alloc(event, len + 1, 1), text, len);
 	symbol->detail = text + len;
-	return body(event, section, &symbol->address, "8");
+	symbol->address = head.addr;
+	return true;
+}
+
+static bool decode_mapping_detail(struct event *event, const struct section *section)
+{
+	struct mapping *mapping;
+
+	if (!event->nr_mappings)
+		return false;
+	mapping = &event->mappings[event->nr_mappings - 1];
+	if (section->type == SECTION_DIGEST)
+		return unpack_digest(&mapping->digest, body(event, section));
+	mapping->image = section->tail;
+	mapping->image_size = section->tail_size;
+	return true;
 }
 
 static bool decode_section(struct event *event, const struct section *section)
 {
+	const struct packed from = body(event, section);
+
 	switch (section->type) {
 	case VARWATCH_SECTION_SYSTEM:
-		return body(event, section, &event->system, "4444444444");
+		return unpack_system(&event->system, from);
 	case VARWATCH_SECTION_WATCH:
 		return decode_watch(event, section);
 	case VARWATCH_SECTION_HIT:
@@ -271,26 +282,30 @@ static bool decode_section(struct event *event, const struct section *section)
 	case VARWATCH_SECTION_SYMBOL:
 		return decode_symbol(event, section);
 	case VARWATCH_SECTION_STATE:
-		return body(event, section, &event->state, "422");
+		return unpack_state(&event->state, from);
 	case VARWATCH_SECTION_STACK:
-		return body(event, section, &event->stack, "444488888888cccc");
+		return unpack_stack(&event->stack, from);
 	case VARWATCH_SECTION_LOST:
-		return body(event, section, &event->lost, "8");
+		event->has_lost_triggers = HAS_FIELD(from, struct varwatch_lost, triggers);
+		return unpack_lost(&event->lost, from);
 	case SECTION_HOST:
-		event->host = tail_string(section, 0);
-		return event->host;
+		event->host_name = tail_string(section, 0);
+		return event->host_name && unpack_host(&event->host, from);
 	case SECTION_SUMMARY:
-		return body(event, section, &event->summary, "8888888");
+		event->has_lost_triggers = HAS_FIELD(from, struct summary, lost_triggers);
+		return unpack_summary(&event->summary, from);
+	case SECTION_MARK:
+		return unpack_mark(&event->mark, from);
+	case SECTION_TRIMMED:
+		event->is_trimmed = true;
+		return unpack_trimmed(&event->trimmed, from);
 	case SECTION_LABEL:
 		return decode_label(event, section);
 	case SECTION_ENUMERATOR:
 		return decode_enumerator(event, section);
 	case SECTION_IMAGE:
-		if (!event->nr_mappings)
-			return false;
-		event->mappings[event->nr_mappings - 1].image = section->tail;
-		event->mappings[event->nr_mappings - 1].image_size = section->tail_size;
-		return true;
+	case SECTION_DIGEST:
+		return decode_mapping_detail(event, section);
 	}
 	return true;
 }
@@ -385,11 +400,13 @@ bool event_decode(struct event *event, const void *record, size_t size, bool big
 
 	memset(event, 0, sizeof(*event));
 	event->big_endian = big_endian;
-	if (!convert(&event->head, record, size, RECORD_LAYOUT, big_endian) ||
-	    event->head.size != size || event->head.head_size < sizeof(event->head) ||
-	    event->head.head_size > size)
+	if (!unpack_record(&event->head, (struct packed){ record, size, big_endian }) ||
+	    event->head.size != size || event->head.head_size > size)
 		return false;
+	/* Once more, now that it is known where the head ends and the sections begin */
 	walk.offset = event->head.head_size;
+	if (!unpack_record(&event->head, (struct packed){ record, walk.offset, big_endian }))
+		return false;
 
 	reserve_enumerators(event, walk);
 	while ((more = next_section(&walk, &section)) > 0)

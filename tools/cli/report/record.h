@@ -29,23 +29,77 @@ static inline int compare(uint64_t a, uint64_t b)
 /* The recorder's own types. The kernel's are below 0x8000. */
 #define RECORD_HOST		0x8001	/* HOST */
 #define RECORD_SUMMARY		0x8002	/* SUMMARY */
+#define RECORD_MARK		0x8003	/* MARK */
 
-#define SECTION_HOST		0x8001	/* none; "name release machine" and NUL */
+#define SECTION_HOST		0x8001	/* host; "name release machine" and NUL */
 #define SECTION_SUMMARY		0x8002	/* summary */
 #define SECTION_LABEL		0x8003	/* label_head; name and condition, each with NUL */
-#define SECTION_ENUMERATOR	0x8004	/* __s64; name and NUL. Of the LABEL before. */
+#define SECTION_ENUMERATOR	0x8004	/* enumerator_head; name and NUL. After its LABEL. */
 #define SECTION_IMAGE		0x8005	/* none; the ELF file of the MAPPING before */
+#define SECTION_MARK		0x8006	/* mark */
+#define SECTION_TRIMMED		0x8007	/* trimmed */
+#define SECTION_DIGEST		0x8008	/* digest, of the MAPPING before */
+
+/* These structs grow as the kernel's do: at the end, from these sizes. */
+#define HOST_SIZE_VER0		0
+#define SUMMARY_SIZE_VER0	56
+#define LABEL_SIZE_VER0		8
+#define ENUMERATOR_SIZE_VER0	8
+#define MARK_SIZE_VER0		8
+#define TRIMMED_SIZE_VER0	8
+#define DIGEST_SIZE_VER0	8
+
+/* The recording that starts here is to end with a summary or MARK_CONTINUED. */
+#define HOST_WILL_CLOSE		(1U << 0)
+
+struct host {
+	uint32_t flags;
+	uint32_t reserved;
+};
 
 struct summary {
 	struct varwatch_counts counts;
-	uint64_t lost;
-	uint64_t left_out;	/* of the capture, by its size limit */
+	uint64_t lost;		/* records */
+	uint64_t left_out;	/* records that the capture had no room for */
+	uint64_t lost_triggers;	/* those of counts.triggers that were not delivered */
+	uint64_t unprinted;	/* events that the output did not take */
 };
 
 struct label_head {
 	uint32_t id;
 	int32_t tid;
 };
+
+struct enumerator_head {
+	int64_t value;
+};
+
+enum mark_kind {
+	MARK_FULL = 1,		/* records are left out from here on */
+	MARK_CONTINUED,		/* the recording goes on in another file */
+	MARK_NOT_CLOSED,	/* never saved: the reader makes it where the end is missing */
+};
+
+struct mark {
+	uint32_t kind;
+	uint32_t reserved;
+};
+
+/* What trim_record() took out, beside the omissions that varwatch_system counts */
+struct trimmed {
+	uint32_t hits;
+	uint32_t samples;	/* of the hits that remain */
+};
+
+/* Stands in for the build ID of a file that has none */
+struct digest {
+	uint64_t value;
+};
+
+static inline size_t sample_stride(const struct varwatch_hit *hit)
+{
+	return hit->sample_size ?: VARWATCH_SAMPLE_SIZE_VER0;
+}
 
 struct hit {
 	struct varwatch_attr attr;
@@ -79,6 +133,7 @@ struct mapping {
 	const char *path;
 	const uint8_t *image;
 	size_t image_size;
+	struct digest digest;		/* 0 if none was recorded */
 	struct binary *binary;		/* once a frame has needed it, if it was found */
 	uint64_t bias;			/* from its addresses to the process's */
 	const char *problem;		/* why its frames have no names */
@@ -131,6 +186,7 @@ struct task {
 	uint64_t memory_start;		/* the copy of the user stack */
 	const uint8_t *memory;
 	size_t memory_size;
+	unsigned int memory_cut;	/* VARWATCH_CUT_* */
 };
 
 static inline bool wants_cpu(const struct task *task)
@@ -162,7 +218,12 @@ struct event {
 	char stack_comm[VARWATCH_COMM_LEN + 1];
 	struct varwatch_lost lost;
 	struct summary summary;
-	const char *host;
+	bool has_lost_triggers;		/* @lost or @summary was recorded with that count */
+	struct host host;
+	const char *host_name;
+	struct mark mark;
+	struct trimmed trimmed;
+	bool is_trimmed;
 	const uint8_t *auxv;
 	size_t auxv_size;
 

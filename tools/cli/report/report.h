@@ -52,6 +52,7 @@ struct output_enumerator {
  * @condition: as the user wrote it
  * @enumerators: names for values, or NULL
  * @nr_enumerators: how many
+ * @pid: the target, or 0 for whichever process a record is about
  */
 struct output_watch {
 	uint32_t id;
@@ -60,6 +61,7 @@ struct output_watch {
 	const char *condition;
 	const struct output_enumerator *enumerators;
 	size_t nr_enumerators;
+	int32_t pid;
 };
 
 struct output;

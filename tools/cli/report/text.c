@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/wait.h>
 
+#include "escape.h"
 #include "format.h"
 #include "units.h"
 
@@ -138,12 +139,12 @@ static void put_snapshot(FILE *f, const struct event *event)
 	putc('\n', f);
 }
 
-static void put_watch_state(FILE *f, const struct event *event, const struct output_watch *label)
+void put_watch_state(FILE *f, const struct event *event, void (*put_name)(FILE *, const char *))
 {
-	static const char *const news[] = {
+	static const char *const changes[] = {
 		[VARWATCH_STATE_BLIND] = ": its memory has been unreadable for over a second",
 		[VARWATCH_STATE_READABLE] = " again",
-		[VARWATCH_STATE_THROTTLED] = ": it is written too often, and stores were missed",
+		[VARWATCH_STATE_THROTTLED] = ": it is written too often, and goes on by sampling",
 	};
 	static const char *const reasons[] = {
 		[VARWATCH_END_EXIT] = ": the process exited",
@@ -152,19 +153,25 @@ static void put_watch_state(FILE *f, const struct event *event, const struct out
 		[VARWATCH_END_ONESHOT] = ": it was to fire once",
 		[VARWATCH_END_THREAD_EXIT] = ": the thread exited",
 		[VARWATCH_END_NO_BREAKPOINT] = ": no debug register was left for a new thread",
+		[VARWATCH_END_UNMAPPED] = ": the library or memory that held it was unmapped",
 	};
 	const struct varwatch_state *state = &event->state;
-	const char *why = state->state < ARRAY_SIZE(news) ? news[state->state] : NULL;
+	const char *why = state->state < ARRAY_SIZE(changes) ? changes[state->state] : NULL;
 
 	if (state->state == VARWATCH_STATE_ENDED && state->reason < ARRAY_SIZE(reasons))
 		why = reasons[state->reason];
-	if (label)
-		put_text(f, label->tid ? "Watch %s in thread %d" : "Watch %s", label->name,
-			 label->tid);
-	else if (state->id)
+	if (event->nr_labels == 1) {
+		fputs("Watch ", f);
+		put_name(f, event->labels->name);
+		if (event->labels->tid)
+			fprintf(f, " in thread %d", event->labels->tid);
+	} else if (state->id) {
 		fprintf(f, "Watch %u", state->id);
-	else
+	} else if (event->nr_labels) {
 		fprintf(f, "All %zu watches", event->nr_labels);
+	} else {
+		return;
+	}
 	fprintf(f, " %s%s%s\n", state->state == VARWATCH_STATE_ENDED ? "" : "is ",
 		watch_state_name(state), why ?: "");
 }
@@ -223,30 +230,11 @@ static void put_stack_row(FILE *f, const struct event *event, bool heading)
 		 stack->flags & VARWATCH_STACK_FOREIGN ? " (on a foreign stack)" : "");
 }
 
-static void put_summary(FILE *f, const struct summary *summary)
-{
-	const struct varwatch_counts *counts = &summary->counts;
-
-	/* Only a command that watches has samples to tell of. */
-	if (counts->samples || counts->triggers)
-		fprintf(f, "Summary: %" PRIu64 " samples, %" PRIu64 " unreadable, %" PRIu64
-			" overruns, %" PRIu64 " triggers, %" PRIu64 " suppressed, %" PRIu64
-			" lost\n", (uint64_t)counts->samples, (uint64_t)counts->unreadable,
-			(uint64_t)counts->overruns, (uint64_t)counts->triggers,
-			(uint64_t)counts->suppressed, summary->lost);
-	else if (summary->lost)
-		fprintf(f, "Summary: %" PRIu64 " records lost\n", summary->lost);
-	if (summary->left_out)
-		fprintf(f, "%" PRIu64 " records were left out of the capture by --max-size\n",
-			summary->left_out);
-}
-
-void put_brief_event(FILE *f, const struct event *event, bool *in_table)
+void put_minor_event(FILE *f, const struct event *event, bool *in_table)
 {
 	switch (event->head.type) {
 	case VARWATCH_RECORD_WATCH_STATE:
-		if (event->state.id || event->nr_labels)
-			put_watch_state(f, event, event->nr_labels == 1 ? event->labels : NULL);
+		put_watch_state(f, event, put_escaped);
 		break;
 	case VARWATCH_RECORD_THREAD_START:
 	case VARWATCH_RECORD_THREAD_EXIT:
@@ -256,13 +244,8 @@ void put_brief_event(FILE *f, const struct event *event, bool *in_table)
 		put_stack_row(f, event, !*in_table);
 		*in_table = true;
 		break;
-	case VARWATCH_RECORD_LOST:
-		fprintf(f, "Lost %" PRIu64 " records here: the kernel's buffer was full\n",
-			(uint64_t)event->lost.records);
-		break;
-	case RECORD_SUMMARY:
-		put_summary(f, &event->summary);
-		break;
+	default:
+		put_accounting(f, event);
 	}
 }
 
@@ -274,7 +257,7 @@ static void text_event(struct view *view, struct event *event)
 		put_snapshot(view->out, event);
 		state->in_table = false;
 	} else {
-		put_brief_event(view->out, event, &state->in_table);
+		put_minor_event(view->out, event, &state->in_table);
 	}
 }
 

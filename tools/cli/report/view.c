@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format.h"
+#include "stream.h"
 
 void view_begin(struct view *view, const struct search *search)
 {
@@ -20,6 +21,8 @@ static bool is_wanted(struct view *view, const struct event *event)
 {
 	bool snapshot = event_has_snapshot(event);
 
+	if (view->done)
+		return false;
 	view->number += snapshot;
 	if (!view->only || event->head.type == RECORD_HOST)
 		return true;
@@ -27,15 +30,66 @@ static bool is_wanted(struct view *view, const struct event *event)
 	return snapshot && view->done;
 }
 
+static void warn_of_loss(const struct event *event)
+{
+	char *text, *rest;
+	size_t size;
+	FILE *f = memory_stream(&text, &size);
+
+	put_accounting(f, event);
+	memory_close(f);
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		notice("warning: %s", line);
+	free(text);
+}
+
+static void show(struct view *view, struct event *event)
+{
+	if ((view->only || view->format->only_stacks) && event_is_loss(event))
+		warn_of_loss(event);
+	if (!is_wanted(view, event))
+		return;
+	if (!view->format->no_stacks) {
+		unwind_event(view->binaries, event);
+		group_tasks(event);
+	}
+	view->format->event(view, event);
+}
+
+void view_end_recording(struct view *view)
+{
+	struct event event = {
+		.head.type = RECORD_MARK,
+		.head.time_ns = view->last.time_ns,
+		.head.wall_ns = view->last.wall_ns,
+		.mark.kind = MARK_NOT_CLOSED,
+	};
+
+	if (view->open)
+		show(view, &event);
+	view->open = false;
+	event_free(&event);
+}
+
+static void track_recording(struct view *view, const struct event *event)
+{
+	if (event->head.type == RECORD_HOST) {
+		view_end_recording(view);
+		view->open = !view->done && event->host.flags & HOST_WILL_CLOSE;
+	} else if (event->head.type == RECORD_SUMMARY || event->mark.kind == MARK_CONTINUED) {
+		view->open = false;
+	}
+	view->last = event->head;
+}
+
 bool view_record(struct view *view, const void *record, size_t size, bool big_endian)
 {
 	struct event event;
 	bool sound = event_decode(&event, record, size, big_endian);
 
-	if (sound && is_wanted(view, &event)) {
-		unwind_event(view->binaries, &event);
-		group_tasks(&event);
-		view->format->event(view, &event);
+	if (sound) {
+		track_recording(view, &event);
+		show(view, &event);
 	}
 	event_free(&event);
 	return sound;

@@ -45,6 +45,8 @@ const char *event_name(const struct event *event)
 
 	if (event->head.type == RECORD_SUMMARY)
 		return "summary";
+	if (event->head.type == RECORD_MARK)
+		return nth_name("capture_full\0unknown\0not_closed\0", event->mark.kind - 1);
 	return nth_name(names, event->head.type - 1);
 }
 
@@ -74,7 +76,7 @@ const char *watch_state_name(const struct varwatch_state *state)
 
 const char *end_reason_name(const struct varwatch_state *state)
 {
-	return nth_name("exit\0exec\0revoked\0oneshot\0thread_exit\0no_breakpoint\0",
+	return nth_name("exit\0exec\0revoked\0oneshot\0thread_exit\0no_breakpoint\0unmapped\0",
 			state->reason - 1);
 }
 
@@ -178,6 +180,11 @@ void put_wall_time(FILE *f, uint64_t wall_ns)
 	fprintf(f, "%d-%02d-%02d %02d:%02d:%02d.%06u UTC", tm.tm_year + 1900, tm.tm_mon + 1,
 		tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec,
 		(unsigned int)(wall_ns % NSEC_PER_SEC / NSEC_PER_USEC));
+}
+
+char *hit_value_text(char buf[VALUE_TEXT_SIZE], const struct hit *hit, uint64_t value)
+{
+	return value_text(buf, hit->attr.type, value);
 }
 
 void put_value(FILE *f, const struct hit *hit, uint64_t value)
