@@ -10,6 +10,7 @@
 configurable_tree() {
 	mkdir tree
 	cd tree
+	pristine=$("$TOP/tools/series/source" "$1")
 	small_tree "$1"
 	(cd "$pristine" && find Makefile scripts kernel/configs arch/x86/Makefile* arch/arm64/Makefile &&
 		find . -name 'Kconfig*') | tar -C "$pristine" --no-recursion -cT - | tar -x
@@ -71,8 +72,17 @@ a_refusal_names_its_cause() {
 	refuses "set CROSS_COMPILE=mips-linux-gnu-"
 	sed -i 's/^PATCHLEVEL = .*/PATCHLEVEL = 6/' Makefile
 	refuses "Linux 6.6 is not supported"
-	: >kernel/sys.c
-	refuses "does not apply" --force
+	refuses "set CROSS_COMPILE" --force
+}
+
+a_hunk_that_fails_is_named_with_its_file() {
+	configurable_tree 6.12
+	sed -i '/linux\/cred.h/d' kernel/sys.c
+	rm kernel/cred.c
+	refuses "does not apply"
+	assert_grep '^0002-.*: kernel/sys\.c: Hunk #1 FAILED' "$ERR"
+	assert_grep '^0002-.*: kernel/cred\.c: no such file' "$ERR"
+	assert_eq "$(wc -l <"$ERR")" 3
 }
 
 openwrt_gets_every_patch_and_symbol() {
@@ -94,4 +104,5 @@ openwrt_gets_every_patch_and_symbol() {
 }
 
 run_tests a_plain_tree_is_patched_and_configured_once a_git_tree_gets_three_commits_or_none \
-	a_refusal_names_its_cause openwrt_gets_every_patch_and_symbol
+	a_refusal_names_its_cause a_hunk_that_fails_is_named_with_its_file \
+	openwrt_gets_every_patch_and_symbol

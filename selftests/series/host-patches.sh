@@ -1,7 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# The committed patches match their sources, and apply to both kernels.
+# The committed patches match their sources, and apply with no fuzz to the
+# oldest and the newest release that Debian has of both kernels.
 
 # shellcheck source=selftests/series/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -33,8 +34,18 @@ quilt_applies_without_fuzz() {
 	assert_patched
 }
 
+# As Buildroot applies them.
+patch_applies_without_fuzz() {
+	small_tree "$1"
+	for file in "$TOP"/patches/*.patch; do
+		patch -p1 -F0 -f <"$file"
+	done
+	assert_patched
+}
+
 check "patches match their sources" patches_match_their_sources
-for kernel in 6.1 6.12; do
+for kernel in 6.1-oldest 6.1 6.12-oldest 6.12; do
+	check "patch applies to $kernel without fuzz" patch_applies_without_fuzz $kernel
 	check "git am applies to $kernel" git_am_applies $kernel
 	check "git quiltimport applies to $kernel" git_quiltimport_applies $kernel
 	check "quilt applies to $kernel without fuzz" quilt_applies_without_fuzz $kernel

@@ -11,9 +11,9 @@ export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_NAME=test GIT_COMMITTER_NAME=test 
 
 # small_tree KERNEL: copy the files that the series changes to the current directory.
 small_tree() {
-	pristine=$("$TOP/tools/series/source" "$1")
+	touched=$("$TOP/tools/series/source" --touched "$1")
 	sed -n 's|^--- a/||p' "$TOP"/patches/*.patch | sort -u |
-		tar -C "$pristine" -cT - | tar -x
+		tar -C "$touched" -cT - | tar -x
 }
 
 commit_tree() {

@@ -3,6 +3,7 @@
 #
 # Shared by the scripts that unpack, build and boot kernels. The cache holds:
 #
+#   debian/             the tarballs of the oldest point releases
 #   source/VERSION/     an unpatched tree, never written to once it is unpacked
 #   build/TARGET/src/   hard links to that tree, with the series applied
 #   build/TARGET/obj/   its O= directory
@@ -68,8 +69,8 @@ tree_version() {
 # Check $kernel, $arch and $profile, and set what follows from them.
 select_target() {
 	case $kernel in
-	6.1 | 6.12) ;;
-	*) bad_usage "no kernel '$kernel': use 6.12 or 6.1, or set KERNEL_SRC" ;;
+	6.1 | 6.12 | 6.1-oldest | 6.12-oldest) ;;
+	*) bad_usage "no kernel '$kernel': use 6.12, 6.1, 6.12-oldest or 6.1-oldest, or set KERNEL_SRC" ;;
 	esac
 	case $arch in
 	x86_64) karch=x86_64 cross='' boot=arch/x86/boot/bzImage ;;
@@ -85,7 +86,7 @@ select_target() {
 	[[ $arch == x86_64 || $profile == default ]] ||
 		bad_usage "the $profile profile is for x86_64 only"
 
-	version=$kernel
+	version=$kernel kernel=${kernel%-oldest}
 	if [[ ${KERNEL_SRC:-} ]]; then
 		[[ -f $KERNEL_SRC/kernel/fork.c ]] ||
 			die "KERNEL_SRC=$KERNEL_SRC is not the top of a Linux source tree"
@@ -98,7 +99,17 @@ select_target() {
 	target=$version-$arch-$profile
 	pristine=$CACHE/source/$version
 	tarball=/usr/src/linux-source-$kernel.tar.xz
+	[[ $version != *-oldest ]] || tarball=$CACHE/debian/linux-source-$version.tar.xz
 	image=$CACHE/image/$target
+}
+
+# Debian only ever drops old releases, so the oldest is not fetched a second time.
+get_tarball() {
+	if [[ $version == *-oldest ]]; then
+		"$TOP/tools/series/oldest" "$kernel" "$tarball"
+	else
+		"$TOP/tools/vm/packages" "linux-$kernel"
+	fi
 }
 
 # Print a value that changes whenever the unpatched sources do.
@@ -106,7 +117,7 @@ source_id() {
 	if [[ ${KERNEL_SRC:-} ]]; then
 		find "$KERNEL_SRC" -name .git -prune -o ! -type d -printf '%P %s %T@\n' | sort
 	else
-		[[ -f $tarball ]] || "$TOP/tools/vm/packages" "linux-$kernel" >&2 || exit
+		[[ -f $tarball ]] || get_tarball >&2 || exit
 		stat -Lc '%s %Y' "$tarball"
 	fi | digest
 }
@@ -125,7 +136,7 @@ unpack_source() (
 			tar -C "$KERNEL_SRC" --exclude=.git -c . | tar -C "$pristine" -x
 			make -s -C "$pristine" mrproper
 		else
-			say "unpacking Linux $kernel"
+			say "unpacking Linux $version"
 			xz -dcT0 "$tarball" | tar -C "$pristine" --strip-components=1 -x
 		fi
 		echo "$id" >"$pristine.id"
@@ -179,7 +190,7 @@ copy_files() {
 # apply_source N DIR: apply patch N to DIR, straight from patches/src.
 apply_source() {
 	patch -d "$2" -p1 -F0 -fs --no-backup-if-mismatch <"$TOP/patches/src/000$1.diff" >&2 ||
-		die "patches/src/000$1.diff does not apply to Linux $kernel without fuzz"
+		die "patches/src/000$1.diff does not apply to Linux $version without fuzz"
 	new_files "$1" | copy_files "$TOP/patches/src" "$2"
 }
 
