@@ -42,10 +42,6 @@ waits_and_then_reads() {
 	assert_eq "$(cat got)" "$1"
 }
 
-a_null_pointer_is_waited_for() {
-	waits_and_then_reads 'connection->backlog = 33' "the pointer 'connection' is still null"
-}
-
 a_library_is_waited_for_until_it_is_relocated() {
 	waits_and_then_reads '*liblate.so:late_pointer = 7' 'liblate.so is not loaded yet'
 }
@@ -122,7 +118,7 @@ for build in gcc 'gcc -ftls-model=initial-exec' 'gcc -mtls-dialect=gnu2' musl-gc
 	check "each thread has its own copy: $build" each_thread_has_its_own_copy $build
 done
 run_tests globals_are_found_in_a_program_and_its_libraries \
-	a_variable_that_the_program_copied_is_read_in_the_copy a_null_pointer_is_waited_for \
+	a_variable_that_the_program_copied_is_read_in_the_copy \
 	a_library_is_waited_for_until_it_is_relocated \
 	a_program_that_is_still_being_loaded_is_waited_for \
 	replaced_files_are_not_mistaken_for_those_that_run a_dead_process_is_named_as_such

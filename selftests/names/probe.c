@@ -87,10 +87,20 @@ static uint64_t live_value(const struct cond *cond, struct cond_target *target,
 {
 	struct varwatch_attr attr = {};
 	unsigned char bytes[8];
+	uint64_t address;
 
 	while (waits(cond_bind(cond, target, thread_pointer, &attr), target))
 		;
-	if (pread(target->memory, bytes, type_size(attr.type), attr.addr) != type_size(attr.type))
+	address = attr.addr;
+	for (unsigned int i = 0; i < attr.nr_pointers; i++) {
+		if (address % attr.pointer_size ||
+		    !process_read(target, address, bytes, attr.pointer_size))
+			die(EXIT_FAILURE, "cannot read a pointer to '%s'", cond_name(cond));
+		address = image_decode(&target->modules->image, bytes, attr.pointer_size) +
+			  attr.offsets[i];
+	}
+	if (address % type_size(attr.type) ||
+	    !process_read(target, address, bytes, type_size(attr.type)))
 		die(EXIT_FAILURE, "cannot read '%s'", cond_name(cond));
 	return image_decode(&target->modules->image, bytes, type_size(attr.type));
 }

@@ -1,58 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a resolved condition to the addresses that it has in the process now. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "place.h"
 
-static enum cond_result find_base(const struct place *place, uint64_t thread_pointer,
-				  uint64_t *address)
+bool cond_is_stale(const struct cond *cond)
 {
-	struct module *module = place->module;
-	enum cond_result result = module ? process_module_ready(module) : COND_OK;
-
-	*address = place->offsets[0];
-	if (result || !module)
-		return result;
-	if (place->thread_local)
-		result = tls_address(module, thread_pointer, place->offsets[0], address);
-	else
-		*address += module->bias;
-	*address = process_wrap(module->target, *address);
-	return result;
+	for (int side = 0; side < 2; side++)
+		if (cond->places[side].module &&
+		    !module_has_copy(cond->places[side].module, cond->biases[side]))
+			return true;
+	return false;
 }
 
+/* The address of a variable, or of the first pointer on the way to it. */
 static enum cond_result find_address(const struct cond *cond, int side, struct cond_target *target,
 				     uint64_t thread_pointer, uint64_t *address)
 {
 	const struct place *place = &cond->places[side];
-	enum cond_result result = find_base(place, thread_pointer, address);
+	struct module *module = place->module;
+	uint64_t bias = cond->biases[side];
 
-	if (result)
-		return result;
 	/* Until the loader is done, a pointer may hold a value that is not yet an address. */
 	if (place->nr_pointers && !process_is_running(target))
 		return target_wait(target, "the program is still being loaded");
-	for (unsigned int i = 0; i < place->nr_pointers; i++) {
-		uint64_t pointer;
-		bool mapped = process_read_word(target, *address, &pointer);
-		const char *state = mapped ? "still null" : "in memory that is not mapped";
+	*address = place->offsets[0];
+	if (!module)
+		return COND_OK;
+	if (module_has_copy(module, bias) &&
+	    (module_is_program(module) || module_is_relocated(module, bias))) {
+		if (place->thread_local)
+			return tls_address(module, bias, thread_pointer, *address, address);
+		if (got_address(module, bias, cond->got[side], *address, address))
+			return COND_OK;
+	}
+	return target_wait(target, "%s is not loaded yet", module->name);
+}
 
-		if (mapped && pointer)
-			*address = process_wrap(target, pointer + place->offsets[i + 1]);
-		else if (cond->pointers[side])
-			return target_wait(target, "the pointer '%s' is %s",
-					   cond->pointers[side][i], state);
-		else
-			return target_wait(target, "the pointer at 0x%" PRIx64 " is %s", *address,
-					   state);
+static void set_offsets(__s64 *offsets, const struct place *place, unsigned int pointer_size)
+{
+	for (unsigned int i = 0; i < place->nr_pointers; i++) {
+		uint64_t offset = place->offsets[i + 1];
+
+		/* ->0xfffffffc steps back in a 32-bit program. */
+		offsets[i] = pointer_size == 4 ? (int32_t)offset : (int64_t)offset;
 	}
-	if (*address % type_size(place->type)) {
-		notice("'%s' is misaligned: its address, 0x%" PRIx64 ", is not a multiple of %u",
-		       cond->name, *address, type_size(place->type));
-		return COND_FAILED;
-	}
-	return COND_OK;
 }
 
 /* A long name loses its middle: both its ends tell watches apart. */
@@ -72,6 +64,7 @@ static void fit_name(char fitted[VARWATCH_NAME_LEN], const char *name)
 enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr)
 {
+	const struct place *anchored = &cond->places[cond->anchored];
 	struct varwatch_attr bound = cond->attr;
 	uint64_t addresses[2] = {};
 
@@ -85,6 +78,14 @@ enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 	fit_name(bound.name, cond->name);
 	bound.addr = addresses[0];
 	bound.addr2 = addresses[1];
+	if (anchored->module && !module_is_program(anchored->module))
+		bound.anchor = module_anchor(anchored->module, cond->biases[cond->anchored]);
+	bound.nr_pointers = cond->places[0].nr_pointers;
+	bound.nr_pointers2 = cond->places[1].nr_pointers;
+	if (bound.nr_pointers || bound.nr_pointers2)
+		bound.pointer_size = target->modules->image.word;
+	set_offsets(bound.offsets, &cond->places[0], bound.pointer_size);
+	set_offsets(bound.offsets2, &cond->places[1], bound.pointer_size);
 
 	bound.flags |= attr->flags & ~(VARWATCH_F_DIFF | VARWATCH_F_AGAINST);
 	bound.interval_ns = attr->interval_ns;
@@ -95,4 +96,13 @@ enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 	bound.history = attr->history;
 	*attr = bound;
 	return COND_OK;
+}
+
+bool cond_is_still_bound(const struct cond *cond, struct cond_target *target,
+			 uint64_t thread_pointer, const struct varwatch_attr *attr)
+{
+	struct varwatch_attr now = {};
+
+	return !cond_bind(cond, target, thread_pointer, &now) && now.addr == attr->addr &&
+	       now.addr2 == attr->addr2;
 }

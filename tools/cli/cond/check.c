@@ -39,10 +39,9 @@ static enum cond_result refuse_range(const struct checker *checker, enum role ro
 				     const char *problem)
 {
 	return refuse(checker->syntax, checker->terms[role].span,
-		      "%s: '%s'%s ranges from %s%" PRIu64 " to %" PRIu64, problem,
-		      checker->cond->name, checker->attr->mask ? ", masked," : "",
-		      checker->min.negative ? "-" : "", checker->min.magnitude,
-		      checker->max.magnitude);
+		      "%s: '%s' ranges from %s%" PRIu64 " to %" PRIu64, problem,
+		      checker->cond->name, checker->min.negative ? "-" : "",
+		      checker->min.magnitude, checker->max.magnitude);
 }
 
 /* 1e6 will do for an integer; 1.5 will not. */

@@ -27,13 +27,6 @@ void enumeration_put(struct enumeration *enumeration)
 	free(enumeration);
 }
 
-static void free_names(char **names)
-{
-	for (size_t i = 0; names && names[i]; i++)
-		free(names[i]);
-	free(names);
-}
-
 void cond_list_truncate(struct cond_list *list, size_t count)
 {
 	while (list->count > count) {
@@ -41,8 +34,8 @@ void cond_list_truncate(struct cond_list *list, size_t count)
 
 		syntax_free(cond->syntax);
 		enumeration_put(cond->enumeration);
-		free_names(cond->pointers[0]);
-		free_names(cond->pointers[1]);
+		module_put(cond->places[0].module);
+		module_put(cond->places[1].module);
 		free(cond->name);
 		free(cond->text);
 		free(cond->raw_text);
@@ -118,15 +111,15 @@ static enum cond_result parse_lines(struct cond_list *list, FILE *file, const ch
 		char *origin = xasprintf("%s:%lu: ", path, number);
 
 		end = read_line(file, line);
-		if (!end) {
-			notice("%sthis is not a text file in UTF-8; save it as one", origin);
-			result = COND_BAD;
-		} else if (*line && list->count == MAX_CONDITIONS) {
-			notice("%sthere can be at most %d conditions", origin, MAX_CONDITIONS);
-			result = COND_BAD;
-		} else if (*line) {
+		if (!end)
+			result = fail_with(COND_BAD,
+					   "%sthis is not a text file in UTF-8; save it as one",
+					   origin);
+		else if (*line && list->count == MAX_CONDITIONS)
+			result = fail_with(COND_BAD, "%sthere can be at most %d conditions", origin,
+					   MAX_CONDITIONS);
+		else if (*line)
 			result = add_parsed(list, line, origin);
-		}
 		free(origin);
 	}
 	return result;
@@ -137,10 +130,9 @@ enum cond_result cond_parse_file(struct cond_list *list, const char *path)
 	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
 	enum cond_result result = file ? parse_lines(list, file, path) : COND_OK;
 
-	if (!file || ferror(file)) {
-		notice("cannot read conditions from %s: %s", path, strerror(errno));
-		result = COND_FAILED;
-	}
+	if (!file || ferror(file))
+		result = fail_with(COND_FAILED, "cannot read conditions from %s: %s", path,
+				   strerror(errno));
 	if (file && file != stdin)
 		fclose(file);
 	return result;
@@ -159,6 +151,11 @@ const char *cond_text(const struct cond *cond)
 bool cond_is_thread_local(const struct cond *cond)
 {
 	return cond->places[0].thread_local || cond->places[1].thread_local;
+}
+
+uint32_t cond_element_size(const struct cond *cond)
+{
+	return cond->places[0].element_size ?: 1;
 }
 
 size_t cond_enumerators(const struct cond *cond, const struct output_enumerator **list)

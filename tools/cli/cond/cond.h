@@ -5,9 +5,12 @@
  *	parse	text		->  conditions that name variables
  *	resolve	one of those	->  one condition per [*] element, each with types
  *				    and offsets in a program or library
- *	bind	one of those	->  addresses in the process, as of now
+ *	bind	one of those	->  an address in the process, and the pointers
+ *				    for the kernel to follow from there
  *
- * The last two can find that it is too early, and are then tried again.
+ * The last two can find that it is too early, and are then tried again. When a
+ * library is unloaded, what was resolved in it goes stale, and the parsed
+ * condition is resolved anew.
  */
 #ifndef VARWATCH_COND_H
 #define VARWATCH_COND_H
@@ -19,7 +22,7 @@
 
 #include <linux/varwatch.h>
 
-/* The two errors have been printed, and are the command's exit status. */
+/* The two errors have been printed, unless cond_set_quiet(), and are the command's exit status. */
 enum cond_result {
 	COND_WAIT = -1,		/* not yet: see cond_wait_reason() */
 	COND_OK = 0,
@@ -39,6 +42,14 @@ struct cond_list {
 
 void cond_list_free(struct cond_list *list);
 
+/*
+ * While @quiet, no function here prints an error, or spends time on guessing
+ * what was meant. cond_error() gives the last error in either case, as one line
+ * that has not been escaped.
+ */
+void cond_set_quiet(bool quiet);
+const char *cond_error(void);
+
 /* Append the condition of -w, or those of -f. A @path of "-" is standard input. */
 enum cond_result cond_parse(struct cond_list *list, const char *text);
 enum cond_result cond_parse_file(struct cond_list *list, const char *path);
@@ -53,14 +64,23 @@ enum cond_result cond_check_program(const struct cond_list *parsed, const char *
 struct cond_target *cond_target_open(pid_t pid);
 void cond_target_close(struct cond_target *target);
 
-/* Notice libraries loaded since. Call it once before each round of retries. */
+/* Notice libraries that came or went. Call it once before each round of retries. */
 void cond_target_refresh(struct cond_target *target);
 
 /*
  * Where a launcher stops the program: main(), or the entry point if no symbol
  * says where that is. Valid from the exec on. Bit 0 marks Thumb code on arm.
+ * After "ld.so PROGRAM" it is 0 until a refresh has seen PROGRAM mapped.
  */
 uint64_t cond_target_start(struct cond_target *target);
+
+/*
+ * Set *@count to how many conditions @parsed stands for, without making them.
+ * One that does not resolve now counts as one. The only error is a total over
+ * the limit.
+ */
+enum cond_result cond_count(const struct cond_list *parsed, struct cond_target *target,
+			    size_t *count);
 
 /*
  * Append to @resolved what @parsed stands for, or nothing unless COND_OK. The
@@ -70,9 +90,9 @@ enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *tar
 			      struct cond_list *resolved);
 
 /*
- * Follow pointers, and set the fields of @attr that the condition decides: name,
- * addr*, type*, bit_*, op, threshold, upper, mask, duration_ns, and the flags
- * VARWATCH_F_DIFF and VARWATCH_F_AGAINST. The rest stay as they are.
+ * Set the fields of @attr that the condition decides. Only pid, tid, signal,
+ * history, interval_ns, holdoff_ns and the flags other than VARWATCH_F_DIFF and
+ * VARWATCH_F_AGAINST stay as they are.
  *
  * A thread-local condition is bound once per thread. @thread_pointer is that
  * thread's varwatch_thread.tls, where 0 gives COND_WAIT; others ignore it.
@@ -80,7 +100,18 @@ enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *tar
 enum cond_result cond_bind(const struct cond *resolved, struct cond_target *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr);
 
-/* After COND_WAIT, and until the next call: "the pointer 'conn' is still null". */
+/* Whether a refresh has found its library gone. Binding it gives COND_WAIT from then on. */
+bool cond_is_stale(const struct cond *resolved);
+
+/*
+ * The kernel guards attr.anchor only from VARWATCH_ADD on, and the library may
+ * have been swapped just before. So after adding watches that have an anchor,
+ * refresh once, and remove each for which this is false.
+ */
+bool cond_is_still_bound(const struct cond *resolved, struct cond_target *target,
+			 uint64_t thread_pointer, const struct varwatch_attr *attr);
+
+/* After COND_WAIT, and until the next call: "libfoo.so is not loaded yet". */
 const char *cond_wait_reason(const struct cond_target *target);
 
 /* "ports[2].depth" and "ports[2].depth > 150", whole; attr.name may be cut short. */
@@ -88,6 +119,9 @@ const char *cond_name(const struct cond *cond);
 const char *cond_text(const struct cond *cond);
 
 bool cond_is_thread_local(const struct cond *resolved);
+
+/* What to divide the kernel's values by: 1, but for a difference of pointers. */
+uint32_t cond_element_size(const struct cond *resolved);
 
 /* How many enumerators the type of the left side has. *@list lasts as long as @resolved. */
 size_t cond_enumerators(const struct cond *resolved, const struct output_enumerator **list);

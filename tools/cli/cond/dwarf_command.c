@@ -61,8 +61,9 @@ static enum cond_result print_raw(const struct cond_list *parsed, const char *pa
 				  const char *sysroot)
 {
 	struct cond_target *target = open_program(path, sysroot);
-	enum cond_result result = target ? COND_OK : COND_FAILED;
 	struct cond_list resolved = {};
+	size_t count;
+	enum cond_result result = target ? cond_count(parsed, target, &count) : COND_FAILED;
 
 	for (size_t i = 0; !result && i < parsed->count; i++)
 		result = cond_resolve(parsed->items[i], target, &resolved);

@@ -273,7 +273,7 @@ static enum cond_result suggest(const struct search *search)
 	for_each_module(module, lookup->target) {
 		const char *before = nearest.best;
 
-		if (advice || !searches(search, module))
+		if (advice || errors_are_quiet() || !searches(search, module))
 			continue;
 		/* The name may be right, and its scope or file wrong. */
 		advice = describe(module, search->name, lookup->variable->file);

@@ -244,7 +244,7 @@ static enum cond_result follow_pointer(struct walk *walk, struct span where)
 		return refuse_pointers(walk->lookup->syntax, where);
 	if (set_offset(walk, walk->bit / 8, walk->definition->module->image.word))
 		return COND_BAD;
-	walk->lookup->pointer_steps[walk->place->nr_pointers++] = walk->steps;
+	walk->place->nr_pointers++;
 	walk->bit = 0;
 	if (!get_type(walk, &walk->type, &walk->type))
 		return refuse_walk(walk, where,

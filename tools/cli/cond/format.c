@@ -6,9 +6,6 @@
 
 #include "place.h"
 
-/* Enough to tell two builds apart. */
-#define SHOWN_BUILD_ID_DIGITS	8
-
 /* The text of @span without its spaces. */
 static char *squeeze(struct span span, bool lower)
 {
@@ -33,17 +30,13 @@ static void append_module(char **text, const char *name)
 	append(text, *end || isdigit((unsigned char)*name) ? "\"%s\"" : "%s", name);
 }
 
-/* A named variable, as far as its first @count steps. */
-static char *format_steps(const struct variable *variable, const uint64_t *indexes,
-			  unsigned int count)
+static char *format_steps(const struct variable *variable, const uint64_t *indexes)
 {
 	struct span prefix = { variable->span.start, variable->name_span.start };
-	char *text;
+	char *text = squeeze(prefix, false);
 
-	prefix.start += *prefix.start == '*' && count < variable->nr_steps;
-	text = squeeze(prefix, false);
 	append(&text, "%s", variable->name);
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < variable->nr_steps; i++) {
 		const struct step *step = &variable->steps[i];
 
 		if (step->name)
@@ -64,24 +57,10 @@ static char *format_variable(const struct variable *variable, const uint64_t *in
 	if (variable->label)
 		return xstrdup(variable->label);
 	if (!variable->is_raw)
-		return format_steps(variable, indexes, variable->nr_steps);
+		return format_steps(variable, indexes);
 	text = squeeze(variable->span, false);
 	*text = tolower((unsigned char)*text);
 	return text;
-}
-
-char **format_pointers(const struct lookup *lookup)
-{
-	unsigned int count = lookup->place.nr_pointers;
-	char **names;
-
-	if (!count || lookup->variable->is_raw)
-		return NULL;
-	names = xcalloc(count + 1, sizeof(*names));
-	for (unsigned int i = 0; i < count; i++)
-		names[i] = format_steps(lookup->variable, lookup->indexes,
-					lookup->pointer_steps[i]);
-	return names;
 }
 
 static char *format_term(const struct term *term, const uint64_t *indexes)
@@ -139,6 +118,8 @@ void format_condition(struct cond *cond, const struct syntax *syntax, const stru
 	if (texts[SUBTRAHEND])
 		append(&cond->name, " - %s",
 		       short_name(terms[SUBTRAHEND].variable, texts[SUBTRAHEND]));
+	if (texts[MASK])
+		append(&cond->name, " & %s", texts[MASK]);
 	cond->text = join(syntax, texts);
 }
 

@@ -138,6 +138,22 @@ bool image_is_library(const struct image *image)
 	       (!*image_interpreter(image) || image_dynamic_string(image, DT_SONAME));
 }
 
+/* A library that can be run, with the help of no other. */
+bool image_is_loader(const struct image *image)
+{
+	return image_is_library(image) && !*image_interpreter(image) &&
+	       !image_dynamic_string(image, DT_NEEDED);
+}
+
+bool image_is_symbolic(const struct image *image)
+{
+	unsigned int cursor = 0;
+	uint64_t value;
+
+	return next_dynamic(image, DT_SYMBOLIC, &cursor, &value) ||
+	       dynamic_value(image, DT_FLAGS) & DF_SYMBOLIC;
+}
+
 static uint64_t note_align(const struct segment *notes, uint64_t size)
 {
 	return notes->align == 8 ? (size + 7) & ~7ULL : (size + 3) & ~3ULL;
@@ -193,7 +209,9 @@ int image_open(struct image *image, const char *path)
 		close(fd);
 		return err;
 	}
-	*image = (struct image){ .data = data, .size = st.st_size, .fd = fd };
+	*image = (struct image){
+		.data = data, .size = st.st_size, .fd = fd, .modified = st.st_mtim,
+	};
 	err = read_header(image);
 	if (err)
 		image_close(image);
@@ -208,6 +226,15 @@ void image_close(struct image *image)
 	munmap((void *)image->data, image->size);
 	close(image->fd);
 	image->data = NULL;
+}
+
+bool image_has_changed(const struct image *image)
+{
+	struct stat st;
+
+	return image->data && !fstat(image->fd, &st) &&
+	       ((size_t)st.st_size != image->size || st.st_mtim.tv_sec != image->modified.tv_sec ||
+		st.st_mtim.tv_nsec != image->modified.tv_nsec);
 }
 
 static bool get_section(const struct image *image, unsigned int index, struct section *section)
@@ -331,39 +358,56 @@ const char *image_symbol_file(const struct image *image, const struct table_entr
 	return "";
 }
 
+static void read_relocation(const struct image *image, uint64_t at, bool has_addend,
+			    struct relocation *relocation)
+{
+	unsigned int type_bits = image->word == 8 ? 32 : 8;
+	uint64_t info = FIELD(image, at, Rel, r_info), slot;
+
+	*relocation = (struct relocation){
+		.type = info & ((1ULL << type_bits) - 1),
+		.symbol_index = info >> type_bits,
+		.address = FIELD(image, at, Rel, r_offset),
+	};
+	if (has_addend) {
+		relocation->addend = FIELD(image, at, Rela, r_addend);
+		return;
+	}
+	slot = file_offset(image, relocation->address);
+	/* A descriptor is a function, then its argument. */
+	if (image->machine == EM_386 && relocation->type == R_386_TLS_DESC)
+		slot += image->word;
+	relocation->addend = load(image, slot, image->word);
+}
+
+/* As the loader finds them: a board's files may have no section headers. */
 void image_visit_relocations(const struct image *image,
 			     void (*visit)(const struct relocation *relocation, void *arg),
 			     void *arg)
 {
-	struct section symbols, section;
-	uint64_t names = get_symbols(image, SHT_DYNSYM, &symbols);
-	unsigned int type_bits = image->word == 8 ? 32 : 8;
+	const struct {
+		unsigned int start, size;
+		bool has_addend;
+	} tables[] = {
+		{ DT_RELA, DT_RELASZ, true },
+		{ DT_REL, DT_RELSZ, false },
+		{ DT_JMPREL, DT_PLTRELSZ, dynamic_value(image, DT_PLTREL) == DT_RELA },
+	};
+	uint64_t symbols = file_offset(image, dynamic_value(image, DT_SYMTAB));
+	uint64_t names = file_offset(image, dynamic_value(image, DT_STRTAB));
 
-	for (unsigned int i = 0; get_section(image, i, &section); i++) {
-		bool has_addend = section.type == SHT_RELA;
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		uint64_t start = file_offset(image, dynamic_value(image, tables[i].start));
+		uint64_t size = dynamic_value(image, tables[i].size);
+		struct relocation relocation;
 
-		if (!has_addend && section.type != SHT_REL)
-			continue;
-		for (uint64_t at = section.start; at < section.end;
-		     at += (2 + has_addend) * image->word) {
-			uint64_t info = FIELD(image, at, Rel, r_info), index = info >> type_bits;
-			struct relocation relocation = {
-				.type = info - (index << type_bits),
-				.address = FIELD(image, at, Rel, r_offset),
-				.addend = has_addend ? FIELD(image, at, Rela, r_addend) : 0,
-			};
-
-			if (!has_addend) {
-				uint64_t slot = file_offset(image, relocation.address);
-
-				/* A descriptor is a function, then its argument. */
-				if (image->machine == EM_386 && relocation.type == R_386_TLS_DESC)
-					slot += image->word;
-				relocation.addend = load(image, slot, image->word);
-			}
-			if (index)
-				read_symbol(image, symbols.start + index * SIZE(image, Sym), names,
-					    &relocation.symbol);
+		for (uint64_t at = start; at - start < size && at < image->size;
+		     at += (2 + tables[i].has_addend) * image->word) {
+			read_relocation(image, at, tables[i].has_addend, &relocation);
+			if (relocation.symbol_index)
+				read_symbol(image,
+					    symbols + relocation.symbol_index * SIZE(image, Sym),
+					    names, &relocation.symbol);
 			visit(&relocation, arg);
 		}
 	}

@@ -8,6 +8,7 @@
 #define VARWATCH_COND_IMAGE_H
 
 #include <elf.h>
+#include <time.h>
 
 #include "scalar.h"
 #include "table.h"
@@ -18,6 +19,7 @@ struct image {
 	const unsigned char *data;	/* NULL if it is not open */
 	size_t size;
 	int fd;
+	struct timespec modified;
 	unsigned int word;		/* bytes in a pointer */
 	bool big_endian;
 	unsigned int machine;
@@ -39,7 +41,7 @@ struct symbol {
 };
 
 struct relocation {
-	unsigned int type;
+	unsigned int type, symbol_index;
 	uint64_t address, addend;
 	struct symbol symbol;		/* zeroed if it has none */
 };
@@ -47,6 +49,8 @@ struct relocation {
 /* Returns 0, or -errno: -ENOEXEC for what is not an ELF program or library. */
 int image_open(struct image *image, const char *path);
 void image_close(struct image *image);
+/* Whether the file has been written to since it was opened. */
+bool image_has_changed(const struct image *image);
 
 static inline uint64_t image_decode(const struct image *image, const void *bytes, unsigned int size)
 {
@@ -63,6 +67,9 @@ bool image_segment(const struct image *image, unsigned int type, struct segment 
 const char *image_dynamic_string(const struct image *image, unsigned int tag);
 const char *image_interpreter(const struct image *image);
 bool image_is_library(const struct image *image);
+bool image_is_loader(const struct image *image);
+/* Whether it was linked with -Bsymbolic, so that its code uses its own variables. */
+bool image_is_symbolic(const struct image *image);
 
 /* The address of a global function, or 0. */
 uint64_t image_function(const struct image *image, const char *name);

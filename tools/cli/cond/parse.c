@@ -252,7 +252,8 @@ struct syntax *syntax_parse(const char *text, const char *origin)
 	struct parser parser;
 
 	if (strnlen(text, MAX_CONDITION_BYTES + 1) > MAX_CONDITION_BYTES) {
-		notice("%sa condition can be at most %d bytes long", origin, MAX_CONDITION_BYTES);
+		fail_with(COND_BAD, "%sa condition can be at most %d bytes long", origin,
+			  MAX_CONDITION_BYTES);
 		return NULL;
 	}
 	syntax = xcalloc(1, sizeof(*syntax));

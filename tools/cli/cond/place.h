@@ -8,7 +8,8 @@
 #include "syntax.h"
 #include "target.h"
 
-#define MAX_LISTED	16	/* choices in a message */
+#define MAX_LISTED		16	/* choices in a message */
+#define SHOWN_BUILD_ID_DIGITS	8	/* enough to tell two builds apart */
 
 /* Shared by the conditions that one [*] gives. */
 struct enumeration {
@@ -23,7 +24,9 @@ struct cond {
 
 	struct varwatch_attr attr;	/* without its name and addresses */
 	struct place places[2];		/* the second has no type if there is one variable */
-	char **pointers[2];		/* the names of those on the way to each place */
+	uint64_t biases[2];		/* which copy of its module each is in */
+	struct got_entry got[2];
+	uint8_t anchored;		/* the place whose module can be unloaded, if any */
 	struct enumeration *enumeration;
 	char *raw_text;			/* only for a target that is not running */
 };
@@ -49,7 +52,9 @@ struct lookup {
 	uint64_t indexes[MAX_STEPS];	/* for each step that is [*]: the element wanted, */
 	uint64_t lengths[MAX_STEPS];	/* and how many there are */
 	struct place place;
-	uint8_t pointer_steps[MAX_POINTERS];	/* how many steps lead to each pointer */
+	struct got_entry got;
+	bool copied;			/* from its library into the program, */
+	uint64_t copy_shift;		/* which adds this to its address */
 };
 
 /* cond.c */
@@ -86,7 +91,5 @@ enum cond_result check_condition(const struct syntax *syntax, const struct term 
 /* format.c. Set the name and text. @lookups has one for each role; without it, [*] stays. */
 void format_condition(struct cond *cond, const struct syntax *syntax, const struct lookup *lookups);
 void format_raw(struct cond *cond, const struct term *terms, const struct lookup *lookups);
-/* The names of the pointers that @lookup follows, and then NULL. NULL if it has none. */
-char **format_pointers(const struct lookup *lookup);
 
 #endif /* VARWATCH_COND_PLACE_H */

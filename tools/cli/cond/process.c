@@ -9,13 +9,11 @@
 #include <unistd.h>
 
 #include "path.h"
+#include "syntax.h"
 #include "target.h"
 
 /* Enough of a file to hold its program headers and build ID. */
 #define IDENTITY_BYTES	1024
-
-/* RELRO pages that stay writable this long were opened by the program, to patch its GOT. */
-#define MAX_LOADING_NS	(10 * NSEC_PER_SEC)
 
 static const char *proc_path(char path[PATH_MAX], const struct cond_target *target,
 			     const char *name)
@@ -25,14 +23,14 @@ static const char *proc_path(char path[PATH_MAX], const struct cond_target *targ
 }
 
 /* Pick a thread to look through: the first one may have exited. Returns 0 or -errno. */
-static int find_program(struct cond_target *target, pid_t pid, char program[PATH_MAX])
+static int pick_thread(struct cond_target *target, char program[PATH_MAX])
 {
 	const struct dirent *task;
 	char path[PATH_MAX];
 	int err = -ENOENT;
 	DIR *tasks;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	snprintf(path, sizeof(path), "/proc/%d/task", target->pid);
 	tasks = opendir(path);
 	if (!tasks)
 		return errno == ENOENT ? -ESRCH : -errno;
@@ -43,6 +41,8 @@ static int find_program(struct cond_target *target, pid_t pid, char program[PATH
 			continue;
 		free(target->proc);
 		target->proc = xasprintf("/proc/%s", task->d_name);
+		free(target->root);
+		target->root = xstrdup(proc_path(path, target, "root"));
 		len = readlink(proc_path(path, target, "exe"), program, PATH_MAX - 1);
 		err = len < 0 ? -errno : 0;
 		program[err ? 0 : len] = '\0';
@@ -68,72 +68,82 @@ static uint64_t entry_point(const struct cond_target *target)
 	return entry;
 }
 
-static int open_process(struct cond_target *target, pid_t pid)
+static int open_process(struct cond_target *target)
 {
 	char path[PATH_MAX], name[PATH_MAX];
 	struct module *program;
-	int err = find_program(target, pid, name);
+	int err = pick_thread(target, name);
 
 	if (err)
 		return err;
 	trim_deleted(name);
 	program = target_add_module(target, name);
-	target->root = xstrdup(proc_path(path, target, "root"));
 	target->memory = open(proc_path(path, target, "mem"), O_RDONLY | O_CLOEXEC);
 	if (target->memory < 0)
 		return -errno;
 	/* This link leads to the file that runs, whatever has happened to its name. */
-	return image_open(&program->image, proc_path(path, target, "exe"));
+	err = image_open(&program->image, proc_path(path, target, "exe"));
+	target->through_loader = !err && image_is_loader(&program->image);
+	target->awaits_program = target->through_loader;
+	return err;
 }
 
 struct cond_target *cond_target_open(pid_t pid)
 {
 	struct cond_target *target = target_new();
-	int err = open_process(target, pid);
+	int err;
 
+	target->pid = pid;
+	err = open_process(target);
 	if (!err) {
 		cond_target_refresh(target);
 		return target;
 	}
 	if (err == -ESRCH)
-		notice("no such process: pid %d", pid);
+		fail_with(COND_FAILED, "no such process: pid %d", pid);
 	else if (err == -ENOENT)
-		notice("process %d runs no program: it has exited, or is a kernel thread", pid);
+		fail_with(COND_FAILED,
+			  "process %d runs no program: it has exited, or is a kernel thread", pid);
 	else if (err == -EACCES || err == -EPERM)
-		notice("no permission to read process %d; %s", pid,
-		       "that takes the right to ptrace it, so run as its owner or as root");
+		fail_with(COND_FAILED, "no permission to read process %d; %s", pid,
+			  "that takes the right to ptrace it, so run as its owner or as root");
 	else
-		notice("cannot read the program of process %d: %s", pid, strerror(-err));
+		fail_with(COND_FAILED, "cannot read the program of process %d: %s", pid,
+			  strerror(-err));
 	cond_target_close(target);
 	return NULL;
 }
 
-static void note_code(struct cond_target *target, const struct mapping *mapping, uint64_t offset,
-		      uint64_t inode, const char *path)
+static bool is_code_of(const struct module *module, const struct mapping *mapping, const char *path)
+{
+	/* An open file that is where it was has only been renamed. */
+	if (strcmp(module->path, path))
+		return module->image.data && module->inode == mapping->inode &&
+		       module->code_start == mapping->start;
+	/* The first module is made before its inode is known. */
+	return !module->inode || module->inode == mapping->inode;
+}
+
+static void note_code(struct cond_target *target, const struct mapping *mapping, const char *path)
 {
 	struct module *found = NULL;
 
-	if (!strcmp(path, target->modules->path))
-		return;
 	for_each_module(module, target)
-		if (module->inode == inode && !strcmp(module->path, path))
+		if (is_code_of(module, mapping, path))
 			found = module;
-	if (found && found->loaded)
+	if (found && found->mapped)
 		return;
 	found = found ?: target_add_module(target, path);
-	found->loaded = true;
-	found->error = 0;
-	found->inode = inode;
+	found->mapped = true;
+	found->inode = mapping->inode;
 	found->code_start = mapping->start;
 	found->code_end = mapping->end;
-	found->code_offset = offset;
 }
 
 /* "start-end perms offset major:minor inode   path" */
 static void note_mapping(struct cond_target *target, char *line)
 {
 	struct mapping mapping;
-	uint64_t offset, inode;
 	const char *perms;
 
 	line[strcspn(line, "\n")] = '\0';
@@ -141,47 +151,125 @@ static void note_mapping(struct cond_target *target, char *line)
 	mapping.end = strtoull(line + 1, &line, 16);
 	perms = line + 1;
 	mapping.writable = perms[1] == 'w';
-	offset = strtoull(perms + 4, &line, 16);
-	inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
+	mapping.executable = perms[2] == 'x';
+	mapping.offset = strtoull(perms + 4, &line, 16);
+	mapping.inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
 	line += strspn(line, " ");
 
 	target->mappings = xgrow(target->mappings, target->nr_mappings, sizeof(mapping));
 	target->mappings[target->nr_mappings++] = mapping;
-	if (perms[2] == 'x' && *line == '/') {
+	if (mapping.executable && *line == '/') {
 		trim_deleted(line);
-		note_code(target, &mapping, offset, inode, line);
+		note_code(target, &mapping, line);
 	}
+}
+
+/* False if the thread that we look through has exited, even as this ran. */
+static bool read_mappings(struct cond_target *target)
+{
+	char path[PATH_MAX], *line = NULL;
+	FILE *maps = fopen(proc_path(path, target, "maps"), "re");
+	bool whole;
+	size_t size;
+
+	for_each_module(module, target)
+		module->mapped = false;
+	target->nr_mappings = 0;
+	if (!maps)
+		return false;
+	while (getline(&line, &size, maps) > 0)
+		note_mapping(target, line);
+	whole = target->nr_mappings && !ferror(maps);
+	free(line);
+	fclose(maps);
+	return whole;
+}
+
+static void drop_libraries(struct cond_target *target, bool (*is_gone)(const struct module *))
+{
+	for (struct module *module = target->modules->next, *next; module; module = next) {
+		next = module->next;
+		if (!is_gone(module))
+			continue;
+		target->library_left |= module->was_used;
+		target_drop_module(module);
+	}
+}
+
+/* A new build that is copied over the old one keeps its path and its inode. */
+static bool is_overwritten(const struct module *module)
+{
+	return image_has_changed(&module->image);
+}
+
+static bool is_unmapped(const struct module *module)
+{
+	return !module->mapped;
+}
+
+/* The loader has mapped the program if there is a module that is no library. Put it first. */
+static void find_loaded_program(struct cond_target *target)
+{
+	for (struct module **link = &target->modules->next; *link; link = &(*link)->next) {
+		struct module *module = *link;
+
+		if (!module_open(module) || image_is_library(&module->image) ||
+		    !module_copies(module))
+			continue;
+		*link = module->next;
+		module->next = target->modules;
+		target->modules = module;
+		target->awaits_program = false;
+		return;
+	}
+}
+
+/* In the middle of an exec, the new program has a name but no place yet. */
+static void place_program(struct cond_target *target)
+{
+	struct module *program = target->modules;
+	uint64_t entry = entry_point(target);
+
+	if (!entry)
+		return;
+	program->biases = xreallocarray(program->biases, 1, sizeof(*program->biases));
+	program->biases[0] = entry - program->image.entry;
+	program->nr_copies = 1;
 }
 
 void cond_target_refresh(struct cond_target *target)
 {
 	struct module *program = target->modules;
-	char path[PATH_MAX], *line = NULL;
-	FILE *maps = fopen(proc_path(path, target, "maps"), "re");
-	uint64_t entry = entry_point(target);
-	size_t size;
+	char name[PATH_MAX];
 
-	/* In the middle of an exec, the new program has a name but no place yet. */
-	for_each_module(module, target)
-		module->loaded = module == program && entry;
-	program->bias = entry - program->image.entry;
-	target->nr_mappings = 0;
-	if (!maps)
-		return;
-	while (getline(&line, &size, maps) > 0)
-		note_mapping(target, line);
-	free(line);
-	fclose(maps);
+	drop_libraries(target, is_overwritten);
+	if (!read_mappings(target) && !pick_thread(target, name))
+		read_mappings(target);
+	drop_libraries(target, is_unmapped);
+	for_each_module(module, target) {
+		module->error = 0;
+		/* The program never moves. */
+		module->copies_known = module == program;
+	}
+	if (target->awaits_program) {
+		find_loaded_program(target);
+		program->copies_known = target->awaits_program;
+	}
+	if (!target->through_loader && !program->nr_copies)
+		place_program(target);
 }
 
 uint64_t cond_target_start(struct cond_target *target)
 {
 	struct module *program = target->modules;
-	uint64_t start = image_function(&program->image, "main");
+	uint64_t start;
 
+	if (!program->nr_copies)
+		return 0;
+	start = image_function(&program->image, "main");
 	if (!start && debug_open(program) && program->debug_image.data)
 		start = image_function(&program->debug_image, "main");
-	return process_wrap(target, program->bias + (start ?: program->image.entry));
+	return process_wrap(target, program->biases[0] + (start ?: program->image.entry));
 }
 
 uint64_t process_wrap(const struct cond_target *target, uint64_t address)
@@ -189,7 +277,7 @@ uint64_t process_wrap(const struct cond_target *target, uint64_t address)
 	return target->modules->image.word == 4 ? (uint32_t)address : address;
 }
 
-static bool read_memory(struct cond_target *target, uint64_t address, void *bytes, size_t size)
+bool process_read(struct cond_target *target, uint64_t address, void *bytes, size_t size)
 {
 	return pread(target->memory, bytes, size, process_wrap(target, address)) == (ssize_t)size;
 }
@@ -199,38 +287,32 @@ bool process_read_word(struct cond_target *target, uint64_t address, uint64_t *v
 	const struct image *image = &target->modules->image;
 	unsigned char bytes[8];
 
-	if (!read_memory(target, address, bytes, image->word))
+	if (!process_read(target, address, bytes, image->word))
 		return false;
 	*value = image_decode(image, bytes, image->word);
 	return true;
 }
 
-static void find_bias(struct module *module)
-{
-	struct segment code = {};
-	unsigned int cursor = 0;
-
-	while (image_next_segment(&module->image, PT_LOAD, &cursor, &code) && !(code.flags & PF_X))
-		;
-	module->bias = module->code_start - module->code_offset - (code.address - code.offset);
-}
-
 /* Open @path if it is the file that was loaded. */
 static int open_if_same(struct module *module, const char *path)
 {
+	struct cond_target *target = module->target;
 	struct image *image = &module->image;
 	unsigned char loaded[IDENTITY_BYTES];
 	int err = image_open(image, path);
-	struct segment first;
+	struct segment first = {};
+	size_t size;
 
 	if (err)
 		return err;
-	find_bias(module);
-	if (image_segment(image, PT_LOAD, &first)) {
-		size_t size = first.file_size < sizeof(loaded) ? first.file_size : sizeof(loaded);
+	image_segment(image, PT_LOAD, &first);
+	size = first.file_size < sizeof(loaded) ? first.file_size : sizeof(loaded);
+	for (size_t i = 0; size && i < target->nr_mappings; i++) {
+		const struct mapping *mapping = &target->mappings[i];
+		uint64_t skipped = first.offset - mapping->offset;
 
-		if (size &&
-		    read_memory(module->target, module->bias + first.address, loaded, size) &&
+		if (mapping->inode == module->inode && skipped < mapping->end - mapping->start &&
+		    process_read(target, mapping->start + skipped, loaded, size) &&
 		    !memcmp(loaded, image->data + first.offset, size))
 			return 0;
 	}
@@ -238,86 +320,36 @@ static int open_if_same(struct module *module, const char *path)
 	return -ESTALE;
 }
 
+static bool leads_to(const char *link, const char *path)
+{
+	char name[PATH_MAX];
+	ssize_t len = readlink(link, name, sizeof(name) - 1);
+
+	name[len > 0 ? len : 0] = '\0';
+	trim_deleted(name);
+	return !strcmp(name, path);
+}
+
+/* Returns 0 or -errno: -EAGAIN if it has been unloaded since the last refresh. */
 int process_open_module(struct module *module)
 {
 	const struct cond_target *target = module->target;
-	char path[PATH_MAX];
+	char link[PATH_MAX], path[PATH_MAX];
 	int err;
 
 	/* The mapped file itself, for those who have the privilege. */
-	snprintf(path, sizeof(path), "%s/map_files/%" PRIx64 "-%" PRIx64, target->proc,
+	snprintf(link, sizeof(link), "%s/map_files/%" PRIx64 "-%" PRIx64, target->proc,
 		 module->code_start, module->code_end);
-	if (!image_open(&module->image, path))
-		return 0;
+	if (!image_open(&module->image, link)) {
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", module->image.fd);
+		if (leads_to(path, module->path))
+			return 0;
+		image_close(&module->image);
+	}
 	/* A path starts at the target's root in another mount namespace, and at ours if not. */
 	snprintf(path, sizeof(path), "%s%s", target->root, module->path);
 	err = open_if_same(module, path);
-	return err && open_if_same(module, module->path) ? err : 0;
-}
-
-static bool is_writable(const struct cond_target *target, uint64_t address)
-{
-	size_t low = 0, high = target->nr_mappings;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct mapping *mapping = &target->mappings[middle];
-
-		if (address < mapping->start)
-			high = middle;
-		else if (address >= mapping->end)
-			low = middle + 1;
-		else
-			return mapping->writable;
-	}
-	return false;
-}
-
-/*
- * A library shows in the maps before its variables hold their values. Its data
- * is mapped last, and the RELRO pages are sealed once it has been relocated.
- */
-static bool has_finished_loading(struct module *module)
-{
-	uint64_t page_mask = ~(uint64_t)(getpagesize() - 1), sealed_end = 0;
-	struct segment relro, data = {};
-	unsigned int cursor = 0;
-
-	if (image_segment(&module->image, PT_GNU_RELRO, &relro)) {
-		sealed_end = (relro.address + relro.size) & page_mask;
-		if (relro.address < sealed_end &&
-		    is_writable(module->target, module->bias + relro.address)) {
-			module->unsealed_ns = module->unsealed_ns ?: monotonic_ns();
-			if (monotonic_ns() - module->unsealed_ns < MAX_LOADING_NS)
-				return false;
-			sealed_end = 0;
-		}
-	}
-	while (image_next_segment(&module->image, PT_LOAD, &cursor, &data))
-		;
-	return !(data.flags & PF_W) || data.address + data.size <= sealed_end ||
-	       is_writable(module->target, module->bias + data.address + data.size - 1);
-}
-
-/* False while its loader is at work, which relocates the program last, and once it has exited. */
-bool process_is_running(struct cond_target *target)
-{
-	struct module *program = target->modules;
-	uint64_t word;
-
-	return program->loaded &&
-	       process_read_word(target, program->bias + (program->image.entry & ~3ULL), &word) &&
-	       (!*image_interpreter(&program->image) || has_finished_loading(program));
-}
-
-enum cond_result process_module_ready(struct module *module)
-{
-	if (module->loaded && module_is_program(module))
-		return COND_OK;
-	if (module->loaded) {
-		find_bias(module);
-		if (has_finished_loading(module))
-			return COND_OK;
-	}
-	return target_wait(module->target, "%s is not loaded yet", module->name);
+	if (!err || !open_if_same(module, module->path))
+		return 0;
+	return leads_to(link, module->path) ? err : -EAGAIN;
 }

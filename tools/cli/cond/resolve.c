@@ -11,22 +11,38 @@ struct resolver {
 	struct lookup lookups[NR_ROLES];
 	enum role second;		/* the other variable, or LEFT if there is none */
 	uint64_t elements;
+	struct module *repeated;	/* a library of theirs that is loaded more than once */
+	uint8_t anchored;
 };
 
 static enum cond_result check_place(const struct lookup *lookup)
 {
 	const struct place *place = &lookup->place;
-	unsigned int size = type_size(place->type);
+	unsigned int size = place->nr_pointers ? lookup->target->modules->image.word :
+			    type_size(place->type);
 
 	if (place->thread_local && !tls_supported(place->module))
 		return refuse(lookup->syntax, lookup->variable->span,
 			      "thread-local variables cannot be found on this processor");
-	/* Behind a pointer, that depends on the pointer. */
-	if (!place->nr_pointers && place->offsets[0] % size)
+	/* What lies behind the first pointer depends on that pointer. */
+	if (place->offsets[0] % size)
 		return refuse(lookup->syntax, lookup->variable->span,
-			      "the variable is misaligned: to be read whole, its address must be a multiple of %u",
-			      size);
+			      "the %s is misaligned: to be read whole, its address must be a multiple of %u",
+			      place->nr_pointers ? "pointer" : "variable", size);
 	return COND_OK;
+}
+
+/* A library's code may use another module's variable in place of its own. */
+static void find_copy_in_use(struct lookup *lookup)
+{
+	const struct place *place = &lookup->place;
+	uint64_t offset = place->offsets[0];
+
+	if (!place->module || module_is_program(place->module) || place->thread_local)
+		return;
+	lookup->got = got_find(place->module, offset);
+	lookup->copied = !lookup->got.address && got_program_copy(place->module, &offset);
+	lookup->copy_shift = offset - place->offsets[0];
 }
 
 static enum cond_result find_variable(struct lookup *lookup)
@@ -118,7 +134,24 @@ static enum cond_result place_element(struct lookup *lookup, uint64_t element)
 	return result ?: check_place(lookup);
 }
 
-static enum cond_result resolve_element(struct resolver *resolver, uint64_t element,
+static void set_place(struct cond *cond, int side, const struct resolver *resolver,
+		      const struct lookup *lookup, size_t copy)
+{
+	struct place *place = &cond->places[side];
+
+	*place = lookup->place;
+	if (lookup->copied) {
+		place->module = lookup->target->modules;
+		place->offsets[0] += lookup->copy_shift;
+	}
+	cond->got[side] = lookup->got;
+	if (!module_get(place->module) || !lookup->target->proc)
+		return;
+	place->module->was_used = true;
+	cond->biases[side] = place->module->biases[place->module == resolver->repeated ? copy : 0];
+}
+
+static enum cond_result resolve_element(struct resolver *resolver, uint64_t element, size_t copy,
 					struct cond *cond)
 {
 	struct lookup *left = &resolver->lookups[LEFT];
@@ -127,67 +160,158 @@ static enum cond_result resolve_element(struct resolver *resolver, uint64_t elem
 
 	if (result)
 		return result;
-	cond->places[0] = left->place;
-	cond->pointers[0] = format_pointers(left);
-	if (second != left) {
-		cond->places[1] = second->place;
-		cond->pointers[1] = format_pointers(second);
-	}
+	set_place(cond, 0, resolver, left, copy);
+	if (second != left)
+		set_place(cond, 1, resolver, second, copy);
+	cond->anchored = resolver->anchored;
 	format_condition(cond, resolver->syntax, resolver->lookups);
 	if (WITH_DWARF && !left->target->proc)
 		format_raw(cond, resolver->terms, resolver->lookups);
 	return check_condition(resolver->syntax, resolver->terms, cond);
 }
 
+static uint64_t count_conditions(const struct resolver *resolver)
+{
+	return (resolver->elements ?: 1) * (resolver->repeated ? resolver->repeated->nr_copies : 1);
+}
+
 static enum cond_result resolve_elements(struct resolver *resolver, struct cond_list *resolved)
 {
+	uint64_t elements = resolver->elements ?: 1;
 	struct enumeration *enumeration = NULL;
 	enum cond_result result = COND_OK;
 
 	if (!resolver->terms[SUBTRAHEND].kind)
 		enumeration = lookup_enumeration(&resolver->lookups[LEFT]);
-	for (uint64_t i = 0; !result && i < (resolver->elements ?: 1); i++) {
+	for (uint64_t i = 0; !result && i < count_conditions(resolver); i++) {
 		struct cond *cond = cond_list_add(resolved);
 
 		cond->enumeration = enumeration;
 		if (enumeration)
 			enumeration->references++;
-		result = resolve_element(resolver, i, cond);
+		result = resolve_element(resolver, i % elements, i / elements, cond);
 	}
 	return result;
+}
+
+/* The library that a variable is watched in, or NULL. */
+static struct module *library_of(const struct lookup *lookup)
+{
+	struct module *module = lookup->place.module;
+
+	return module && !module_is_program(module) && !lookup->copied ? module : NULL;
+}
+
+/* Decide which library the watches end with, and which of its copies get one: all. */
+static enum cond_result choose_libraries(struct resolver *resolver)
+{
+	struct lookup *left = &resolver->lookups[LEFT];
+	struct lookup *second = &resolver->lookups[resolver->second];
+	struct module *libraries[2], *other;
+
+	find_copy_in_use(left);
+	if (second != left)
+		find_copy_in_use(second);
+	libraries[0] = library_of(left);
+	libraries[1] = library_of(second);
+	if (libraries[1] && libraries[1] != libraries[0])
+		resolver->anchored = !libraries[0] || (libraries[0]->nr_copies == 1 &&
+						       module_is_permanent(libraries[0]));
+	resolver->repeated = libraries[resolver->anchored];
+	other = libraries[!resolver->anchored];
+	if (other && other != resolver->repeated &&
+	    (other->nr_copies > 1 || !module_is_permanent(other)))
+		return refuse(resolver->syntax, second->variable->span,
+			      "a condition can use only one library that is loaded at run time, and this uses %s and %s",
+			      libraries[0]->name, libraries[1]->name);
+	return COND_OK;
+}
+
+static enum cond_result find_variables(struct resolver *resolver, const struct cond *parsed,
+				       struct cond_target *target)
+{
+	enum cond_result result = COND_OK;
+
+	*resolver = (struct resolver){ .syntax = parsed->syntax };
+	if (target->proc && !target->modules->nr_copies)
+		return target_wait(target, "the program is still being loaded");
+	memcpy(resolver->terms, parsed->syntax->terms, sizeof(resolver->terms));
+	for (int role = 0; !result && role < NR_ROLES; role++) {
+		resolver->lookups[role].syntax = parsed->syntax;
+		resolver->lookups[role].variable = resolver->terms[role].variable;
+		resolver->lookups[role].target = target;
+		result = resolve_term(resolver, role);
+	}
+	/* A raw form keeps a library's own address, and the rest is decided where it runs. */
+	return result || !target->proc ? result : choose_libraries(resolver);
+}
+
+static void forget_variables(struct resolver *resolver)
+{
+	for (int role = 0; role < NR_ROLES; role++)
+		free(resolver->lookups[role].definition);
+}
+
+static enum cond_result check_total(const struct syntax *syntax, uint64_t total)
+{
+	if (total <= MAX_CONDITIONS)
+		return COND_OK;
+	return refuse(syntax, syntax->terms[LEFT].span,
+		      "there can be at most %d conditions, counting each element of a [*], and this makes %" PRIu64,
+		      MAX_CONDITIONS, total);
 }
 
 enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *target,
 			      struct cond_list *resolved)
 {
-	struct resolver resolver = { .syntax = parsed->syntax };
-	enum cond_result result = COND_OK;
 	size_t before = resolved->count;
+	struct resolver resolver;
+	enum cond_result result = find_variables(&resolver, parsed, target) ?:
+				  check_total(parsed->syntax, before + count_conditions(&resolver)) ?:
+				  resolve_elements(&resolver, resolved);
 
-	memcpy(resolver.terms, parsed->syntax->terms, sizeof(resolver.terms));
-	for (int role = 0; !result && role < NR_ROLES; role++) {
-		resolver.lookups[role].syntax = parsed->syntax;
-		resolver.lookups[role].variable = resolver.terms[role].variable;
-		resolver.lookups[role].target = target;
-		result = resolve_term(&resolver, role);
-	}
-	result = result ?: resolve_elements(&resolver, resolved);
 	if (result)
 		cond_list_truncate(resolved, before);
-	for (int role = 0; role < NR_ROLES; role++)
-		free(resolver.lookups[role].definition);
+	forget_variables(&resolver);
+	return result;
+}
+
+enum cond_result cond_count(const struct cond_list *parsed, struct cond_target *target,
+			    size_t *count)
+{
+	enum cond_result result = COND_OK;
+	bool was_quiet = errors_are_quiet();
+
+	*count = 0;
+	for (size_t i = 0; !result && i < parsed->count; i++) {
+		struct resolver resolver;
+
+		cond_set_quiet(true);
+		*count += find_variables(&resolver, parsed->items[i], target) ? 1 :
+			  count_conditions(&resolver);
+		forget_variables(&resolver);
+		cond_set_quiet(was_quiet);
+		result = check_total(parsed->items[i]->syntax, *count);
+	}
 	return result;
 }
 
 enum cond_result cond_check_program(const struct cond_list *parsed, const char *program)
 {
-	enum cond_result result = COND_OK;
 	struct cond_target *target;
+	enum cond_result result;
+	size_t count;
 
 	/* If it cannot be run either, the launcher will say so. */
 	if (program_open(program, "", &target))
 		return COND_OK;
+	/* A loader's arguments say which program it runs. */
+	if (image_is_loader(&target->modules->image)) {
+		cond_target_close(target);
+		return COND_OK;
+	}
 	target->lenient = true;
+	result = cond_count(parsed, target, &count);
 	for (size_t i = 0; result <= COND_OK && i < parsed->count; i++) {
 		struct cond_list resolved = {};
 

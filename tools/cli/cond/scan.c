@@ -1,39 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The words and numbers of a condition, and pointing at one of them. */
+/* The words and numbers of a condition. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
-#include "escape.h"
 #include "syntax.h"
-
-static void underline(const char *from, const char *to, char mark)
-{
-	for (; from < to; from++)
-		if ((*from & 0xc0) != 0x80)
-			fputc(mark, stderr);
-}
-
-enum cond_result refuse(const struct syntax *syntax, struct span span, const char *fmt, ...)
-{
-	va_list args;
-	char *message = xstrdup(syntax->origin);
-
-	va_start(args, fmt);
-	vappend(&message, fmt, args);
-	va_end(args);
-	notice("%s", message);
-	free(message);
-
-	fputs("  ", stderr);
-	put_escaped(stderr, syntax->source);
-	fputs("\n  ", stderr);
-	underline(syntax->source, span.start, ' ');
-	fputc('^', stderr);
-	underline(span.start + 1, span.end, '~');
-	fputc('\n', stderr);
-	return COND_BAD;
-}
 
 void vappend(char **text, const char *fmt, va_list args)
 {

@@ -16,14 +16,46 @@ struct matches {
 
 static enum cond_result refuse_unreadable(const struct module *module)
 {
-	if (!process_is_running(module->target))
+	if (module->error == -EAGAIN || !process_is_running(module->target))
 		return target_wait(module->target, "%s is not loaded yet", module->name);
 	if (module->error == -ESTALE || module->error == -ENOENT)
-		notice("%s was replaced or removed after the process loaded it; %s", module->path,
-		       "run as root to read the loaded copy");
-	else
-		notice("cannot read %s: %s", module->path, strerror(-module->error));
-	return COND_FAILED;
+		return fail_with(COND_FAILED,
+				 "%s was replaced or removed after the process loaded it; %s",
+				 module->path, "run as root to read the loaded copy");
+	return fail_with(COND_FAILED, "cannot read %s: %s", module->path, strerror(-module->error));
+}
+
+static bool has_build_id(struct module *module, const char *id)
+{
+	return !id || (module_open(module) && !strncasecmp(id, module->image.build_id, strlen(id)));
+}
+
+/* Of the modules that a name fits, set *@chosen to the one that has the variable's build ID. */
+static enum cond_result choose_module(struct lookup *lookup, struct module **found, size_t count,
+				      struct module **chosen)
+{
+	enum cond_result result = COND_OK;
+	unsigned int fitting = 0;
+	char *list = NULL;
+
+	*chosen = count ? found[0] : NULL;
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		struct module *module = found[i];
+
+		if (!has_build_id(module, lookup->variable->build_id))
+			continue;
+		*chosen = module;
+		if (fitting++ >= MAX_LISTED)
+			continue;
+		append(&list, "%s\"%s\"", list ? ", " : "", module->path);
+		if (module_open(module) && *module->image.build_id)
+			append(&list, "~%.*s", SHOWN_BUILD_ID_DIGITS, module->image.build_id);
+	}
+	if (fitting > 1)
+		result = refuse(lookup->syntax, lookup->variable->span,
+				"%u libraries have that name; write one of %s", fitting, list);
+	free(list);
+	return result;
 }
 
 /* Set @lookup->module to the one called @name. */
@@ -31,9 +63,13 @@ enum cond_result lookup_module(struct lookup *lookup, const char *name)
 {
 	const struct variable *variable = lookup->variable;
 	struct cond_target *target = lookup->target;
-	struct module *module = target_find_module(target, name);
-	const char *id = variable->build_id;
+	struct module **found, *module;
+	size_t count = target_find_modules(target, name, &found);
+	enum cond_result result = choose_module(lookup, found, count, &module);
 
+	free(found);
+	if (result)
+		return result;
 	if (!module && (target->proc || target->lenient))
 		return target_wait(target, "%s is not loaded yet", name);
 	module = module ?: program_add_library(target->modules, name);
@@ -43,7 +79,7 @@ enum cond_result lookup_module(struct lookup *lookup, const char *name)
 			      name);
 	if (!module_open(module))
 		return refuse_unreadable(module);
-	if (id && strncasecmp(id, module->image.build_id, strlen(id)))
+	if (!has_build_id(module, variable->build_id))
 		return refuse(lookup->syntax, variable->span,
 			      "this was resolved for another build: the build ID of %s is %s; run 'varwatch resolve' on that build",
 			      module->path,
@@ -52,12 +88,21 @@ enum cond_result lookup_module(struct lookup *lookup, const char *name)
 	return COND_OK;
 }
 
+static bool is_module_name(struct cond_target *target, const char *name)
+{
+	struct module **found;
+	size_t count = target_find_modules(target, name, &found);
+
+	free(found);
+	return count;
+}
+
 /* Whether to look in @module, which is then open. */
 bool lookup_searches(const struct lookup *lookup, struct module *module)
 {
 	if (lookup->module)
 		return module == lookup->module;
-	return (module->loaded || module_is_program(module)) && module_open(module);
+	return module_open(module) && module_is_loaded(module);
 }
 
 /* Whether @wanted is @path, or its last parts. */
@@ -72,13 +117,16 @@ bool file_matches(const char *wanted, const char *path)
 	       (len == path_len || path[path_len - len - 1] == '/');
 }
 
-/* Whether a name that was not found may be in a library that the program starts with. */
+/* Whether a name that was not found may be in a library that is yet to come, or to return. */
 bool lookup_awaits_libraries(const struct lookup *lookup)
 {
 	struct cond_target *target = lookup->target;
 	bool more = target->proc ? !process_is_running(target) :
 		    target->lenient && (target->missing || getenv("LD_PRELOAD"));
 
+	if (target->library_left && !lookup->module)
+		return target_wait(target, "no library that is loaded has '%s'",
+				   lookup->variable->name);
 	return more && !lookup->module && target_wait(target, "the program is still being loaded");
 }
 
@@ -163,19 +211,8 @@ unsigned int module_symbol(struct module *module, const char *name, struct symbo
 	return matches.count;
 }
 
-/*
- * A program that uses a library's variable often has its own copy of it, made
- * by a copy relocation. The library then uses that one too, and its own is dead.
- */
 void place_at_symbol(struct place *place, struct module *module, const struct symbol *symbol)
 {
-	struct module *program = module->target->modules;
-	struct symbol copy;
-
-	if (symbol->exported && module_symbol(program, symbol->name, &copy) && copy.exported) {
-		module = program;
-		symbol = &copy;
-	}
 	place->module = module;
 	place->thread_local = symbol->thread_local;
 	place->offsets[0] += symbol->value;
@@ -238,7 +275,7 @@ static enum cond_result refuse_unknown_symbol(struct lookup *lookup)
 	struct nearest nearest = { .wanted = lookup->variable->name };
 
 	for_each_module(module, lookup->target)
-		if (lookup_searches(lookup, module))
+		if (!errors_are_quiet() && lookup_searches(lookup, module))
 			nearest_offer_table(&nearest, image_variables(&module->image));
 	return refuse_unknown(lookup, "symbol", &nearest);
 }
@@ -255,7 +292,7 @@ static enum cond_result place_at_match(struct lookup *lookup, const struct match
 	       (!symbol->size || holds(0, symbol->size, place->offsets[0], first_read(place)));
 	/* In u32@server+0x4040, server may be the name of the program. */
 	if (!fits && variable->has_offset && !variable->module && !variable->file &&
-	    target_find_module(lookup->target, variable->name))
+	    is_module_name(lookup->target, variable->name))
 		return lookup_module(lookup, variable->name) ?: place_in_module(lookup);
 
 	if (!matches->count)

@@ -10,8 +10,8 @@
 
 #define MAX_CONDITION_BYTES	1024
 #define MAX_STEPS		32	/* members and indexes in a variable */
-#define MAX_POINTERS		8	/* followed on the way to a variable */
-#define MAX_CONDITIONS		262144	/* in a file, or from one condition's [*] */
+#define MAX_POINTERS		VARWATCH_MAX_POINTERS
+#define MAX_CONDITIONS		262144	/* in all, with each element of a [*] */
 
 #define NO_BREAK_SPACE		"\xc2\xa0"	/* comes with text copied from a web page */
 
@@ -30,6 +30,7 @@ struct span {
 struct place {
 	struct module *module;
 	uint64_t offsets[MAX_POINTERS + 1];
+	uint32_t element_size;	/* of a pointer in a difference; otherwise 0 */
 	uint8_t nr_pointers;
 	uint8_t type, bit_offset, bit_width;
 	bool thread_local;
@@ -137,12 +138,15 @@ bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value);
 /* Say that @what was expected here. Returns false. */
 bool complain(struct parser *parser, const char *what);
 
-/* Print a mistake, with a caret under @span. Returns COND_BAD. */
-__printf(3, 4) enum cond_result refuse(const struct syntax *syntax, struct span span,
-				       const char *fmt, ...);
-
 /* Append to a string on the heap, which may be NULL at first. */
 __printf(2, 3) void append(char **text, const char *fmt, ...);
 __printf(2, 0) void vappend(char **text, const char *fmt, va_list args);
+
+/* error.c. Print a mistake, with a caret under @span. Returns COND_BAD. */
+__printf(3, 4) enum cond_result refuse(const struct syntax *syntax, struct span span,
+				       const char *fmt, ...);
+/* Print any other error. Returns @result. */
+__printf(2, 3) enum cond_result fail_with(enum cond_result result, const char *fmt, ...);
+bool errors_are_quiet(void);
 
 #endif /* VARWATCH_COND_SYNTAX_H */
