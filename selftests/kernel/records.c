@@ -122,7 +122,7 @@ static void check_section(const void *item, const void *record_end)
 		CHECK(mapping->start < mapping->end);
 		CHECK_LE(mapping->build_id_len, VARWATCH_BUILD_ID_LEN);
 		check_zeroes((const char *)mapping->build_id + mapping->build_id_len,
-			     (const char *)(mapping + 1));
+			     (const char *)&mapping->inode);
 		break;
 	case VARWATCH_SECTION_THREAD:
 		check_name(thread->comm, sizeof(thread->comm));

@@ -64,7 +64,7 @@ DEFINE_RAW_SPINLOCK(varwatch_lock);
 #define DEFAULT_HOLD_NS		(10ULL * NSEC_PER_SEC)
 
 /* These are the sums of the fields: no ABI has a hole in which to differ or leak. */
-static_assert(sizeof(struct varwatch_attr) == 264);
+static_assert(sizeof(struct varwatch_attr) == 272);
 static_assert(sizeof(struct varwatch_session_attr) == 16);
 static_assert(sizeof(struct varwatch_status) == 88);
 static_assert(sizeof(struct varwatch_totals) == 64);
@@ -141,7 +141,7 @@ static int put_struct(void __user *to, size_t to_size, const void *from, size_t 
 /* Waits for the records that @link still owes. Drops varwatch_mutex meanwhile. */
 static void put_and_flush(struct varwatch_link *link)
 {
-	varwatch_flush(link->target);
+	varwatch_link_flush(link);
 	varwatch_link_put(link);
 }
 
@@ -193,7 +193,7 @@ static int get_status(struct varwatch_session *session, struct varwatch_status *
 	if (status->history != (uintptr_t)status->history)
 		return -EFAULT;
 
-	samples = kvmalloc_array(len, sizeof(*samples), GFP_KERNEL_ACCOUNT);
+	samples = kvmalloc_array(len, sizeof(*samples), VARWATCH_GFP);
 	if (!samples)
 		return -ENOMEM;
 
@@ -219,6 +219,7 @@ static void get_totals(struct varwatch_session *session, struct varwatch_totals 
 
 	totals->counts = session->past;
 	totals->lost = session->lost;
+	totals->lost_triggers = session->lost_triggers;
 	xa_for_each(&session->watches, id, watch) {
 		varwatch_watch_add_counts(watch, &totals->counts);
 		totals->watches++;

@@ -181,25 +181,49 @@ static bool test_comparison(const struct varwatch_cond *cond)
 	}
 }
 
-/* Compares with @amount how far the value has moved, the watched way, since @from. */
-static unsigned int compare_progress(const struct varwatch_cond *cond, u64 from, u64 amount)
+/*
+ * An unsigned variable of 16 bits or more may be a counter that wraps. It is taken
+ * to have done so only if it steps from the top sixteenth of its range to the bottom
+ * one, which gives 1, or back, which gives -1.
+ */
+static int count_wrap(const struct varwatch_field *var, u64 from, u64 to)
+{
+	if (varwatch_type_is_float(var->type) || varwatch_type_is_signed(var->type) ||
+	    var->bits < 16)
+		return 0;
+
+	from >>= var->bits - 4;
+	to >>= var->bits - 4;
+	return (from == 15 && to == 0) - (from == 0 && to == 15);
+}
+
+/* Compares with @amount how far the value has moved, the watched way, since @start. */
+static unsigned int compare_progress(const struct varwatch_cond *cond,
+				     const struct varwatch_bucket *start, u64 amount)
 {
 	const struct varwatch_field *var = &cond->var;
-	u64 to = cond->value, step;
+	s64 wraps = cond->terms->wraps - start->wraps;
+	u64 from = start->value, to = cond->value, step;
 
-	if (cond->op == VARWATCH_DECREASED)
+	if (cond->op == VARWATCH_DECREASED) {
 		swap(from, to);
+		wraps = -wraps;
+	}
 	if (varwatch_type_is_float(var->type))
 		return compare(var->type, float_sub(var->type, to, from), amount);
 
+	/* A subtraction of two-digit numbers, whose upper digits are the wraps */
 	step = to - from;
-	if (!varwatch_type_is_signed(var->type) && var->bits >= 16) {
-		/* This may be a counter that wraps: take the shorter way round. */
-		step = sign_extend64(step, var->bits - 1);
-		if ((s64)step < 0)
-			return IS_LESS;
-	} else if (compare(var->type, to, from) == IS_LESS) {
+	if (compare(var->type, to, from) == IS_LESS) {
+		step &= low_bits(var->bits);
+		wraps--;
+	}
+	if (wraps < 0)
 		return IS_LESS;
+	if (wraps) {
+		if ((u64)wraps >> (64 - var->bits))
+			return IS_GREATER;
+		step += (u64)wraps << var->bits;
 	}
 	return compare(VARWATCH_U64, step, amount);
 }
@@ -213,23 +237,23 @@ static bool test_rate(struct varwatch_cond *cond, u64 now)
 {
 	struct varwatch_terms *terms = cond->terms;
 	u64 length = terms->duration / VARWATCH_BUCKETS + 1, into;
-	struct varwatch_sample *bucket;
+	struct varwatch_bucket *bucket;
 	unsigned int i;
 
 	if (is_nan(cond->var.type, cond->value))
 		return false;
 
+	terms->wraps += count_wrap(&cond->var, terms->old, cond->value);
+
 	div_u64_rem(div64_u64_rem(now, length, &into), VARWATCH_BUCKETS + 1, &i);
 	bucket = &terms->window[i];
-	if (!bucket->time_ns || now - bucket->time_ns > into ||
-	    compare_progress(cond, bucket->value, 0) != IS_GREATER) {
-		bucket->time_ns = now;
-		bucket->value = cond->value;
-	}
+	if (!bucket->time || now - bucket->time > into ||
+	    compare_progress(cond, bucket, 0) != IS_GREATER)
+		*bucket = (struct varwatch_bucket){ now, cond->value, terms->wraps };
 
 	for (bucket = terms->window; bucket <= &terms->window[VARWATCH_BUCKETS]; bucket++)
-		if (bucket->time_ns && now - bucket->time_ns <= terms->duration &&
-		    (compare_progress(cond, bucket->value, cond->threshold) & NOT_LESS))
+		if (bucket->time && now - bucket->time <= terms->duration &&
+		    (compare_progress(cond, bucket, cond->threshold) & NOT_LESS))
 			return true;
 	return false;
 }
@@ -288,6 +312,17 @@ bool varwatch_cond_test(struct varwatch_cond *cond, u64 raw, u64 raw2, u64 now)
 	cond->primed = true;
 	cond->holds = terms ? test_terms(cond, now) : test_comparison(cond);
 	return cond->holds;
+}
+
+/* Starts durations and rates anew, and makes a true verdict an edge. @cond has terms. */
+void varwatch_cond_restart(struct varwatch_cond *cond)
+{
+	int i;
+
+	cond->holds = false;
+	cond->terms->timing = false;
+	for (i = 0; varwatch_op_is_rate(cond->op) && i <= VARWATCH_BUCKETS; i++)
+		cond->terms->window[i].time = 0;
 }
 
 /* Shrinks the run of keys around @at until it is all on one side of @bound. */
@@ -424,10 +459,10 @@ static void field_init(struct varwatch_field *field, u8 type, u8 offset, u8 widt
  * @cond: zeroed
  * @attr: has passed varwatch_cond_check()
  * @terms: zeroed; may be NULL unless varwatch_cond_needs_terms()
- * @window: for a rate, VARWATCH_BUCKETS + 1 zeroed samples
+ * @window: for a rate, VARWATCH_BUCKETS + 1 zeroed buckets
  */
 void varwatch_cond_init(struct varwatch_cond *cond, const struct varwatch_attr *attr,
-			struct varwatch_terms *terms, struct varwatch_sample *window)
+			struct varwatch_terms *terms, struct varwatch_bucket *window)
 {
 	field_init(&cond->var, attr->type, attr->bit_offset, attr->bit_width);
 	cond->op = attr->op;

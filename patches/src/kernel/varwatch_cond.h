@@ -19,6 +19,13 @@ struct varwatch_field {
 	u8 bits;
 };
 
+/* A sample within a rate's window. @wraps is that of its terms at the time. */
+struct varwatch_bucket {
+	u64 time;
+	u64 value;
+	s64 wraps;
+};
+
 /**
  * struct varwatch_terms - what only the less common conditions need
  * @upper: as in struct varwatch_attr
@@ -27,6 +34,7 @@ struct varwatch_field {
  * @since: when the comparison became true, or the value last changed
  * @other: latest value of the second variable
  * @old: the value before the latest
+ * @wraps: for a rate, how often the value has wrapped upwards, less downwards
  * @window: for a rate, VARWATCH_BUCKETS + 1 extreme samples, indexed by time
  * @var2: the second variable
  * @pairing: VARWATCH_F_DIFF, VARWATCH_F_AGAINST or 0
@@ -39,7 +47,8 @@ struct varwatch_terms {
 	u64 since;
 	u64 other;
 	u64 old;
-	struct varwatch_sample *window;
+	s64 wraps;
+	struct varwatch_bucket *window;
 	struct varwatch_field var2;
 	u8 pairing;
 	bool timing;
@@ -102,10 +111,11 @@ static inline bool varwatch_cond_is_pair(const struct varwatch_cond *cond)
 int varwatch_cond_check(const struct varwatch_attr *attr);
 bool varwatch_cond_needs_terms(const struct varwatch_attr *attr);
 void varwatch_cond_init(struct varwatch_cond *cond, const struct varwatch_attr *attr,
-			struct varwatch_terms *terms, struct varwatch_sample *window);
+			struct varwatch_terms *terms, struct varwatch_bucket *window);
 void varwatch_cond_describe(const struct varwatch_cond *cond, struct varwatch_attr *attr);
 u64 varwatch_cond_value(const struct varwatch_cond *cond, u64 raw, u64 raw2);
 bool varwatch_cond_test(struct varwatch_cond *cond, u64 raw, u64 raw2, u64 now);
+void varwatch_cond_restart(struct varwatch_cond *cond);
 bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 			 struct varwatch_quiet *quiet);
 

@@ -9,8 +9,9 @@
  * task is back in user mode. So the task copies it on its way out, unless the
  * snapshot thread has got there first.
  *
- * One party at a time asks: the interrupt that raises a request while none is
- * outstanding, and after that the snapshot thread.
+ * Each snapshot thread has its own probes, and one party at a time asks with them:
+ * the interrupt that raises a request while none is outstanding, and after that
+ * the thread.
  */
 #include <linux/irq_work.h>
 #include <linux/sched/isolation.h>
@@ -32,6 +33,8 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @probe: the answer
  * @state: moves from ASKED by cmpxchg(), either on to ANSWERING or back to EMPTY
  * @asked_at: the answer is no older than this
+ * @looked_at: when it was first looked at for the present snapshot, asked or not
+ * @was_free: it was idle then, or running one of our threads
  * @ask: the interrupt
  * @answered: completed along with ANSWERED
  * @stack_bytes: how much of the user stack is wanted
@@ -46,6 +49,8 @@ struct cpu_probe {
 	struct varwatch_probe probe;
 	atomic_t state;
 	u64 asked_at;
+	u64 looked_at;
+	bool was_free;
 	struct irq_work ask;
 	struct completion answered;
 	u32 stack_bytes;
@@ -57,7 +62,12 @@ struct cpu_probe {
 	u8 stack[STACK_BYTES];
 };
 
-static DEFINE_PER_CPU(struct cpu_probe *, cpu_probes);
+static DEFINE_PER_CPU(struct cpu_probe *, cpu_probes[2]);
+
+static struct cpu_probe *probe_of(int cpu, bool privileged)
+{
+	return per_cpu(cpu_probes[privileged], cpu);
+}
 
 static void put_probe(struct cpu_probe *cp)
 {
@@ -159,12 +169,12 @@ static void forget(struct cpu_probe *cp)
 	atomic_set(&cp->state, EMPTY);
 }
 
-void varwatch_cpus_forget(void)
+void varwatch_cpus_forget(bool privileged)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		forget(per_cpu(cpu_probes, cpu));
+		forget(probe_of(cpu, privileged));
 }
 
 /* Whether @link has reason and leave to interrupt @cpu */
@@ -188,7 +198,7 @@ static bool is_wanted(int cpu, struct varwatch_link *link)
 /* Makes sure that @cpu has been asked since @since, and returns false if it must not be. */
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 {
-	struct cpu_probe *cp = per_cpu(cpu_probes, cpu);
+	struct cpu_probe *cp = probe_of(cpu, link->session->privileged);
 	u32 stack_bytes = min_t(u32, link->session->user_stack_bytes, STACK_BYTES);
 	bool asked = false;
 
@@ -217,39 +227,61 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 	return asked;
 }
 
+static void note_if_free(int cpu, struct cpu_probe *cp, u64 since)
+{
+	struct task_struct *task;
+
+	if (cp->looked_at >= since)
+		return;
+
+	rcu_read_lock();
+	task = cpu_curr_snapshot(cpu);
+	cp->was_free = is_idle_task(task) || varwatch_is_worker(task);
+	rcu_read_unlock();
+	cp->looked_at = since;
+}
+
 /* The others first, as they take longer to get to it. Interrupt context, or the thread. */
 void varwatch_cpus_ask(struct varwatch_link *link, u64 since)
 {
 	int cpu;
 
-	for_each_cpu_wrap(cpu, cpu_online_mask, raw_smp_processor_id() + 1)
+	for_each_cpu_wrap(cpu, cpu_online_mask, raw_smp_processor_id() + 1) {
+		note_if_free(cpu, probe_of(cpu, link->session->privileged), since);
 		varwatch_cpu_ask(cpu, link, since);
+	}
 }
 
 /* What @cpu was running, no earlier than @since, or NULL. The snapshot thread. */
-struct varwatch_probe *varwatch_cpu_answer(int cpu, u64 since)
+struct varwatch_probe *varwatch_cpu_answer(int cpu, bool privileged, u64 since)
 {
-	struct cpu_probe *cp = per_cpu(cpu_probes, cpu);
+	struct cpu_probe *cp = probe_of(cpu, privileged);
 
 	wait_for_answer(cp);
 	return cp->probe.task && cp->asked_at >= since ? &cp->probe : NULL;
 }
 
-bool varwatch_cpu_copy_stack(int cpu, bool last_try)
+/* Whether @cpu had nothing to do, but for varwatch, when the snapshot began */
+bool varwatch_cpu_was_free(int cpu, bool privileged)
 {
-	return copy_stack(per_cpu(cpu_probes, cpu), last_try);
+	return probe_of(cpu, privileged)->was_free;
 }
 
-int varwatch_cpus_start(void)
+bool varwatch_cpu_copy_stack(int cpu, bool privileged, bool last_try)
+{
+	return copy_stack(probe_of(cpu, privileged), last_try);
+}
+
+int varwatch_cpus_start(bool privileged)
 {
 	struct cpu_probe *cp;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		if (per_cpu(cpu_probes, cpu))
+		if (probe_of(cpu, privileged))
 			continue;
 
-		cp = vzalloc(sizeof(*cp));
+		cp = __vmalloc(sizeof(*cp), (VARWATCH_GFP & ~__GFP_ACCOUNT) | __GFP_ZERO);
 		if (!cp)
 			return -ENOMEM;
 
@@ -259,23 +291,23 @@ int varwatch_cpus_start(void)
 		rt_mutex_init(&cp->copy_mutex);
 		init_task_work(&cp->copy, copy_own_stack);
 		refcount_set(&cp->refs, 1);
-		per_cpu(cpu_probes, cpu) = cp;
+		per_cpu(cpu_probes[privileged], cpu) = cp;
 	}
 	return 0;
 }
 
-void varwatch_cpus_stop(void)
+void varwatch_cpus_stop(bool privileged)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct cpu_probe *cp = per_cpu(cpu_probes, cpu);
+		struct cpu_probe *cp = probe_of(cpu, privileged);
 
 		if (cp) {
 			forget(cp);
 			irq_work_sync(&cp->ask);
 			put_probe(cp);
-			per_cpu(cpu_probes, cpu) = NULL;
+			per_cpu(cpu_probes[privileged], cpu) = NULL;
 		}
 	}
 }

@@ -5,35 +5,67 @@
  * An entry holds the whole word that the sampler's inner loop read, where the
  * watch is one that the loop can serve, and otherwise the value. Words become
  * values only when somebody wants them, outside the interrupt.
+ *
+ * A trigger needs the ring as it was, but an interrupt must not copy thousands of
+ * entries. So it only notes where the ring stood. From then on a sample first saves
+ * the entry that it overwrites, and the snapshot thread saves the rest.
  */
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "varwatch_internal.h"
 
 /* Entries read per stretch with interrupts off */
 #define READ_BATCH	256
 
+#define ENTRY_BYTES	(sizeof(struct varwatch_entry) + sizeof(struct varwatch_sample))
+
+/* Above this, the slab's powers of two would waste too much. */
+#define SLAB_BYTES	(2 * PAGE_SIZE)
+
+/* What a history of @len samples takes from the machine */
+size_t varwatch_history_bytes(u32 len)
+{
+	size_t size = len * ENTRY_BYTES;
+
+	return size > SLAB_BYTES ? PAGE_ALIGN(size) : size ? roundup_pow_of_two(size) : 0;
+}
+
 int varwatch_history_alloc(struct varwatch_extra *extra, u32 len)
 {
+	size_t size = len * ENTRY_BYTES;
 	u32 i;
 
-	extra->ring = kvcalloc(len, sizeof(*extra->ring) + sizeof(*extra->latch),
-			       GFP_KERNEL_ACCOUNT);
+	extra->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP | __GFP_ZERO) :
+					  kzalloc(size, VARWATCH_GFP);
 	if (!extra->ring)
 		return -ENOMEM;
 
 	for (i = 0; i < len; i++)
 		extra->ring[i].next = &extra->ring[(i + 1) % len];
-	extra->cursor = extra->ring;
 	extra->latch = (struct varwatch_sample *)&extra->ring[len];
 	extra->history = len;
 	return 0;
+}
+
+/* Copies the next entry to the latch. Under varwatch_lock. */
+static void save_entry(struct varwatch_extra *extra)
+{
+	struct varwatch_entry *entry = extra->uncopied;
+
+	extra->latch[extra->history - extra->nr_uncopied--] =
+		(struct varwatch_sample){ entry->time, entry->data };
+	extra->uncopied = entry->next;
 }
 
 /* Adds the sample that was just tested. Any context, under varwatch_lock. */
 void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
 {
 	struct varwatch_entry **cursor = varwatch_sampler_cursor(watch), *entry = *cursor;
+	struct varwatch_extra *extra = varwatch_extra(watch);
+
+	if (extra->nr_uncopied && extra->uncopied == entry)
+		save_entry(extra);
 
 	entry->time = now;
 	entry->data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
@@ -41,17 +73,16 @@ void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
 	*cursor = entry->next;
 }
 
-/* Sets the ring aside as it is now, while sampling goes on. Interrupt context. */
+/*
+ * Sets the ring aside as it is now, while sampling goes on. Until all of it is copied,
+ * every sample must go through varwatch_history_push(). Interrupt context.
+ */
 void varwatch_history_latch(struct varwatch_watch *watch)
 {
-	struct varwatch_entry *entry = *varwatch_sampler_cursor(watch);
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	struct varwatch_sample *to = extra->latch, *end = to + extra->history;
 
-	for (; to < end; to++, entry = entry->next) {
-		to->time_ns = entry->time;
-		to->value = entry->data;
-	}
+	extra->uncopied = *varwatch_sampler_cursor(watch);
+	extra->nr_uncopied = extra->history;
 }
 
 /* Turns @len copies of entries into samples; @to may be @from, or lie before it. */
@@ -76,6 +107,15 @@ static u32 decode(struct varwatch_watch *watch, struct varwatch_sample *to,
 u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
+	u32 n, left;
+
+	do {
+		raw_spin_lock_irq(&varwatch_lock);
+		for (n = min_t(u32, extra->nr_uncopied, READ_BATCH); n; n--)
+			save_entry(extra);
+		left = extra->nr_uncopied;
+		raw_spin_unlock_irq(&varwatch_lock);
+	} while (left);
 
 	return max ? decode(watch, to, extra->latch + extra->history - max, max) : 0;
 }

@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 #include <linux/sysctl.h>
 
-#include "varwatch_compat.h"
 #include "varwatch_internal.h"
 
 struct varwatch_sysctls varwatch_sysctls __read_mostly = {
@@ -26,6 +25,9 @@ struct varwatch_sysctls varwatch_sysctls __read_mostly = {
 };
 
 static LIST_HEAD(accounts);
+
+/* KiB in watches and buffers, without privilege and with it */
+static atomic_long_t reserved_kb[2];
 
 /* Mostly asked to choose a mode, where a "no" is no denial to audit. */
 bool varwatch_privileged(void)
@@ -85,20 +87,25 @@ bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
 	return varwatch_may_ptrace_in(cred, target->user_ns);
 }
 
-struct varwatch_account *varwatch_account_get(kuid_t uid)
+struct varwatch_account *varwatch_account_get(kuid_t uid, bool privileged)
 {
 	struct varwatch_account *account;
 
 	lockdep_assert_held(&varwatch_mutex);
 
 	list_for_each_entry(account, &accounts, node)
-		if (uid_eq(account->uid, uid))
+		if (uid_eq(account->uid, uid) && account->privileged == privileged)
 			goto found;
 
-	account = kzalloc(sizeof(*account), GFP_KERNEL_ACCOUNT);
+	account = kzalloc(sizeof(*account), VARWATCH_GFP);
 	if (!account)
 		return NULL;
 	account->uid = uid;
+	account->privileged = privileged;
+	INIT_LIST_HEAD(&account->groups);
+	INIT_LIST_HEAD(&account->sampler_node);
+	INIT_LIST_HEAD(&account->waiting);
+	INIT_LIST_HEAD(&account->queue_node);
 	list_add(&account->node, &accounts);
 found:
 	account->refs++;
@@ -122,6 +129,26 @@ int varwatch_charge(struct varwatch_account *account, enum varwatch_resource wha
 		return -EDQUOT;
 	account->used[what] += amount;
 	return 0;
+}
+
+/*
+ * Called before an allocation whose size or number a user chooses. varwatch holds no
+ * more than it leaves available, or the next allocation of the watched program could
+ * be the one that invokes the OOM killer.
+ */
+int varwatch_reserve(bool privileged, unsigned int kb)
+{
+	long held = atomic_long_add_return(kb, &reserved_kb[privileged]);
+
+	if (held + kb <= si_mem_available() << (PAGE_SHIFT - 10))
+		return 0;
+	varwatch_unreserve(privileged, kb);
+	return -ENOMEM;
+}
+
+void varwatch_unreserve(bool privileged, unsigned int kb)
+{
+	atomic_long_sub(kb, &reserved_kb[privileged]);
 }
 
 #ifdef CONFIG_SYSCTL

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* varwatch: reading a target's memory, without ever waiting for the target. */
+/* varwatch: finding and reading a target's memory. */
 #include <linux/highmem.h>
+#include <linux/magic.h>
 #include <linux/memremap.h>
+#include <linux/pagemap.h>
+#include <linux/pagewalk.h>
 #include <linux/sched/mm.h>
 #include <linux/secretmem.h>
+#include <linux/userfaultfd_k.h>
 
 #include "varwatch_arch.h"
-#include "varwatch_compat.h"
 #include "varwatch_internal.h"
 
-/* Attempts at a value, or a pair of them, that changes while it is being read */
+/* Attempts at a value that changes while its halves are being read */
 #define READ_TRIES	8
 
 /* How far below its stack pointer a leaf function may keep its variables */
@@ -24,10 +27,7 @@ static int check_vma(struct vm_area_struct *vma)
 	return vma->vm_flags & VM_READ ? 0 : -EACCES;
 }
 
-/*
- * Checks the address of a new variable, and brings its page in. This is the only
- * page fault that a watch causes, and whoever adds the watch waits for it.
- */
+/* Checks the address of a new variable, and brings its page in. The caller waits for that. */
 int varwatch_fault_in(struct mm_struct *mm, u64 addr, u8 type)
 {
 	int locked = 1, err;
@@ -72,58 +72,133 @@ struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr
 	return page;
 }
 
-/**
- * varwatch_copy_stack - copy the live end of a user stack
- * @task: whose
- * @to: where to
- * @sp: the stack pointer; is lowered to where the copy starts
- * @size: how much at most
- *
- * It keeps within the stack's mapping, as the next one may be a device's. Pages
- * that a large frame has not touched read as zeros; so do those in swap.
- *
- * Return: the bytes copied, or -EBUSY if the address space is locked.
- */
-int varwatch_copy_stack(struct task_struct *task, void *to, unsigned long *sp, u32 size)
+static int note_entry(pte_t *pte, unsigned long addr, unsigned long next, struct mm_walk *walk)
 {
-	struct mm_struct *mm = get_task_mm(task);
-	struct vm_area_struct *vma;
-	int valid = -EBUSY;
-	u32 done = 0;
+	return !pte_none(ptep_get(pte));
+}
 
-	if (!mm)
-		return 0;
+/* For an address without a page: whether it has a swap entry, or one of that kind */
+static bool is_in_swap(struct vm_area_struct *vma, unsigned long addr)
+{
+	static const struct mm_walk_ops ops = { .pte_entry = note_entry };
+
+	addr &= PAGE_MASK;
+	return walk_page_range(vma->vm_mm, addr, addr + PAGE_SIZE, &ops, NULL) > 0;
+}
+
+/*
+ * For an address without a page: whether it has contents all the same, in swap or in
+ * a file. Memory that was never touched, or was discarded, has none. Under mmap_lock.
+ */
+bool varwatch_is_paged_out(struct vm_area_struct *vma, unsigned long addr)
+{
+	if (check_vma(vma))
+		return false;
+	if (is_in_swap(vma, addr))
+		return true;
+	if (vma_is_anonymous(vma) || !vma->vm_file)
+		return false;
+	if (vma_is_shmem(vma) || is_vm_hugetlb_page(vma))
+		return xa_load(&vma->vm_file->f_mapping->i_pages, linear_page_index(vma, addr));
+	return true;
+}
+
+/* Whether varwatch_fetch() would bring a page in. A user must have no say in how long it takes. */
+bool varwatch_may_fetch(struct vm_area_struct *vma, unsigned long addr)
+{
+	if (!varwatch_is_paged_out(vma, addr))
+		return false;
+	if (userfaultfd_armed(vma))
+		return false;
+	return !vma->vm_file || file_inode(vma->vm_file)->i_sb->s_magic != FUSE_SUPER_MAGIC ||
+	       is_in_swap(vma, addr);
+}
+
+/* Maps a paged-out page again, as a read by the program would. Waits for the disk. */
+void varwatch_fetch(struct mm_struct *mm, unsigned long addr)
+{
+	struct page *page;
+
 	if (!mmap_read_trylock(mm))
-		goto out;
-
-	valid = 0;
-	vma = vma_lookup(mm, *sp);
-	if (vma) {
-		*sp -= min3(*sp - vma->vm_start, RED_ZONE, ALIGN_DOWN(size / 4UL, 16));
-		size = min_t(unsigned long, size, vma->vm_end - *sp);
-	}
-	while (vma && done < size) {
-		unsigned long addr = *sp + done;
-		u32 len = min_t(u32, size - done, PAGE_SIZE - offset_in_page(addr));
-		struct page *page = varwatch_lookup_page(vma, addr);
-
-		if (page) {
-			void *from = kmap_local_page(page);
-
-			copy_from_user_page(vma, page, addr, to + done,
-					    from + offset_in_page(addr), len);
-			kunmap_local(from);
-			put_page(page);
-			valid = done + len;
-		} else {
-			memset(to + done, 0, len);
-		}
-		done += len;
-	}
+		return;
+	if (varwatch_may_fetch(vma_lookup(mm, addr), addr) && varwatch_gup(mm, addr, &page, NULL) == 1)
+		put_page(page);
 	mmap_read_unlock(mm);
-out:
+}
+
+/*
+ * The mapping with which a stack goes on above @vma, or NULL. mlock() or mprotect() of
+ * a part splits a mapping, but the parts keep their anon_vma. Anything else may be a
+ * stranger, even a device.
+ */
+static struct vm_area_struct *next_part(struct vm_area_struct *vma)
+{
+	struct vm_area_struct *next = vma_lookup(vma->vm_mm, vma->vm_end);
+
+	return !check_vma(next) && vma->anon_vma && next->anon_vma == vma->anon_vma ? next : NULL;
+}
+
+/* Under mmap_lock. Returns VARWATCH_CUT_*. */
+static u32 copy_pages(struct varwatch_probe *probe, struct vm_area_struct *vma, u32 size)
+{
+	u32 done, len;
+
+	for (done = 0; ; done += len) {
+		unsigned long addr = probe->stack_addr + done;
+		struct page *page;
+		void *from;
+
+		if (addr == vma->vm_end)
+			vma = next_part(vma);
+		if (!vma)
+			return VARWATCH_CUT_NONE;
+		if (done == size)
+			return VARWATCH_CUT_SIZE;
+
+		len = min_t(u32, size - done, PAGE_SIZE - offset_in_page(addr));
+		page = varwatch_lookup_page(vma, addr);
+		if (!page) {
+			if (varwatch_is_paged_out(vma, addr))
+				return VARWATCH_CUT_SWAP;
+			/* A large frame has not touched it. */
+			memset(probe->stack + done, 0, len);
+			continue;
+		}
+
+		from = kmap_local_page(page);
+		copy_from_user_page(vma, page, addr, probe->stack + done,
+				    from + offset_in_page(addr), len);
+		kunmap_local(from);
+		put_page(page);
+		probe->stack_len = done + len;
+	}
+}
+
+/* Copies the live end of the user stack into @probe, @size bytes at most. It never waits. */
+void varwatch_copy_stack(struct varwatch_probe *probe, u32 size)
+{
+	unsigned long sp = user_stack_pointer(&probe->user_regs);
+	struct mm_struct *mm = get_task_mm(probe->task);
+	struct vm_area_struct *vma;
+
+	probe->stack_addr = sp;
+	probe->stack_len = 0;
+	probe->stack_cut = 0;
+	if (!mm)
+		return;
+
+	if (mmap_read_trylock(mm)) {
+		vma = vma_lookup(mm, sp);
+		if (!check_vma(vma)) {
+			probe->stack_addr -= min3(sp - vma->vm_start, RED_ZONE,
+						  ALIGN_DOWN(size / 4UL, 16));
+			probe->stack_cut = copy_pages(probe, vma, size);
+		}
+		mmap_read_unlock(mm);
+	} else {
+		probe->stack_cut = VARWATCH_CUT_LOCKED;
+	}
 	mmput_async(mm);
-	return valid;
 }
 
 static bool load_u64(const void *addr, u64 *raw)
@@ -151,8 +226,8 @@ static bool load_u64(const void *addr, u64 *raw)
 	return false;
 }
 
-/* One load of the variable's own width, so that a value is never torn */
-static bool load(struct page *page, u32 offset, u8 type, u64 *raw)
+/* One load of the variable's own width, so that a value is never torn. Any context. */
+bool varwatch_load(struct page *page, u32 offset, u8 type, u64 *raw)
 {
 	void *addr = kmap_local_page(page) + offset;
 	bool ok = true;
@@ -172,66 +247,4 @@ static bool load(struct page *page, u32 offset, u8 type, u64 *raw)
 	}
 	kunmap_local(addr);
 	return ok;
-}
-
-/**
- * varwatch_read - read the variables of a watch
- * @watch: the watch
- * @page: holds its variable; may be NULL
- * @page2: holds its second variable, if it has one; may be NULL
- * @raw: receives the first
- * @raw2: receives the second
- *
- * Two variables cannot be read at once, and a head and a tail from different
- * moments can differ by anything. So they are read by turns, until one is the
- * same before and after a read of the other: then they had these values together.
- *
- * Context: Any.
- * Return: false if the sample is unreadable.
- */
-bool varwatch_read(struct varwatch_watch *watch, struct page *page, struct page *page2,
-		   u64 *raw, u64 *raw2)
-{
-	struct varwatch_extra *extra = varwatch_extra(watch);
-	u8 type = watch->cond.var.type;
-	int turn;
-
-	*raw2 = 0;
-	if (!page || !load(page, watch->offset, type, raw))
-		return false;
-	if (!varwatch_cond_is_pair(&watch->cond))
-		return true;
-
-	for (turn = 1; page2 && turn <= 2 * READ_TRIES; turn++) {
-		u64 *latest = turn & 1 ? raw2 : raw, before = *latest;
-
-		smp_rmb(); /* the turns stay in order; the target's stores are its affair */
-		if (!(turn & 1 ? load(page2, extra->offset2, extra->terms.var2.type, raw2) :
-				 load(page, watch->offset, type, raw)))
-			break;
-		if (turn > 1 && *latest == before)
-			return true;
-	}
-	return false;
-}
-
-/* varwatch_read(), from the cached pages. Any context, under varwatch_lock. */
-bool varwatch_read_cached(struct varwatch_watch *watch, u64 *raw, u64 *raw2)
-{
-	struct page *page2 = NULL;
-
-	if (varwatch_cond_is_pair(&watch->cond))
-		page2 = varwatch_extra(watch)->page2->page;
-	return varwatch_read(watch, watch->page->page, page2, raw, raw2);
-}
-
-/* The value now, if it is readable, without taking a sample. Under varwatch_lock. */
-bool varwatch_peek(struct varwatch_watch *watch, u64 *value)
-{
-	u64 raw, raw2;
-
-	if (!varwatch_read_cached(watch, &raw, &raw2))
-		return false;
-	*value = varwatch_cond_value(&watch->cond, raw, raw2);
-	return true;
 }

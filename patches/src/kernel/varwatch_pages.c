@@ -7,7 +7,9 @@
  * cached without a reference, the way a secondary MMU does it. An MMU notifier
  * forgets a page before its mapping changes, and the resolver thread finds its
  * successor. That thread neither faults nor waits for mmap_lock, so no target
- * can hold it up; what it cannot find, it tries again later.
+ * can hold it up; what it cannot find, it tries again later. A stalled program
+ * never touches its counter again, so a page that stays in swap or in its file is
+ * fetched by a work item, which may wait for the disk.
  */
 #include <linux/highmem.h>
 #include <linux/mmu_notifier.h>
@@ -19,9 +21,38 @@
 #define RESOLVE_BATCH	64
 #define LONGEST_RETRY	DIV_ROUND_UP(HZ, 32)
 
+/* Until then, the program or a migration is likely to bring the page back. */
+#define FETCH_AFTER_NS	(50 * NSEC_PER_MSEC)
+#define TO_FETCH	XA_MARK_0
+
+/**
+ * struct resolver - the state of a resolver thread
+ * @thread: the thread
+ * @wanted: pages to look for now; under varwatch_lock
+ * @missing: those that were not found; likewise
+ * @mutex: held while a page that is on neither list is being looked for
+ * @retried_at: when @missing were last looked for, in jiffies
+ * @retry_delay: until the next time
+ * @work: does that
+ */
+struct resolver {
+	struct varwatch_worker *thread;
+	struct list_head wanted;
+	struct list_head missing;
+	struct rt_mutex mutex;
+	unsigned long retried_at;
+	unsigned long retry_delay;
+	struct kthread_delayed_work work;
+};
+
+static struct resolver resolvers[2];
+
 /**
  * struct varwatch_space - an address space with watched pages
  * @notifier: each watch holds a reference; this holds the mm with mmgrab()
+ * @refs: that of @notifier, and one while @fetch is queued or running
+ * @resolver: finds its pages. An address space has one of these for each resolver.
+ * @fetch: brings in the @pages that are marked TO_FETCH
  * @lock: for the fields below, but @pages may be read under RCU
  * @pages: by page number
  * @invalidating: invalidations under way
@@ -31,6 +62,9 @@
  */
 struct varwatch_space {
 	struct mmu_notifier notifier;
+	refcount_t refs;
+	struct resolver *resolver;
+	struct work_struct fetch;
 	spinlock_t lock; /* see above */
 	struct xarray pages;
 	unsigned int invalidating;
@@ -39,27 +73,15 @@ struct varwatch_space {
 	bool forgot;
 };
 
-/* Pages to look for now, and those that were not found. Under varwatch_lock. */
-static LIST_HEAD(wanted);
-static LIST_HEAD(missing);
-
-/* Held while a page that is on neither list is being looked for */
-static DEFINE_RT_MUTEX(resolver_mutex);
-
-/* The resolver's own */
-static unsigned long retried_at, retry_delay;
-
-static struct kthread_delayed_work resolver_work;
-
 static struct varwatch_space *to_space(struct mmu_notifier *notifier)
 {
 	return container_of(notifier, struct varwatch_space, notifier);
 }
 
 /* The caller keeps a page alive, and with it a session, and with that the thread. */
-static void wake_resolver(void)
+static void wake_resolver(struct resolver *resolver)
 {
-	kthread_mod_delayed_work(varwatch_resolver.worker, &resolver_work, 0);
+	kthread_mod_delayed_work(resolver->thread->worker, &resolver->work, 0);
 }
 
 /* Interrupts get a turn after each watch, however many share the page. */
@@ -81,19 +103,38 @@ static void forget(struct varwatch_page *vp)
 	}
 	vp->page = NULL;
 	vp->lost_at = ktime_get_ns();
-	list_move(&vp->node, &wanted);
+	list_move(&vp->node, &vp->space->resolver->wanted);
 	raw_spin_unlock_irqrestore(&varwatch_lock, flags);
 
 	vp->space->forgot = true;
 }
 
-static void forget_range(struct varwatch_space *space, unsigned long start, unsigned long end)
+/* From here on these watches read nothing, whatever is mapped next. */
+static void end_anchored(struct varwatch_page *vp)
+{
+	struct varwatch_anchor *anchor;
+	unsigned long flags;
+
+	hlist_for_each_entry(anchor, &vp->anchors, node) {
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+		varwatch_sampler_park(anchor->watch);
+		anchor->watch->state |= VARWATCH_W_UNMAPPED;
+		varwatch_trigger_post(anchor->watch, 0, NULL);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+	}
+}
+
+static void forget_range(struct varwatch_space *space, unsigned long start, unsigned long end,
+			 bool unmapped)
 {
 	struct varwatch_page *vp;
 	unsigned long index;
 
-	xa_for_each_range(&space->pages, index, vp, start >> PAGE_SHIFT, (end - 1) >> PAGE_SHIFT)
+	xa_for_each_range(&space->pages, index, vp, start >> PAGE_SHIFT, (end - 1) >> PAGE_SHIFT) {
 		forget(vp);
+		if (unmapped)
+			end_anchored(vp);
+	}
 }
 
 /* Write protection, as in fork(), leaves the page in place. A copy-on-write is told anew. */
@@ -133,7 +174,7 @@ static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_noti
 		space->start = range->start;
 		space->end = range->end;
 	}
-	forget_range(space, range->start, range->end);
+	forget_range(space, range->start, range->end, range->event == MMU_NOTIFY_UNMAP);
 	spin_unlock(&space->lock);
 	return 0;
 }
@@ -148,7 +189,7 @@ static void invalidate_end(struct mmu_notifier *notifier, const struct mmu_notif
 	lock_to_invalidate(space, range);
 	space->invalidating--;
 	if (space->forgot && !xa_empty(&space->pages))
-		wake_resolver();
+		wake_resolver(space->resolver);
 	space->forgot = false;
 	spin_unlock(&space->lock);
 }
@@ -159,7 +200,7 @@ static void release(struct mmu_notifier *notifier, struct mm_struct *mm)
 	struct varwatch_space *space = to_space(notifier);
 
 	spin_lock(&space->lock);
-	forget_range(space, 0, ULONG_MAX);
+	forget_range(space, 0, ULONG_MAX, false);
 	spin_unlock(&space->lock);
 }
 
@@ -175,41 +216,92 @@ static int is_young(struct mmu_notifier *notifier, struct mm_struct *mm, unsigne
 	return !!xa_find(&to_space(notifier)->pages, &index, (end - 1) >> PAGE_SHIFT, XA_PRESENT);
 }
 
+static void free_notifier(struct mmu_notifier *notifier)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	if (refcount_dec_and_test(&space->refs)) {
+		mmdrop(notifier->mm);
+		kfree(space);
+	}
+}
+
+static void fetch_marked(struct work_struct *work)
+{
+	struct varwatch_space *space = container_of(work, struct varwatch_space, fetch);
+	struct mm_struct *mm = space->notifier.mm;
+	unsigned long index;
+	void *entry;
+
+	if (mmget_not_zero(mm)) {
+		xa_for_each_marked(&space->pages, index, entry, TO_FETCH) {
+			xa_clear_mark(&space->pages, index, TO_FETCH);
+			varwatch_fetch(mm, index << PAGE_SHIFT);
+			cond_resched();
+		}
+		mmput(mm);
+	}
+	free_notifier(&space->notifier);
+}
+
+static void request_fetch(struct varwatch_page *vp)
+{
+	struct varwatch_space *space = vp->space;
+
+	xa_set_mark(&space->pages, vp->addr >> PAGE_SHIFT, TO_FETCH);
+	refcount_inc(&space->refs);
+	if (!queue_work(system_unbound_wq, &space->fetch))
+		refcount_dec(&space->refs);
+}
+
 static struct mmu_notifier *alloc_notifier(struct mm_struct *mm)
 {
-	struct varwatch_space *space = kzalloc(sizeof(*space), GFP_KERNEL_ACCOUNT);
+	struct varwatch_space *space = kzalloc(sizeof(*space), VARWATCH_GFP);
 
 	if (!space)
 		return ERR_PTR(-ENOMEM);
+	refcount_set(&space->refs, 1);
+	INIT_WORK(&space->fetch, fetch_marked);
 	spin_lock_init(&space->lock);
 	xa_init_flags(&space->pages, XA_FLAGS_ACCOUNT);
+	space->notifier.mm = mm;
+	mmgrab(mm);
 	return &space->notifier;
 }
 
-static void free_notifier(struct mmu_notifier *notifier)
-{
-	kfree(to_space(notifier));
-}
-
-static const struct mmu_notifier_ops notifier_ops = {
-	.release		= release,
-	.clear_flush_young	= is_young,
-	.clear_young		= is_young,
-	.invalidate_range_start	= invalidate_start,
-	.invalidate_range_end	= invalidate_end,
-	.alloc_notifier		= alloc_notifier,
-	.free_notifier		= free_notifier,
+/* mmu_notifier_get() tells the two spaces of an mm apart by the address of these. */
+static const struct mmu_notifier_ops notifier_ops[2] = {
+	[0 ... 1] = {
+		.release		= release,
+		.clear_flush_young	= is_young,
+		.clear_young		= is_young,
+		.invalidate_range_start	= invalidate_start,
+		.invalidate_range_end	= invalidate_end,
+		.alloc_notifier		= alloc_notifier,
+		.free_notifier		= free_notifier,
+	},
 };
 
 /* Waits for mmap_lock, so not under varwatch_mutex. */
-struct varwatch_space *varwatch_space_get(struct mm_struct *mm)
+struct varwatch_space *varwatch_space_get(struct mm_struct *mm, bool privileged)
 {
-	struct mmu_notifier *notifier;
+	struct mmu_notifier *notifier = ERR_PTR(-EINTR);
+	sigset_t all, blocked;
 
-	if (mmap_write_lock_killable(mm))
-		return ERR_PTR(-EINTR);
-	notifier = mmu_notifier_get_locked(&notifier_ops, mm);
-	mmap_write_unlock(mm);
+	/*
+	 * Registering gives up at any signal. Starting again would not be enough, as
+	 * an interval timer may well be faster than that.
+	 */
+	siginitsetinv(&all, sigmask(SIGKILL) | sigmask(SIGSTOP));
+	sigprocmask(SIG_BLOCK, &all, &blocked);
+	if (!mmap_write_lock_killable(mm)) {
+		notifier = mmu_notifier_get_locked(&notifier_ops[privileged], mm);
+		if (!IS_ERR(notifier) && !to_space(notifier)->resolver)
+			to_space(notifier)->resolver = &resolvers[privileged];
+		mmap_write_unlock(mm);
+	}
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+
 	return IS_ERR(notifier) ? ERR_CAST(notifier) : to_space(notifier);
 }
 
@@ -225,6 +317,7 @@ void varwatch_space_put(struct varwatch_space *space)
 static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 {
 	struct varwatch_space *space = vp->space;
+	struct vm_area_struct *vma;
 	struct page *page = NULL;
 	unsigned int seq;
 	bool ok;
@@ -235,7 +328,12 @@ static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 	spin_unlock(&space->lock);
 
 	if (ok && mmap_read_trylock(mm)) {
-		page = varwatch_lookup_page(vma_lookup(mm, vp->addr), vp->addr);
+		vma = vma_lookup(mm, vp->addr);
+		page = varwatch_lookup_page(vma, vp->addr);
+		/* With no page, nothing writes @vp->lost_at. */
+		if (!page && ktime_get_ns() - vp->lost_at > FETCH_AFTER_NS &&
+		    varwatch_may_fetch(vma, vp->addr))
+			request_fetch(vp);
 		mmap_read_unlock(mm);
 	}
 	if (!page)
@@ -256,7 +354,7 @@ static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 	return ok;
 }
 
-/* Under resolver_mutex, for a page that is on no list. Returns whether it was found. */
+/* Under the resolver's mutex, for a page that is on no list. Returns whether it was found. */
 static bool resolve(struct varwatch_page *vp)
 {
 	struct mm_struct *mm = vp->space->notifier.mm;
@@ -268,7 +366,7 @@ static bool resolve(struct varwatch_page *vp)
 	}
 	if (!found) {
 		raw_spin_lock_irq(&varwatch_lock);
-		list_add_tail(&vp->node, &missing);
+		list_add_tail(&vp->node, &vp->space->resolver->missing);
 		raw_spin_unlock_irq(&varwatch_lock);
 	}
 	return found;
@@ -276,56 +374,64 @@ static bool resolve(struct varwatch_page *vp)
 
 static void resolve_wanted(struct kthread_work *work)
 {
+	struct resolver *r = container_of(work, struct resolver, work.work);
 	unsigned long now = jiffies;
 	struct varwatch_page *vp;
 	bool more, any_missing;
 	int n;
 
-	varwatch_worker_pace(&varwatch_resolver);
+	varwatch_worker_pace(r->thread);
 
-	rt_mutex_lock(&resolver_mutex);
+	rt_mutex_lock(&r->mutex);
 	raw_spin_lock_irq(&varwatch_lock);
 	/* A page that has only just gone is likely to be back soon. */
-	if (!list_empty(&wanted))
-		retry_delay = 1;
-	if (now - retried_at >= retry_delay) {
-		if (list_empty(&wanted))
-			retry_delay = clamp_t(unsigned long, 2 * retry_delay, 1, LONGEST_RETRY);
-		list_splice_tail_init(&missing, &wanted);
-		retried_at = now;
+	if (!list_empty(&r->wanted))
+		r->retry_delay = 1;
+	if (now - r->retried_at >= r->retry_delay) {
+		if (list_empty(&r->wanted))
+			r->retry_delay = clamp_t(unsigned long, 2 * r->retry_delay, 1,
+						 LONGEST_RETRY);
+		list_splice_tail_init(&r->missing, &r->wanted);
+		r->retried_at = now;
 	}
 
-	for (n = 0; n < RESOLVE_BATCH && !list_empty(&wanted); n++) {
-		vp = list_first_entry(&wanted, struct varwatch_page, node);
+	for (n = 0; n < RESOLVE_BATCH && !list_empty(&r->wanted); n++) {
+		vp = list_first_entry(&r->wanted, struct varwatch_page, node);
 		list_del_init(&vp->node);
 		raw_spin_unlock_irq(&varwatch_lock);
 		resolve(vp);
 		raw_spin_lock_irq(&varwatch_lock);
 	}
-	more = !list_empty(&wanted);
-	any_missing = !list_empty(&missing);
+	more = !list_empty(&r->wanted);
+	any_missing = !list_empty(&r->missing);
 	raw_spin_unlock_irq(&varwatch_lock);
-	rt_mutex_unlock(&resolver_mutex);
+	rt_mutex_unlock(&r->mutex);
 
 	if (more || any_missing)
-		kthread_queue_delayed_work(varwatch_resolver.worker, &resolver_work,
-					   more ? 0 : retry_delay);
+		kthread_queue_delayed_work(r->thread->worker, &r->work, more ? 0 : r->retry_delay);
 }
 
 /* A work item stays bound to its thread, so a new thread needs it set up anew. */
-void varwatch_resolver_start(void)
+void varwatch_resolver_start(bool privileged)
 {
-	kthread_init_delayed_work(&resolver_work, resolve_wanted);
+	struct resolver *resolver = &resolvers[privileged];
+
+	resolver->thread = &varwatch_resolvers[privileged];
+	INIT_LIST_HEAD(&resolver->wanted);
+	INIT_LIST_HEAD(&resolver->missing);
+	rt_mutex_init(&resolver->mutex);
+	kthread_init_delayed_work(&resolver->work, resolve_wanted);
+	varwatch_pointers_start(privileged);
 }
 
-void varwatch_resolver_stop(void)
+void varwatch_resolver_stop(bool privileged)
 {
-	kthread_cancel_delayed_work_sync(&resolver_work);
+	kthread_cancel_delayed_work_sync(&resolvers[privileged].work);
 }
 
 static struct varwatch_page *page_create(struct varwatch_space *space, unsigned long addr)
 {
-	struct varwatch_page *vp = kzalloc(sizeof(*vp), GFP_KERNEL_ACCOUNT);
+	struct varwatch_page *vp = kzalloc(sizeof(*vp), VARWATCH_GFP);
 
 	if (!vp)
 		return NULL;
@@ -334,7 +440,7 @@ static struct varwatch_page *page_create(struct varwatch_space *space, unsigned 
 	vp->addr = addr & PAGE_MASK;
 	vp->lost_at = ktime_get_ns();
 	INIT_LIST_HEAD(&vp->node);
-	if (xa_insert(&space->pages, addr >> PAGE_SHIFT, vp, GFP_KERNEL_ACCOUNT)) {
+	if (xa_insert(&space->pages, addr >> PAGE_SHIFT, vp, VARWATCH_GFP)) {
 		kfree(vp);
 		return NULL;
 	}
@@ -370,14 +476,14 @@ struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned l
 	}
 
 	/* Look at once, so that the first sample is readable. */
-	rt_mutex_lock(&resolver_mutex);
+	rt_mutex_lock(&space->resolver->mutex);
 	raw_spin_lock_irq(&varwatch_lock);
 	absent = !vp->page;
 	list_del_init(&vp->node);
 	raw_spin_unlock_irq(&varwatch_lock);
 	if (absent && !resolve(vp))
-		wake_resolver();
-	rt_mutex_unlock(&resolver_mutex);
+		wake_resolver(space->resolver);
+	rt_mutex_unlock(&space->resolver->mutex);
 	return vp;
 }
 
@@ -394,10 +500,25 @@ void varwatch_page_put(struct varwatch_page *vp, struct varwatch_watch *watch)
 	if (vp->users)
 		return;
 
-	rt_mutex_lock(&resolver_mutex);
+	rt_mutex_lock(&space->resolver->mutex);
 	raw_spin_lock_irq(&varwatch_lock);
 	list_del(&vp->node);
 	raw_spin_unlock_irq(&varwatch_lock);
-	rt_mutex_unlock(&resolver_mutex);
+	rt_mutex_unlock(&space->resolver->mutex);
 	kfree(vp);
+}
+
+/* From now on, the watch ends when @anchor->page is unmapped. */
+void varwatch_anchor_add(struct varwatch_anchor *anchor)
+{
+	spin_lock(&anchor->page->space->lock);
+	hlist_add_head(&anchor->node, &anchor->page->anchors);
+	spin_unlock(&anchor->page->space->lock);
+}
+
+void varwatch_anchor_del(struct varwatch_anchor *anchor)
+{
+	spin_lock(&anchor->page->space->lock);
+	hlist_del(&anchor->node);
+	spin_unlock(&anchor->page->space->lock);
 }

@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 
 #include "varwatch_arch.h"
-#include "varwatch_compat.h"
 #include "varwatch_internal.h"
 
 /* If this is the same later, and the task is not on a CPU, it has not run in between. */
@@ -15,13 +14,20 @@ unsigned long varwatch_switches(struct task_struct *task)
 	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
 }
 
+/* With PREEMPT_RT a task sleeps for a spinlock, in a state that does not count as load. */
+bool varwatch_is_blocked(struct task_struct *task)
+{
+	return task_contributes_to_load(task) ||
+	       ((READ_ONCE(task->__state) & TASK_RTLOCK_WAIT) && !data_race(task_is_runnable(task)));
+}
+
 static u8 state_of(struct task_struct *task)
 {
 	unsigned int state = READ_ONCE(task->__state);
 
 	if (task_curr(task))
 		return VARWATCH_TASK_RUNNING;
-	if (task_contributes_to_load(task))
+	if (varwatch_is_blocked(task))
 		return VARWATCH_TASK_BLOCKED;
 	if (task_is_runnable(task) || (state & (TASK_WAKING | TASK_NEW)))
 		return VARWATCH_TASK_RUNNABLE;
@@ -43,11 +49,14 @@ static void describe(struct varwatch_probe *probe, struct task_struct *task)
 		.rt_priority = task->rt_priority,
 		.nice = task_nice(task),
 	};
+	if (varwatch_is_worker(task))
+		info->flags |= VARWATCH_TASK_VARWATCH;
 	/* Not get_task_comm(): its lock sleeps on PREEMPT_RT. The last byte stays NUL. */
 	data_race(memcpy(info->comm, task->comm, sizeof(info->comm) - 1));
 
 	probe->nr_frames = 0;
 	probe->stack_len = 0;
+	probe->stack_cut = VARWATCH_CUT_SIZE;
 	probe->has_kernel_regs = false;
 	probe->has_user_regs = false;
 	probe->switches = varwatch_switches(task);
@@ -158,15 +167,11 @@ bool varwatch_probe_task(struct varwatch_probe *probe, struct task_struct *task,
 /* Fills @probe->stack, up to @size bytes. Returns false if it is worth another try. */
 bool varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size)
 {
-	int len;
-
-	if (!probe->has_user_regs || !size)
+	if (!probe->has_user_regs)
 		return true;
 
-	probe->stack_addr = user_stack_pointer(&probe->user_regs);
-	len = varwatch_copy_stack(probe->task, probe->stack, &probe->stack_addr, size);
-	probe->stack_len = max(len, 0);
-	return len >= 0;
+	varwatch_copy_stack(probe, size);
+	return probe->stack_cut != VARWATCH_CUT_LOCKED;
 }
 
 /**
@@ -181,7 +186,7 @@ struct varwatch_probe *varwatch_probe_origin(struct task_struct *task, u32 stack
 {
 	struct varwatch_probe *probe;
 
-	probe = kvmalloc(sizeof(*probe) + stack_bytes, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	probe = kvmalloc(sizeof(*probe) + stack_bytes, VARWATCH_GFP);
 	if (!probe)
 		return NULL;
 	memset(probe, 0, sizeof(*probe));

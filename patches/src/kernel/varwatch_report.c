@@ -20,7 +20,7 @@
 
 #define REPORT_BYTES	SZ_128K
 
-/* How many are kept. A noisy process or user pushes out only its own. */
+/* How many are kept */
 #define PER_PROCESS	4
 #define PER_USER	16
 #define IN_ALL		32
@@ -28,11 +28,16 @@
 /* A console can be slow. */
 #define LOG_TASKS	64
 
+/* Room for the mapping in which a task was running */
+#define MAPPING_BYTES	512
+
 /**
  * struct varwatch_report - a trigger, for reading as text
  * @refs: the list, each reader, and @log_work
  * @node: in reports, oldest first
  * @serial: rises along that list
+ * @first: it has the first trigger of a watch
+ * @privileged: the session was
  * @log: one of its watches asks for the kernel log
  * @log_work: prints it, where a slow console delays no snapshot
  * @watcher: the user whose watch it was
@@ -49,6 +54,8 @@ struct varwatch_report {
 	refcount_t refs;
 	struct list_head node;
 	u32 serial;
+	bool first;
+	bool privileged;
 	bool log;
 	struct work_struct log_work;
 	kuid_t watcher;
@@ -64,6 +71,7 @@ struct varwatch_report {
 
 /* Under varwatch_mutex */
 static LIST_HEAD(reports);
+static unsigned int nr_reports;
 static u32 last_serial;
 
 void varwatch_report_put(struct varwatch_report *report)
@@ -97,8 +105,22 @@ static void keep_pid(struct varwatch_report *report, pid_t nr)
 	rcu_read_unlock();
 }
 
-static void copy_sections(struct varwatch_report *report, struct varwatch_record *from)
+/* The log names a PC by file and offset, as an address would undo address randomisation. */
+static void keep_mapping(struct varwatch_report *report, struct varwatch_session *session,
+			 struct varwatch_regs *regs)
 {
+	struct task_struct *task = get_pid_task(report->pids[report->nr_pids - 2], PIDTYPE_PID);
+
+	if (task) {
+		varwatch_add_mapping_at(&report->draft, session, task, regs->pc);
+		put_task_struct(task);
+	}
+}
+
+static void copy_sections(struct varwatch_report *report, struct varwatch_session *session,
+			  struct varwatch_record *from)
+{
+	struct varwatch_task *task = NULL;
 	struct varwatch_draft *draft = &report->draft;
 	struct varwatch_system *system = NULL;
 	struct varwatch_section *section = NULL;
@@ -109,7 +131,7 @@ static void copy_sections(struct varwatch_report *report, struct varwatch_record
 
 	while ((section = varwatch_next_section(from, section))) {
 		struct varwatch_attr *attr = varwatch_body(section);
-		struct varwatch_task *task = varwatch_body(section);
+		struct varwatch_hit *hit = varwatch_body(section);
 		u32 size = kept_size(section);
 		void *copy;
 
@@ -117,6 +139,8 @@ static void copy_sections(struct varwatch_report *report, struct varwatch_record
 			report->log |= !!(attr->flags & VARWATCH_F_LOG);
 			full = draft->record->size > REPORT_BYTES / 2;
 			report->omitted_hits += full;
+		} else if (section->type == VARWATCH_SECTION_HIT) {
+			report->first |= hit->number == 1;
 		} else if (section->type == VARWATCH_SECTION_SYSTEM) {
 			full = false;
 		}
@@ -134,8 +158,12 @@ static void copy_sections(struct varwatch_report *report, struct varwatch_record
 		if (section->type == VARWATCH_SECTION_SYSTEM) {
 			system = copy;
 		} else if (section->type == VARWATCH_SECTION_TASK) {
+			task = copy;
 			keep_pid(report, task->tid);
 			keep_pid(report, task->pid);
+		} else if (section->type == VARWATCH_SECTION_USER_REGS && report->log &&
+			   task->state == VARWATCH_TASK_RUNNING) {
+			keep_mapping(report, session, copy);
 		}
 	}
 }
@@ -149,8 +177,13 @@ struct varwatch_report *varwatch_report_make(struct varwatch_link *link,
 	struct varwatch_report *report;
 
 	while ((section = varwatch_next_section(record, section))) {
+		struct varwatch_task *task = varwatch_body(section);
+
 		size += kept_size(section);
-		nr_pids += section->type == VARWATCH_SECTION_TASK ? 2 : 0;
+		if (section->type == VARWATCH_SECTION_TASK) {
+			size += task->state == VARWATCH_TASK_RUNNING ? MAPPING_BYTES : 0;
+			nr_pids += 2;
+		}
 	}
 	size = min_t(u32, size, REPORT_BYTES);
 	nr_pids = min_t(u32, nr_pids, 2 * size / sizeof(struct varwatch_task));
@@ -163,12 +196,13 @@ struct varwatch_report *varwatch_report_make(struct varwatch_link *link,
 	memset(report, 0, sizeof(*report));
 	refcount_set(&report->refs, 1);
 	report->watcher = link->session->cred->uid;
+	report->privileged = link->session->privileged;
 	report->ns = get_pid_ns(link->session->ns);
 	report->draft.record = (void *)report + head;
 	report->draft.size = size;
 	report->pid = get_pid(link->target->pid);
 	report->cred = varwatch_target_cred(link->target, &report->guard);
-	copy_sections(report, record);
+	copy_sections(report, link->session, record);
 	return report;
 }
 
@@ -199,10 +233,14 @@ static pid_t translate(struct reader *r, pid_t nr, struct pid *pid)
 	return r->ns == r->report->ns ? nr : pid_nr_ns(pid, r->ns);
 }
 
-static void print_hit(struct reader *r, struct varwatch_attr *attr, struct varwatch_hit *hit)
+static noinline_for_stack void print_hit(struct reader *r, struct varwatch_attr *attr,
+					 struct varwatch_hit *hit)
 {
 	char name[VARWATCH_TEXT_LEN], limit[VARWATCH_TEXT_LEN], text[VARWATCH_TEXT_LEN];
+	struct varwatch_attr shown = *attr;
 
+	if (!r->m)
+		shown.addr2 = 0;
 	if (attr->flags & VARWATCH_F_AGAINST)
 		varwatch_value_text(limit, attr->type2, hit->other);
 	else
@@ -210,7 +248,7 @@ static void print_hit(struct reader *r, struct varwatch_attr *attr, struct varwa
 
 	line(r, "  name: %s, threshold: %s, value: %s", varwatch_escape(name, attr->name, "\\,"),
 	     limit, varwatch_value_text(text, attr->type, hit->value));
-	line(r, "    condition: %s, process: %d", varwatch_cond_text(text, attr),
+	line(r, "    condition: %s, process: %d", varwatch_cond_text(text, &shown),
 	     pid_nr_ns(r->report->pid, r->ns));
 }
 
@@ -252,6 +290,15 @@ static noinline_for_stack void print_frames(struct reader *r, struct varwatch_se
 	}
 }
 
+static void print_place(struct reader *r, struct varwatch_mapping *mapping, u64 pc)
+{
+	const char *file = kbasename((char *)(mapping + 1));
+	char name[VARWATCH_TEXT_LEN];
+
+	line(r, "  user pc: %s+0x%llx", *file ? varwatch_escape(name, file, "\\,") : "[anon]",
+	     pc - mapping->start + mapping->offset);
+}
+
 static void print_report(struct reader *r)
 {
 	struct pid **pids = r->report->pids;
@@ -259,6 +306,7 @@ static void print_report(struct reader *r)
 	struct varwatch_section *section = NULL;
 	struct varwatch_attr *attr = NULL;
 	unsigned int tasks = 0;
+	u64 pc = 0;
 
 	line(r, "Threshold reached:");
 	while ((section = varwatch_next_section(r->report->draft.record, section))) {
@@ -297,8 +345,13 @@ static void print_report(struct reader *r)
 				line(r, "  kernel pc: 0x%llx, sp: 0x%llx", regs->pc, regs->sp);
 			break;
 		case VARWATCH_SECTION_USER_REGS:
-			if (task && task->state == VARWATCH_TASK_RUNNING)
+			pc = regs->pc;
+			if (r->m && task && task->state == VARWATCH_TASK_RUNNING)
 				line(r, "  user pc: 0x%llx, sp: 0x%llx", regs->pc, regs->sp);
+			break;
+		case VARWATCH_SECTION_MAPPING:
+			if (!r->m)
+				print_place(r, body, pc);
 			break;
 		}
 	}
@@ -323,13 +376,71 @@ static void log_report(struct work_struct *work)
 	varwatch_report_put(r.report);
 }
 
+static bool same_watcher(struct varwatch_report *a, struct varwatch_report *b)
+{
+	return uid_eq(a->watcher, b->watcher) && a->privileged == b->privileged;
+}
+
+/* Whether @report is of the same user as @like, and with @by_process of its process too */
+static bool is_like(struct varwatch_report *report, struct varwatch_report *like, bool by_process)
+{
+	return same_watcher(report, like) && (!by_process || report->pid == like->pid);
+}
+
+static unsigned int count_like(struct varwatch_report *like, bool by_process)
+{
+	struct varwatch_report *report;
+	unsigned int count = 0;
+
+	list_for_each_entry(report, &reports, node)
+		count += is_like(report, like, by_process);
+	return count;
+}
+
+/*
+ * The first trigger of a watch tells the most, so the oldest repeat goes, though never
+ * the newest report. Failing that the oldest does; but a process keeps its very first.
+ */
+static void drop_one_like(struct varwatch_report *like, bool by_process)
+{
+	struct varwatch_report *report, *victim = NULL;
+	unsigned int seen = 0;
+
+	list_for_each_entry(report, &reports, node) {
+		if (!is_like(report, like, by_process))
+			continue;
+		if (!report->first && !list_is_last(&report->node, &reports)) {
+			victim = report;
+			break;
+		}
+		if (seen++ == by_process)
+			victim = report;
+	}
+	list_del(&victim->node);
+	varwatch_report_put(victim);
+}
+
+/* Returns a report of the user who has the most. In a tie, that is not a privileged one. */
+static struct varwatch_report *find_biggest_holder(void)
+{
+	struct varwatch_report *report, *biggest = NULL;
+	unsigned int most = 0, rank;
+
+	list_for_each_entry(report, &reports, node) {
+		rank = 2 * count_like(report, false) - report->privileged;
+		if (rank > most) {
+			most = rank;
+			biggest = report;
+		}
+	}
+	return biggest;
+}
+
 /* Takes over @new, which may be NULL. Under varwatch_mutex. */
 void varwatch_report_keep(struct varwatch_report *new)
 {
 	static DEFINE_RATELIMIT_STATE(log_limit, DEFAULT_RATELIMIT_INTERVAL,
 				      DEFAULT_RATELIMIT_BURST);
-	unsigned int of_process = 0, of_user = 0, in_all = 0;
-	struct varwatch_report *report, *older;
 
 	if (!new)
 		return;
@@ -342,15 +453,14 @@ void varwatch_report_keep(struct varwatch_report *new)
 
 	new->serial = ++last_serial;
 	list_add_tail(&new->node, &reports);
-	list_for_each_entry_safe_reverse(report, older, &reports, node) {
-		bool same_user = uid_eq(report->watcher, new->watcher);
-
-		if ((same_user && report->pid == new->pid && ++of_process > PER_PROCESS) ||
-		    (same_user && ++of_user > PER_USER) || ++in_all > IN_ALL) {
-			list_del(&report->node);
-			varwatch_report_put(report);
-		}
-	}
+	if (count_like(new, true) > PER_PROCESS)
+		drop_one_like(new, true);
+	else if (count_like(new, false) > PER_USER)
+		drop_one_like(new, false);
+	else if (nr_reports == IN_ALL)
+		drop_one_like(find_biggest_holder(), false);
+	else
+		nr_reports++;
 }
 
 static struct varwatch_report *find_report(u32 serial)

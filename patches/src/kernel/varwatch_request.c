@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* varwatch: the snapshot thread's queue, and the steps that turn a request into a record. */
+/*
+ * varwatch: a snapshot thread's queue, and the steps that turn a request into a record.
+ *
+ * The thread makes one record at a time. Users take turns, and within a user's turn
+ * its links do, so nobody waits for more than one record of each other user. The
+ * requests of one link are served in order.
+ */
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -8,20 +14,68 @@
 /* Allocated requests that one link may have waiting */
 #define MAX_REQUESTS	64
 
-/* How long exit, exec and removal wait for a record, at most */
+/* How long exit and exec wait for their records, at most */
 #define FLUSH_JIFFIES	(2 * HZ)
 
-/* Under varwatch_lock. Privileged sessions have the second queue, and go first. */
-static struct list_head queues[2] = { LIST_HEAD_INIT(queues[0]), LIST_HEAD_INIT(queues[1]) };
-static unsigned int outstanding;
+/**
+ * struct queue - what a snapshot thread has to do
+ * @accounts: those with links that need a turn; under varwatch_lock
+ * @outstanding: requests that are raised and not finished; likewise
+ * @work: serves them
+ * @served: is woken as each is finished
+ */
+static struct queue {
+	struct list_head accounts;
+	unsigned int outstanding;
+	struct kthread_work work;
+	wait_queue_head_t served;
+} queues[2];
 
-static struct kthread_work serve_work;
-static DECLARE_WAIT_QUEUE_HEAD(served);
+static struct queue *queue_of(struct varwatch_link *link)
+{
+	return &queues[link->session->privileged];
+}
+
+static void ask_for_turn(struct varwatch_link *link)
+{
+	struct varwatch_account *account = link->session->account;
+
+	lockdep_assert_held(&varwatch_lock);
+
+	if (list_empty(&link->queue_node))
+		list_add_tail(&link->queue_node, &account->waiting);
+	if (list_empty(&account->queue_node))
+		list_add_tail(&account->queue_node, &queue_of(link)->accounts);
+}
+
+/* Returns the link whose turn it is, or NULL. Its requests keep it alive. */
+static struct varwatch_link *next_turn(struct queue *queue)
+{
+	struct varwatch_account *account;
+	struct varwatch_link *link;
+
+	lockdep_assert_held(&varwatch_lock);
+
+	account = list_first_entry_or_null(&queue->accounts, struct varwatch_account, queue_node);
+	if (!account)
+		return NULL;
+
+	link = list_first_entry(&account->waiting, struct varwatch_link, queue_node);
+	list_del_init(&link->queue_node);
+	list_del_init(&account->queue_node);
+	if (!list_empty(&account->waiting))
+		list_add_tail(&account->queue_node, &queue->accounts);
+	return link;
+}
 
 static void enqueue(struct varwatch_request *request)
 {
-	list_move_tail(&request->node, &queues[request->link->session->privileged]);
-	kthread_queue_work(varwatch_snapshotter.worker, &serve_work);
+	struct varwatch_link *link = request->link;
+
+	list_move_tail(&request->node, &link->requests);
+	ask_for_turn(link);
+	kthread_queue_work(varwatch_snapshotters[link->session->privileged].worker,
+			   &queue_of(link)->work);
 }
 
 /* Under varwatch_lock. Interrupt context, or any other. */
@@ -48,10 +102,9 @@ void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head
 	struct varwatch_link *link = request->link;
 
 	if (list_empty(&request->node)) {
-		if (time && !outstanding)
+		if (!queue_of(link)->outstanding++ && time)
 			varwatch_cpus_ask(link, time);
-		outstanding++;
-		link->target->raised++;
+		link->raised++;
 		refcount_inc(&link->refs);
 		request->time = 0;
 		if (held)
@@ -87,7 +140,7 @@ struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 
 	if (err)
 		goto lost;
 
-	request = kvmalloc(sizeof(*request) + head_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	request = kvmalloc(sizeof(*request) + head_size, VARWATCH_GFP);
 	if (!request) {
 		varwatch_uncharge(account, VARWATCH_USE_KB, kb);
 		err = -ENOMEM;
@@ -104,7 +157,7 @@ struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 
 	varwatch_draft_begin(&request->head, type, link, time);
 	return request;
 lost:
-	varwatch_count_lost(link->session);
+	varwatch_count_lost(link->session, type == VARWATCH_RECORD_TRIGGER);
 	return ERR_PTR(err);
 }
 
@@ -117,54 +170,82 @@ void varwatch_request_submit(struct varwatch_request *request, struct task_struc
 	raw_spin_unlock_irq(&varwatch_lock);
 }
 
-static bool has_served(struct varwatch_target *target, unsigned int raised)
+static bool has_served(struct varwatch_link *link, unsigned int raised)
 {
-	return (int)(READ_ONCE(target->served) - raised) >= 0;
+	return (int)(READ_ONCE(link->served) - raised) >= 0;
 }
 
-/*
- * Waits until the snapshot thread has caught up with @target. Drops varwatch_mutex
- * meanwhile, so afterwards @target may be gone. An exiting task has a fatal signal
- * pending, so the wait is bounded by time instead.
- */
-void varwatch_flush(struct varwatch_target *target)
+static unsigned int raised_so_far(struct varwatch_link *link)
 {
 	unsigned int raised;
 
 	raw_spin_lock_irq(&varwatch_lock);
-	raised = target->raised;
+	raised = link->raised;
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (has_served(target, raised))
-		return;
+	return raised;
+}
 
-	target->refs++;
+/*
+ * Waits until the snapshot threads have caught up with @target, which the caller
+ * keeps referenced. Drops varwatch_mutex meanwhile. An exiting task has a fatal
+ * signal pending, so the wait is bounded by time instead.
+ */
+void varwatch_flush(struct varwatch_target *target)
+{
+	struct varwatch_link *link, *prev = NULL;
+	long left = FLUSH_JIFFIES;
+
+	/* A link stays on the list for as long as it is referenced. */
+	list_for_each_entry(link, &target->links, target_node) {
+		unsigned int raised = raised_so_far(link);
+
+		if (!left || has_served(link, raised))
+			continue;
+
+		refcount_inc(&link->refs);
+		if (prev)
+			varwatch_link_put(prev);
+		prev = link;
+		varwatch_leave();
+		left = wait_event_idle_timeout(queue_of(link)->served, has_served(link, raised),
+					       left);
+		varwatch_enter();
+	}
+	if (prev)
+		varwatch_link_put(prev);
+}
+
+/*
+ * Waits until all that @link has raised so far is published, or counted as lost. The
+ * caller keeps it referenced. Drops varwatch_mutex meanwhile.
+ */
+int varwatch_link_flush(struct varwatch_link *link)
+{
+	unsigned int raised = raised_so_far(link);
+	int err;
+
+	if (has_served(link, raised))
+		return 0;
+
 	varwatch_leave();
-	wait_event_idle_timeout(served, has_served(target, raised), FLUSH_JIFFIES);
+	/* As load, the caller would be a blocked task in its own snapshot. */
+	err = wait_event_state(queue_of(link)->served, has_served(link, raised),
+			       (TASK_KILLABLE | TASK_NOLOAD | TASK_FREEZABLE));
 	varwatch_enter();
-	varwatch_target_put(target);
+	return err ? -EINTR : 0;
 }
 
 /* VARWATCH_SNAPSHOT. Drops varwatch_mutex while it waits. */
 int varwatch_request_snapshot(struct varwatch_link *link, const void *unused)
 {
 	struct varwatch_request *request;
-	unsigned int turn;
-	int err;
 
 	request = varwatch_request_alloc(link, VARWATCH_RECORD_SNAPSHOT,
 					 sizeof(struct varwatch_record), 0, ktime_get_ns());
 	if (IS_ERR(request))
 		return PTR_ERR(request);
 	varwatch_request_submit(request, NULL);
-
-	/* Requests of one link are served in order. */
-	turn = link->nr_served + link->nr_requests;
-	varwatch_leave();
-	/* As load, the caller would be a blocked task in its own snapshot. */
-	err = wait_event_state(served, (int)(READ_ONCE(link->nr_served) - turn) >= 0,
-			       (TASK_KILLABLE | TASK_NOLOAD));
-	varwatch_enter();
-	return err ? -EINTR : 0;
+	return varwatch_link_flush(link);
 }
 
 /* Adds the snapshot to what @draft holds so far, and sends the record on its way. */
@@ -173,10 +254,11 @@ static void complete_record(struct varwatch_request *request, struct varwatch_dr
 	struct varwatch_link *link = request->link;
 	struct varwatch_session *session = link->session;
 	struct varwatch_record *record = draft->record;
+	bool trigger = record->type == VARWATCH_RECORD_TRIGGER;
+	struct varwatch_system *system = varwatch_snapshot(request, draft);
 	struct varwatch_report *report = NULL;
 
-	varwatch_snapshot(request, draft);
-	if (record->type == VARWATCH_RECORD_TRIGGER) {
+	if (trigger) {
 		varwatch_trigger_signal(link, record);
 		report = varwatch_report_make(link, record);
 	}
@@ -185,106 +267,128 @@ static void complete_record(struct varwatch_request *request, struct varwatch_dr
 
 	/* After a revocation or an exec, it may hold what the session must not see. */
 	varwatch_enter();
-	if (link->ended && link->ended != VARWATCH_END_EXIT) {
-		varwatch_count_lost(session);
-		varwatch_report_put(report);
-	} else {
+	if (!link->ended || link->ended == VARWATCH_END_EXIT) {
 		varwatch_publish(session, record);
 		varwatch_report_keep(report);
+		report = NULL;
 		varwatch_trigger_finish(link, record);
+	} else if (link->ended == VARWATCH_END_EXEC && trigger) {
+		/* The hits are of the old program, and only the tasks are of the new. */
+		system->omitted_tasks = system->running + system->blocked;
+		varwatch_section_trim(draft, system, 0);
+		varwatch_publish(session, record);
+	} else {
+		varwatch_count_lost(session, varwatch_count_hits(record));
 	}
 	varwatch_leave();
+	varwatch_report_put(report);
 }
 
-/* Hits get half of a record. If that is too little, more records follow. */
-static void serve_news(struct varwatch_request *request, struct varwatch_watch *news)
+/* Makes one record of the link's backlog. Hits get half of it. */
+static void serve_news(struct varwatch_link *link)
 {
-	struct varwatch_draft *draft = &request->link->session->draft;
+	struct varwatch_request request = { .link = link, .time = link->backlog_time };
+	struct varwatch_draft *draft = &link->session->draft;
 	struct varwatch_draft hits = { draft->record, draft->size / 2 };
 
-	/* A watch can fire between its news being taken and told. */
-	if (!request->time)
-		request->time = ktime_get_ns();
-
-	news = varwatch_order_news(news);
-	while (news) {
-		varwatch_draft_begin(draft, VARWATCH_RECORD_TRIGGER, request->link, request->time);
-		news = varwatch_tell_news(&hits, news);
-		if (draft->record->size > sizeof(*draft->record))
-			complete_record(request, draft);
-		if (news)
-			varwatch_worker_pace(&varwatch_snapshotter);
-	}
+	varwatch_draft_begin(draft, VARWATCH_RECORD_TRIGGER, link, request.time);
+	link->backlog = varwatch_tell_news(&hits, link->backlog);
+	if (draft->record->size > sizeof(*draft->record))
+		complete_record(&request, draft);
 }
 
-static void finish(struct varwatch_request *request)
+static void serve_allocated(struct varwatch_request *request)
 {
 	struct varwatch_link *link = request->link;
+	struct varwatch_draft *draft = &link->session->draft;
+
+	memcpy(draft->record, request->head.record, request->head.record->size);
+	complete_record(request, draft);
+	varwatch_probe_free(request->origin);
+
+	varwatch_enter();
+	varwatch_uncharge(link->session->account, VARWATCH_USE_KB, request->charged_kb);
+	link->nr_requests--;
+	varwatch_leave();
+	kvfree(request);
+}
+
+/* One request of @link is done with. */
+static void finish(struct varwatch_link *link)
+{
+	struct queue *queue = queue_of(link);
 	bool last;
 
 	/* While a request is outstanding, no interrupt touches the CPUs' probes. */
 	raw_spin_lock_irq(&varwatch_lock);
-	last = outstanding == 1;
+	last = queue->outstanding == 1;
 	raw_spin_unlock_irq(&varwatch_lock);
 	if (last)
-		varwatch_cpus_forget();
+		varwatch_cpus_forget(link->session->privileged);
 
 	varwatch_enter();
 	raw_spin_lock_irq(&varwatch_lock);
-	outstanding--;
-	WRITE_ONCE(link->target->served, link->target->served + 1);
+	queue->outstanding--;
+	WRITE_ONCE(link->served, link->served + 1);
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (request->head.record) {
-		varwatch_uncharge(link->session->account, VARWATCH_USE_KB, request->charged_kb);
-		link->nr_requests--;
-		WRITE_ONCE(link->nr_served, link->nr_served + 1);
-	}
 	varwatch_link_put(link);
 	varwatch_leave();
-	wake_up_all(&served);
+	wake_up_all(&queue->served);
 }
 
-static bool serve_one(void)
+static bool serve_one(struct queue *queue)
 {
-	struct varwatch_request *request, taken;
+	struct varwatch_request *request = NULL;
 	struct varwatch_watch *news = NULL;
-	struct varwatch_draft *draft;
+	struct varwatch_link *link;
 
 	raw_spin_lock_irq(&varwatch_lock);
-	request = list_first_entry_or_null(&queues[!list_empty(&queues[1])],
-					   struct varwatch_request, node);
-	if (request) {
+	link = next_turn(queue);
+	if (link && !link->backlog) {
+		request = list_first_entry(&link->requests, struct varwatch_request, node);
 		/* From here on, the link's own request can be raised again. */
 		list_del_init(&request->node);
-		taken = *request;
-		if (!taken.head.record)
-			swap(news, taken.link->news);
+		if (request == &link->request) {
+			swap(news, link->news);
+			/* A watch can fire between its news being taken and told. */
+			link->backlog_time = request->time ?: ktime_get_ns();
+			request = NULL;
+		}
 	}
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (!request)
+	if (!link)
 		return false;
 
-	if (taken.head.record) {
-		draft = &taken.link->session->draft;
-		memcpy(draft->record, taken.head.record, taken.head.record->size);
-		complete_record(&taken, draft);
-		varwatch_probe_free(taken.origin);
-		kvfree(request);
-	} else {
-		serve_news(&taken, news);
-	}
-	finish(&taken);
+	if (news)
+		link->backlog = varwatch_order_news(news);
+	if (request)
+		serve_allocated(request);
+	else
+		serve_news(link);
+
+	raw_spin_lock_irq(&varwatch_lock);
+	if (link->backlog || !list_empty(&link->requests))
+		ask_for_turn(link);
+	raw_spin_unlock_irq(&varwatch_lock);
+	if (!link->backlog)
+		finish(link);
 	return true;
 }
 
 static void serve(struct kthread_work *work)
 {
-	while (serve_one())
-		varwatch_worker_pace(&varwatch_snapshotter);
+	struct queue *queue = container_of(work, struct queue, work);
+
+	while (serve_one(queue))
+		varwatch_worker_pace(&varwatch_snapshotters[queue - queues]);
 }
 
 /* A work item stays bound to its thread, so a new thread needs it set up anew. */
-void varwatch_requests_start(void)
+void varwatch_requests_start(bool privileged)
 {
-	kthread_init_work(&serve_work, serve);
+	struct queue *queue = &queues[privileged];
+
+	INIT_LIST_HEAD(&queue->accounts);
+	init_waitqueue_head(&queue->served);
+	kthread_init_work(&queue->work, serve);
 }

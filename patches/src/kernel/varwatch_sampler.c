@@ -2,10 +2,14 @@
 /*
  * varwatch: taking samples.
  *
- * Watches with the same interval form a group, and a sweep samples each of them
- * once. All groups share one timer, since that is the only way to bound the work
- * of one interrupt: when its credit is used up, the sweep pauses, and other
+ * One user's watches with the same interval form a group, and a sweep samples each
+ * of them once. All groups share one timer, since that is the only way to bound the
+ * work of one interrupt: when its credit is used up, the sweep pauses, and other
  * groups that are due get their turn before it goes on.
+ *
+ * An interrupt works either for the privileged groups or for those of one user. The
+ * privileged ones have the whole CPU budget to themselves. The users take turns in
+ * what they leave of it.
  *
  * Almost every sample finds that nothing has happened. So each watch has a slot,
  * in a dense array, that says which contents of one word are of no interest, and
@@ -32,6 +36,7 @@
 #define COST_HISTORY	5	/* on top, for a slot that keeps one */
 #define COST_SAMPLE	650
 #define COST_RATE	1900	/* on top */
+#define COST_POINTER	250	/* on top, for each */
 
 /* A tick with so little to do, and so long until the next, is below any budget. */
 #define LIGHT_WORK	500
@@ -40,6 +45,7 @@
 #define BURST_NS	(2 * NSEC_PER_MSEC)
 #define MAX_ENTRY_NS	(50 * NSEC_PER_USEC)
 #define MAX_TICK_NS	(500 * NSEC_PER_USEC)
+#define MAX_DEFER_NS	(10 * NSEC_PER_MSEC)
 #define BLIND_NS	NSEC_PER_SEC
 
 #define BLOCK_BYTES	4096
@@ -86,8 +92,9 @@ struct block {
 };
 
 /**
- * struct group - the watches of one interval
- * @node: in groups
+ * struct group - the watches of one interval and @payer
+ * @node: in the groups of @payer, or in the privileged ones
+ * @all_node: in all_groups
  * @wake: when it next needs the timer
  * @due: when the present or next sweep was meant to start
  * @interval: between sweeps
@@ -101,6 +108,7 @@ struct block {
  */
 struct group {
 	struct list_head node;
+	struct list_head all_node;
 	u64 wake;
 	u64 due;
 	u64 interval;
@@ -113,17 +121,29 @@ struct group {
 	struct varwatch_account *payer;
 };
 
-/* By @wake. Under varwatch_lock, like all that they contain. */
-static LIST_HEAD(groups);
+/*
+ * Each list of groups is in the order of @wake. These are under varwatch_lock, like
+ * all that they contain.
+ */
+static LIST_HEAD(privileged_groups);
+static LIST_HEAD(users);
+static u64 users_wake = U64_MAX;
 
-/* By interval; under varwatch_mutex */
-static struct group **by_interval;
-static unsigned int nr_groups;
+/* Under varwatch_mutex */
+static LIST_HEAD(all_groups);
+static unsigned int nr_groups[2];
+
+/* What the privileged groups, or all the users', have spent */
+struct budget {
+	u64 paid_until;
+	u64 not_before;
+};
 
 /* Only ever touched on the timer's CPU, with interrupts off, or with it cancelled */
 static struct {
 	struct hrtimer timer;
-	u64 paid_until;
+	struct budget privileged;
+	struct budget users;
 	u64 not_before;
 	u32 entry_ns;
 } ticker;
@@ -158,7 +178,8 @@ static void make_fast(struct varwatch_watch *watch, u64 raw)
 	struct varwatch_quiet quiet;
 	unsigned int shift;
 
-	if (!watch->page->direct || (watch->state & VARWATCH_W_OWED) ||
+	if (!watch->page->direct || (watch->state & (VARWATCH_W_OWED | VARWATCH_W_HELD)) ||
+	    (varwatch_history_len(watch) && varwatch_extra(watch)->nr_uncopied) ||
 	    (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
 	    !varwatch_fits_word(watch) || !varwatch_cond_quiet(&watch->cond, raw, &quiet))
 		return;
@@ -191,6 +212,26 @@ static bool is_long_gone(const struct varwatch_page *vp, u64 now)
 	return vp && !vp->page && (s64)(now - vp->lost_at) > BLIND_NS;
 }
 
+static bool is_blind(struct varwatch_watch *watch, u64 now)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+
+	if (varwatch_has_pointers(watch))
+		return (s64)(now - extra->read_at) > BLIND_NS;
+	return is_long_gone(watch->page, now) || (extra && is_long_gone(extra->page2, now));
+}
+
+static int cost_of(struct varwatch_watch *watch)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	int cost = COST_SAMPLE, i;
+
+	for (i = 0; extra && i < ARRAY_SIZE(extra->paths); i++)
+		if (extra->paths[i])
+			cost += extra->paths[i]->nr_steps * COST_POINTER;
+	return varwatch_op_is_rate(watch->cond.op) ? cost + COST_RATE : cost;
+}
+
 static void set_blind(struct varwatch_watch *watch, bool blind, struct group *group)
 {
 	if (blind != !!(watch->state & VARWATCH_W_BLIND)) {
@@ -208,25 +249,31 @@ static noinline int sample(struct group *group, struct varwatch_slot *slot, unsi
 			   u64 now)
 {
 	struct varwatch_watch *watch = slot->watch;
-	struct varwatch_extra *extra = varwatch_extra(watch);
-	bool was_fast = slot->count;
-	u64 raw = 0, raw2 = 0;
+	bool exact = watch->flags & VARWATCH_F_EXACT, was_fast = slot->count;
+	u64 raw[2] = {};
 
 	make_slow(slot);
 	if (was_fast) {
-		raw = seen >> varwatch_word_shift(watch);
-	} else if (!varwatch_read_cached(watch, &raw, &raw2)) {
-		watch->counts.unreadable++;
-		if (is_long_gone(watch->page, now) || (extra && is_long_gone(extra->page2, now)))
+		raw[0] = seen >> varwatch_word_shift(watch);
+	} else if (!varwatch_read(watch, false, raw)) {
+		watch->counts.unreadable += !exact;
+		if (is_blind(watch, now))
 			set_blind(watch, true, group);
-		return COST_SAMPLE;
+		return cost_of(watch);
 	}
 
 	set_blind(watch, false, group);
-	if (varwatch_trigger_test(watch, raw, raw2, now))
-		varwatch_trigger_latch(watch, now, &group->held);
-	make_fast(watch, raw);
-	return varwatch_op_is_rate(watch->cond.op) ? COST_SAMPLE + COST_RATE : COST_SAMPLE;
+	if (watch->cond.terms)
+		varwatch_extra(watch)->read_at = now;
+
+	if (exact) {
+		varwatch_exact_sample(watch, raw, &group->held);
+	} else {
+		if (varwatch_trigger_test(watch, raw, now))
+			varwatch_trigger_latch(watch, &group->held);
+		make_fast(watch, raw[0]);
+	}
+	return cost_of(watch);
 }
 
 /* Deals with *@slot and steps on; or returns false, with what it has read in *@seen. */
@@ -315,13 +362,13 @@ static int sweep(struct group *group, u64 now, int credit)
 	return credit;
 }
 
-/* Moves the first group behind all that wake no later. Returns the cost. */
-static int requeue(struct group *group)
+/* Moves the first of @groups behind all that wake no later. Returns the cost. */
+static int requeue(struct list_head *groups, struct group *group)
 {
 	struct list_head *before = &group->node;
 	int cost = 0;
 
-	while (before->next != &groups &&
+	while (before->next != groups &&
 	       list_entry(before->next, struct group, node)->wake <= group->wake) {
 		before = before->next;
 		cost += COST_REQUEUE;
@@ -331,15 +378,59 @@ static int requeue(struct group *group)
 	return cost;
 }
 
+static u64 first_wake(struct list_head *groups)
+{
+	return list_empty(groups) ? U64_MAX : list_first_entry(groups, struct group, node)->wake;
+}
+
+/* Sweeps those of @groups that are due, as far as the credit goes. Returns what is left. */
+static __always_inline int sweep_due(struct list_head *groups, u64 now)
+{
+	int credit = CREDIT;
+
+	do {
+		struct group *group = list_first_entry(groups, struct group, node);
+
+		credit = sweep(group, now, credit) - COST_GROUP;
+		if (!list_is_last(&group->node, groups))
+			credit -= requeue(groups, group);
+	} while (credit > 0 && first_wake(groups) <= now);
+	return credit;
+}
+
+/* Gives a turn to the user who is due and has waited longest. Returns the credit left. */
+static noinline int sweep_for_user(u64 now)
+{
+	struct varwatch_account *user, *served = NULL;
+	int credit = CREDIT;
+
+	users_wake = U64_MAX;
+	list_for_each_entry(user, &users, sampler_node) {
+		if (!served && first_wake(&user->groups) <= now) {
+			credit = sweep_due(&user->groups, now);
+			served = user;
+		}
+		users_wake = min(users_wake, first_wake(&user->groups));
+	}
+	if (served)
+		list_move_tail(&served->sampler_node, &users);
+	return credit;
+}
+
+static void spend(struct budget *budget, u64 now, u32 cost)
+{
+	budget->not_before = varwatch_budget(&budget->paid_until, now, cost, BURST_NS);
+}
+
 /*
- * Books a tick that started at @start, and works out when the next may come: not
- * before the budget allows, nor before the CPU has had as long to itself.
+ * Books a tick that started at @start. The next may not come before the budget
+ * allows, nor before the CPU has had as long to itself.
  *
  * Getting into the interrupt costs time too, on some machines most of it. How late
  * a tick starts is a measure of that, but has other causes as well, so what is
  * booked follows the least lateness of late.
  */
-static void pace(u64 start)
+static void pace(u64 start, bool privileged)
 {
 	u64 end = ktime_get_ns();
 	u32 cost = min_t(u64, end - start, MAX_TICK_NS);
@@ -350,37 +441,49 @@ static void pace(u64 start)
 		ticker.entry_ns = min_t(u64, start - hrtimer_get_expires(&ticker.timer), most);
 		cost += ticker.entry_ns;
 	}
-	ticker.not_before = max(varwatch_budget(&ticker.paid_until, end, cost, BURST_NS),
-				end + cost);
+	ticker.not_before = end + cost;
+
+	if (privileged) {
+		spend(&ticker.privileged, end, cost);
+		/* Not all of it, so that users are never shut out. */
+		cost -= cost / 8;
+	}
+	spend(&ticker.users, end, cost);
+}
+
+/* When the privileged groups, due at @wake, or the users next need and may have the timer */
+static u64 next_turn(u64 wake, const struct budget *budget)
+{
+	return max(wake, budget->not_before);
 }
 
 /* Hard interrupt context, on PREEMPT_RT too */
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
-	u64 now = ktime_get_ns(), wake = 0;
+	u64 now = ktime_get_ns(), wake, user_wake;
 	int credit = CREDIT;
+	bool privileged;
 
 	raw_spin_lock(&varwatch_lock);
-	while (likely(!list_empty(&groups))) {
-		struct group *group = list_first_entry(&groups, struct group, node);
-
-		wake = group->wake;
-		if (wake > now || credit <= 0)
-			break;
-		credit = sweep(group, now, credit) - COST_GROUP;
-		if (!list_is_last(&group->node, &groups))
-			credit -= requeue(group);
+	privileged = next_turn(first_wake(&privileged_groups), &ticker.privileged) <= now;
+	user_wake = next_turn(users_wake, &ticker.users);
+	if (unlikely(user_wake <= now) && (!privileged || now - user_wake > MAX_DEFER_NS)) {
+		privileged = false;
+		credit = sweep_for_user(now);
+	} else if (likely(privileged)) {
+		credit = sweep_due(&privileged_groups, now);
 	}
+	wake = first_wake(&privileged_groups);
+	user_wake = users_wake;
 	raw_spin_unlock(&varwatch_lock);
 
-	if (unlikely(!wake))
-		return HRTIMER_NORESTART;
+	if (credit < CREDIT - LIGHT_WORK || min(wake, user_wake) < now + LIGHT_GAP_NS)
+		pace(now, privileged);
 
-	if (credit < CREDIT - LIGHT_WORK || wake < now + LIGHT_GAP_NS) {
-		pace(now);
-		wake = max(wake, ticker.not_before);
-	}
-	hrtimer_set_expires(timer, wake);
+	wake = min(next_turn(wake, &ticker.privileged), next_turn(user_wake, &ticker.users));
+	if (unlikely(wake == U64_MAX))
+		return HRTIMER_NORESTART;
+	hrtimer_set_expires(timer, max(wake, ticker.not_before));
 	return HRTIMER_RESTART;
 }
 
@@ -401,8 +504,11 @@ static void restart_timer(unsigned int leaving)
 			home = cpu;
 	}
 
+	/* Nobody gets a sample in between. */
+	preempt_disable();
 	hrtimer_cancel(&ticker.timer);
 	smp_call_function_single(home, start_here, NULL, true);
+	preempt_enable();
 }
 
 /* Left alone, the timer would move to any CPU at all. */
@@ -419,30 +525,25 @@ static int cpu_arrived(unsigned int cpu)
 	return cpu_leaving(nr_cpu_ids);
 }
 
-static struct group *find_group(u64 interval)
+static struct group *find_group(u64 interval, struct varwatch_account *payer)
 {
-	unsigned int i;
+	struct group *group;
 
-	for (i = 0; i < nr_groups; i++)
-		if (by_interval[i]->interval == interval)
-			return by_interval[i];
+	list_for_each_entry(group, &all_groups, all_node)
+		if (group->interval == interval && group->payer == payer)
+			return group;
 	return NULL;
 }
 
-/* The group is not in the timer's list until it has a slot. */
+/* The group is not in the timer's lists until it has a slot. */
 static struct group *group_create(u64 interval, struct varwatch_account *payer)
 {
-	struct group *group, **table;
+	struct group *group;
 
-	if (nr_groups >= READ_ONCE(varwatch_sysctls.max_intervals))
+	if (nr_groups[!payer] >= READ_ONCE(varwatch_sysctls.max_intervals))
 		return ERR_PTR(-ENOSPC);
 
-	table = krealloc_array(by_interval, nr_groups + 1, sizeof(*table), GFP_KERNEL);
-	if (!table)
-		return ERR_PTR(-ENOMEM);
-	by_interval = table;
-
-	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	group = kzalloc(sizeof(*group), VARWATCH_GFP);
 	if (!group)
 		return ERR_PTR(-ENOMEM);
 	if (payer) {
@@ -460,26 +561,50 @@ static struct group *group_create(u64 interval, struct varwatch_account *payer)
 	INIT_LIST_HEAD(&group->held);
 	INIT_LIST_HEAD(&group->spare[0]);
 	INIT_LIST_HEAD(&group->spare[1]);
-	by_interval[nr_groups++] = group;
+	list_add(&group->all_node, &all_groups);
+	nr_groups[!payer]++;
 	return group;
+}
+
+/* Under varwatch_lock */
+static void group_start(struct group *group)
+{
+	struct varwatch_account *payer = group->payer;
+	struct list_head *groups = payer ? &payer->groups : &privileged_groups;
+
+	group->due = ktime_get_ns();
+	group->wake = group->due;
+	if (payer) {
+		if (list_empty(groups))
+			list_add_tail(&payer->sampler_node, &users);
+		users_wake = min(users_wake, group->wake);
+	}
+	list_add(&group->node, groups);
+	requeue(groups, group);
+}
+
+/* Under varwatch_lock */
+static void group_stop(struct group *group)
+{
+	list_del(&group->node);
+	if (group->payer && list_empty(&group->payer->groups))
+		list_del(&group->payer->sampler_node);
+	varwatch_release_requests(&group->held);
 }
 
 static void group_free_if_empty(struct group *group)
 {
-	unsigned int i = 0;
-
 	if (!list_empty(&group->blocks))
 		return;
 
-	while (by_interval[i] != group)
-		i++;
-	by_interval[i] = by_interval[--nr_groups];
+	list_del(&group->all_node);
+	nr_groups[!group->payer]--;
 	if (group->payer)
 		varwatch_uncharge(group->payer, VARWATCH_USE_INTERVALS, 1);
 	varwatch_account_put(group->payer);
 	kfree(group);
 
-	if (!nr_groups) {
+	if (list_empty(&all_groups)) {
 		cpus_read_lock();
 		hrtimer_cancel(&ticker.timer);
 		cpus_read_unlock();
@@ -500,7 +625,7 @@ static struct block *block_with_room(struct group *group, bool history)
 		return block;
 
 	/* kmalloc() aligns a power of two to its size. */
-	block = kzalloc(BLOCK_BYTES, GFP_KERNEL_ACCOUNT);
+	block = kzalloc(BLOCK_BYTES, VARWATCH_GFP);
 	if (!block)
 		return NULL;
 
@@ -519,16 +644,22 @@ static int slot_cost(const struct block *block)
 	return block->stride == PLAIN_STRIDE ? COST_SLOT : COST_SLOT + COST_HISTORY;
 }
 
+/* In exact mode, the counts are of stores. */
+static bool counts_sweeps(struct varwatch_watch *watch)
+{
+	return watch->slot && !(watch->flags & VARWATCH_F_EXACT);
+}
+
 /* Starts to sample @watch, every @interval. Under varwatch_mutex. */
 int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
 {
+	struct varwatch_account *payer = watch->charged ? watch->link->session->account : NULL;
 	bool history = varwatch_history_len(watch), is_new;
 	struct varwatch_slot *slot;
 	struct block *block;
 	struct group *group;
 
-	group = find_group(interval) ?:
-		group_create(interval, watch->charged ? watch->link->session->account : NULL);
+	group = find_group(interval, payer) ?: group_create(interval, payer);
 	if (IS_ERR(group))
 		return PTR_ERR(group);
 
@@ -542,10 +673,12 @@ int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
 	slot = block->end;
 	slot->watch = watch;
 	if (history)
-		slot->cursor[0] = varwatch_extra(watch)->cursor;
+		slot->cursor[0] = varwatch_extra(watch)->ring;
 	watch->slot = slot;
-	watch->counts.samples = -group->sweeps;
-	watch->counts.overruns = -group->overruns;
+	if (counts_sweeps(watch)) {
+		watch->counts.samples = -group->sweeps;
+		watch->counts.overruns = -group->overruns;
+	}
 
 	block->end = step(slot, block->stride);
 	block->end->watch = NULL;
@@ -555,12 +688,8 @@ int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
 		list_add_tail(&block->node, &group->blocks);
 
 	is_new = list_empty(&group->node);
-	if (is_new) {
-		group->due = ktime_get_ns();
-		group->wake = group->due;
-		list_add(&group->node, &groups);
-		requeue(group);
-	}
+	if (is_new)
+		group_start(group);
 	raw_spin_unlock_irq(&varwatch_lock);
 
 	if (block_of(step(block->end, 2 * block->stride - 1)) != block)
@@ -613,10 +742,8 @@ static void unlink_block(struct block *block)
 	}
 
 	list_del(&block->node);
-	if (list_empty(&group->blocks)) {
-		list_del(&group->node);
-		varwatch_release_requests(&group->held);
-	}
+	if (list_empty(&group->blocks))
+		group_stop(group);
 }
 
 /* After this, @watch->counts are final. Under varwatch_mutex. */
@@ -650,7 +777,7 @@ u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts
 	struct group *group;
 
 	*counts = watch->counts;
-	if (!watch->slot)
+	if (!counts_sweeps(watch))
 		return 0;
 
 	group = block_of(watch->slot)->group;
@@ -666,7 +793,7 @@ u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts
 /* Where the watch's next sample goes in its history. Under varwatch_lock. */
 struct varwatch_entry **varwatch_sampler_cursor(struct varwatch_watch *watch)
 {
-	return watch->slot ? &watch->slot->cursor[0] : &varwatch_extra(watch)->cursor;
+	return &watch->slot->cursor[0];
 }
 
 static int __init varwatch_sampler_init(void)

@@ -3,6 +3,7 @@
 #include <linux/anon_inodes.h>
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/fs_struct.h>
 #include <linux/pid_namespace.h>
 #include <linux/poll.h>
 #include <linux/sizes.h>
@@ -27,14 +28,16 @@ struct lost_record {
 	struct varwatch_lost lost;
 };
 
-/* Accounts for a record that the session will never get. */
-void varwatch_count_lost(struct varwatch_session *session)
+/* Accounts for a record that the session will never get, and the @triggers in it. */
+void varwatch_count_lost(struct varwatch_session *session, u32 triggers)
 {
 	lockdep_assert_held(&varwatch_mutex);
 
 	session->seq++;
 	session->lost++;
-	WRITE_ONCE(session->unreported, session->unreported + 1);
+	session->lost_triggers += triggers;
+	session->unreported.triggers += triggers;
+	WRITE_ONCE(session->unreported.records, session->unreported.records + 1);
 	wake_up_interruptible_poll(&session->readers, EPOLLIN | EPOLLRDNORM);
 }
 
@@ -46,27 +49,28 @@ static bool make_way(struct varwatch_session *session, u32 size)
 			.size = sizeof(lost),
 			.type = VARWATCH_RECORD_LOST,
 			.head_size = sizeof(lost.head),
-			.seq = session->seq - session->unreported + 1,
+			.seq = session->seq - session->unreported.records + 1,
 		},
 		.section = {
 			.size = sizeof(lost.section) + sizeof(lost.lost),
 			.type = VARWATCH_SECTION_LOST,
 			.struct_size = sizeof(lost.lost),
 		},
-		.lost.records = session->unreported,
+		.lost = session->unreported,
 	};
 	u32 used = session->fifo.kfifo.in;
 
 	/* Pairs with take_record(): the reader is done with what it has freed. */
 	used -= smp_load_acquire(&session->fifo.kfifo.out);
-	if (used + size + (session->unreported ? sizeof(lost) : 0) > kfifo_size(&session->fifo))
+	if (used + size + (lost.lost.records ? sizeof(lost) : 0) > kfifo_size(&session->fifo))
 		return false;
 
-	if (session->unreported) {
+	if (lost.lost.records) {
 		lost.head.time_ns = ktime_get_ns();
 		lost.head.wall_ns = ktime_get_real_ns();
 		kfifo_in(&session->fifo, &lost, sizeof(lost));
-		WRITE_ONCE(session->unreported, 0);
+		session->unreported.triggers = 0;
+		WRITE_ONCE(session->unreported.records, 0);
 	}
 	return true;
 }
@@ -82,7 +86,7 @@ void varwatch_publish(struct varwatch_session *session, struct varwatch_record *
 	if (session->own || session->closed)
 		return;
 	if (!make_way(session, record->size)) {
-		varwatch_count_lost(session);
+		varwatch_count_lost(session, varwatch_count_hits(record));
 		return;
 	}
 
@@ -99,7 +103,7 @@ static bool is_empty(struct varwatch_session *session)
 
 static bool is_readable(struct varwatch_session *session)
 {
-	return !is_empty(session) || READ_ONCE(session->unreported);
+	return !is_empty(session) || READ_ONCE(session->unreported.records);
 }
 
 /* Returns the size of the record moved to @buf. On an error, it stays queued. */
@@ -133,7 +137,7 @@ static ssize_t take_records(struct varwatch_session *session, char __user *buf, 
 		return -ERESTARTSYS;
 
 	/* The reader must hear of a loss even if no record ever follows it. */
-	if (READ_ONCE(session->unreported) && is_empty(session)) {
+	if (READ_ONCE(session->unreported.records) && is_empty(session)) {
 		varwatch_enter();
 		make_way(session, 0);
 		varwatch_leave();
@@ -170,6 +174,8 @@ static __poll_t session_poll(struct file *file, poll_table *wait)
 
 void varwatch_session_put(struct varwatch_session *session)
 {
+	bool privileged = session->privileged;
+
 	lockdep_assert_held(&varwatch_mutex);
 
 	if (--session->refs)
@@ -177,12 +183,14 @@ void varwatch_session_put(struct varwatch_session *session)
 
 	if (session->charged_kb)
 		varwatch_uncharge(session->account, VARWATCH_USE_KB, session->charged_kb);
+	varwatch_unreserve(privileged, session->buffer_kb);
 	varwatch_account_put(session->account);
 	vfree(session->draft.record);
+	path_put(&session->root);
 	put_pid_ns(session->ns);
 	put_cred(session->cred);
 	kfree(session);
-	varwatch_workers_put();
+	varwatch_workers_put(privileged);
 }
 
 /* Ends all that @session does, and drops its owner's reference. */
@@ -223,15 +231,16 @@ static struct varwatch_session *session_create(u32 fifo_size, u32 flags, u32 use
 {
 	u32 draft_size = fifo_size / 2 ?: OWN_DRAFT;
 	u32 kb = (draft_size + fifo_size) / SZ_1K;
+	bool privileged = varwatch_privileged();
 	struct varwatch_session *session;
 	void *buffer;
 	int err;
 
-	session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
+	session = kzalloc(sizeof(*session), VARWATCH_GFP);
 	if (!session)
 		return ERR_PTR(-ENOMEM);
 
-	err = varwatch_workers_get();
+	err = varwatch_workers_get(privileged);
 	if (err) {
 		kfree(session);
 		return ERR_PTR(err);
@@ -239,20 +248,22 @@ static struct varwatch_session *session_create(u32 fifo_size, u32 flags, u32 use
 
 	session->refs = 1;
 	session->own = !fifo_size;
-	session->privileged = varwatch_privileged();
+	session->privileged = privileged;
 	/* Reports in /proc are cut down to what each reader may see, so they hold all. */
 	session->sees = session->own ? VARWATCH_SEES_TASKS | VARWATCH_SEES_ADDRS : varwatch_sees();
 	session->flags = flags;
 	session->user_stack_bytes = user_stack_bytes;
 	session->cred = get_current_cred();
 	session->ns = get_pid_ns(task_active_pid_ns(current));
+	get_fs_root(current->fs, &session->root);
+	session->chrooted = current_chrooted();
 	xa_init_flags(&session->watches, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&session->links);
 	mutex_init(&session->read_mutex);
 	init_waitqueue_head(&session->readers);
 
 	varwatch_enter();
-	session->account = varwatch_account_get(current_uid());
+	session->account = varwatch_account_get(current_uid(), privileged);
 	if (!session->account) {
 		err = -ENOMEM;
 	} else if (!session->privileged) {
@@ -260,10 +271,13 @@ static struct varwatch_session *session_create(u32 fifo_size, u32 flags, u32 use
 		session->charged_kb = err ? 0 : kb;
 	}
 	if (!err)
-		err = xa_alloc(&varwatch_sessions, &session->id, session, xa_limit_31b, GFP_KERNEL);
+		err = xa_alloc(&varwatch_sessions, &session->id, session, xa_limit_31b,
+			       VARWATCH_GFP & ~__GFP_ACCOUNT);
 	varwatch_leave();
 
-	buffer = err ? NULL : __vmalloc(draft_size + fifo_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	err = err ?: varwatch_reserve(privileged, kb);
+	session->buffer_kb = err ? 0 : kb;
+	buffer = err ? NULL : __vmalloc(draft_size + fifo_size, VARWATCH_GFP);
 	if (!buffer) {
 		close_unlocked(session);
 		return ERR_PTR(err ?: -ENOMEM);

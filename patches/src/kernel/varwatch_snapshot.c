@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * varwatch: the snapshot. All of this runs in the snapshot thread.
+ * varwatch: the snapshot. All of this runs in a snapshot thread.
  *
  * A record has a size, so what matters most goes in first: the thread that caused
  * the event, the tasks that were on the CPUs, the target's other threads, and
@@ -10,7 +10,6 @@
 #include <linux/sched/loadavg.h>
 #include <linux/sched/mm.h>
 
-#include "varwatch_compat.h"
 #include "varwatch_internal.h"
 
 /* What a task takes without a user stack, generously */
@@ -22,9 +21,13 @@
 /* Jiffies that one snapshot may spend waiting for address spaces that are locked */
 #define PATIENCE	(HZ / 50 + 2)
 
+/* Mappings of another process that are looked at. Its owner could make it any number. */
+#define BYSTANDER_MAPPINGS	4096
+
 /**
  * struct snapshot - one in progress
  * @link: for whom
+ * @privileged: its session is, which decides the thread that this is
  * @draft: the record, less the room that is kept for mappings and symbols
  * @system: its SYSTEM section
  * @origin: the thread that was written from the request, or 0
@@ -33,6 +36,7 @@
  */
 struct snapshot {
 	struct varwatch_link *link;
+	bool privileged;
 	struct varwatch_draft draft;
 	struct varwatch_system *system;
 	pid_t origin;
@@ -40,11 +44,11 @@ struct snapshot {
 	int patience;
 };
 
-/* Too large for the stack; there is only one snapshot thread. */
-static struct varwatch_probe scratch;
+/* Too large for the stack, so each snapshot thread has one here */
+static struct varwatch_probe scratches[2];
 
 /* The task that this snapshot has written from each CPU's probe */
-static DEFINE_PER_CPU(pid_t, listed_tid);
+static DEFINE_PER_CPU(pid_t, listed_tid[2]);
 
 static bool is_target(struct snapshot *s, struct varwatch_probe *probe)
 {
@@ -74,7 +78,7 @@ static bool wait_a_little(struct snapshot *s)
 
 static void finish_cpu_stack(struct snapshot *s, int cpu)
 {
-	while (!varwatch_cpu_copy_stack(cpu, !s->patience))
+	while (!varwatch_cpu_copy_stack(cpu, s->privileged, !s->patience))
 		wait_a_little(s);
 }
 
@@ -130,11 +134,13 @@ static void add_user_stack(struct snapshot *s, struct varwatch_probe *probe,
 	}
 
 	memory->addr = probe->stack_addr;
-	if (len)
-		varwatch_section_trim(&s->draft, memory, len);
+	if (len == size && size < wanted)
+		memory->cut = VARWATCH_CUT_ROOM;
 	else
-		varwatch_section_drop(&s->draft, memory);
-	s->system->omitted_details += !len || (len == size && size < wanted);
+		memory->cut = len < probe->stack_len ? VARWATCH_CUT_SIZE : probe->stack_cut;
+	varwatch_section_trim(&s->draft, memory, len);
+	s->system->omitted_details += !len || memory->cut == VARWATCH_CUT_ROOM ||
+				      memory->cut == VARWATCH_CUT_SWAP;
 }
 
 static void add_kernel_side(struct snapshot *s, struct varwatch_probe *probe)
@@ -199,7 +205,7 @@ static bool is_listed(struct snapshot *s, pid_t tid)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (per_cpu(listed_tid, cpu) == tid)
+		if (per_cpu(listed_tid[s->privileged], cpu) == tid)
 			return true;
 	return tid == s->origin;
 }
@@ -211,14 +217,14 @@ static void add_cpus(struct snapshot *s, u64 since)
 
 	varwatch_cpus_ask(s->link, since);
 	for_each_possible_cpu(cpu)
-		per_cpu(listed_tid, cpu) = 0;
+		per_cpu(listed_tid[s->privileged], cpu) = 0;
 
 	for_each_possible_cpu(cpu) {
-		probe = varwatch_cpu_answer(cpu, since);
+		probe = varwatch_cpu_answer(cpu, s->privileged, since);
 		if (probe && probe->task != current &&
 		    !is_listed(s, pid_nr_ns(probe->tid, s->link->session->ns) ?: -1)) {
 			finish_cpu_stack(s, cpu);
-			per_cpu(listed_tid, cpu) = add_task(s, probe);
+			per_cpu(listed_tid[s->privileged], cpu) = add_task(s, probe);
 		}
 	}
 }
@@ -232,7 +238,7 @@ static struct varwatch_probe *catch_running(struct snapshot *s, struct task_stru
 	if (!varwatch_cpu_ask(cpu, s->link, now))
 		return NULL;
 
-	probe = varwatch_cpu_answer(cpu, 0);
+	probe = varwatch_cpu_answer(cpu, s->privileged, 0);
 	if (!probe || probe->task != task)
 		return NULL;
 	finish_cpu_stack(s, cpu);
@@ -242,27 +248,32 @@ static struct varwatch_probe *catch_running(struct snapshot *s, struct task_stru
 static void visit(struct snapshot *s, struct task_struct *task)
 {
 	bool kernel = s->link->session->sees & VARWATCH_SEES_TASKS;
-	struct varwatch_probe *probe = NULL;
+	struct varwatch_probe *scratch = &scratches[s->privileged], *probe = NULL;
 	int tries;
 
 	for (tries = 0; !probe && tries < TRIES; tries++) {
-		varwatch_probe_release(&scratch);
-		if (varwatch_probe_task(&scratch, task, kernel))
-			probe = &scratch;
-		else if (scratch.task)
-			probe = catch_running(s, task, scratch.info.cpu);
+		varwatch_probe_release(scratch);
+		if (varwatch_probe_task(scratch, task, kernel))
+			probe = scratch;
+		else if (scratch->task)
+			probe = catch_running(s, task, scratch->info.cpu);
 		else
 			return;
 	}
 	if (!probe) {
-		probe = &scratch;
+		probe = scratch;
 		probe->info.flags |= VARWATCH_TASK_SPARED;
 	}
+
+	/* It woke after the event, and has had to wait for nobody but us. */
+	if (probe->info.state == VARWATCH_TASK_RUNNABLE &&
+	    varwatch_cpu_was_free(probe->info.cpu, s->privileged))
+		probe->info.flags |= VARWATCH_TASK_CPU_FREE;
 
 	/* The walk chose it on a hint, and the scheduler has had the last word. */
 	if (is_target(s, probe) || probe->info.state <= VARWATCH_TASK_BLOCKED)
 		add_task(s, probe);
-	varwatch_probe_release(&scratch);
+	varwatch_probe_release(scratch);
 }
 
 static u8 hinted_state(struct task_struct *task)
@@ -270,7 +281,7 @@ static u8 hinted_state(struct task_struct *task)
 	/* Without the scheduler's locks, as there may be thousands to look at. */
 	if (data_race(task_is_runnable(task)) || READ_ONCE(task->__state) == TASK_WAKING)
 		return VARWATCH_TASK_RUNNABLE;
-	return task_contributes_to_load(task) ? VARWATCH_TASK_BLOCKED : VARWATCH_TASK_SLEEPING;
+	return varwatch_is_blocked(task) ? VARWATCH_TASK_BLOCKED : VARWATCH_TASK_SLEEPING;
 }
 
 /* Writes a task if there is room and leave, and otherwise only counts it. */
@@ -331,29 +342,41 @@ static struct mm_struct *get_process_mm(struct snapshot *s, pid_t pid)
 	return mm;
 }
 
-static void add_mappings(struct snapshot *s, pid_t pid, bool with_auxv)
+/* Under mmap_lock. Returns false if it has left any out. */
+static bool add_code_mappings(struct snapshot *s, struct mm_struct *mm, pid_t pid, int most)
+{
+	struct vm_area_struct *vma;
+	VMA_ITERATOR(vmi, mm, 0);
+	bool whole = true;
+
+	for_each_vma(vmi, vma) {
+		if (!most--)
+			return false;
+		if ((vma->vm_flags & VM_EXEC) &&
+		    !varwatch_add_mapping(&s->draft, s->link->session, vma, pid)) {
+			if (varwatch_draft_room(&s->draft, sizeof(struct varwatch_mapping)) < PATH_MAX)
+				return false;
+			whole = false;
+		}
+		cond_resched();
+	}
+	return whole;
+}
+
+static void add_mappings(struct snapshot *s, pid_t pid, bool of_target)
 {
 	struct mm_struct *mm = get_process_mm(s, pid);
-	struct vm_area_struct *vma;
 	bool locked = false;
 
 	while (mm && !(locked = mmap_read_trylock(mm)) && wait_a_little(s))
 		;
 
-	if (locked) {
-		VMA_ITERATOR(vmi, mm, 0);
-
-		for_each_vma(vmi, vma) {
-			if ((vma->vm_flags & VM_EXEC) && !varwatch_add_mapping(&s->draft, vma, pid))
-				s->system->omitted_details++;
-			cond_resched();
-		}
-		mmap_read_unlock(mm);
-	} else {
+	if (!locked || !add_code_mappings(s, mm, pid, of_target ? INT_MAX : BYSTANDER_MAPPINGS))
 		s->system->omitted_details++;
-	}
+	if (locked)
+		mmap_read_unlock(mm);
 
-	if (mm && with_auxv) {
+	if (mm && of_target) {
 		void *auxv = varwatch_section_add(&s->draft, VARWATCH_SECTION_AUXV, 0,
 						  sizeof(mm->saved_auxv));
 
@@ -414,12 +437,14 @@ static void add_system(struct snapshot *s)
 		s->system->flags = VARWATCH_SYSTEM_ALL_TASKS;
 }
 
-/* Adds to @draft, which is at most half full, all but the symbols. */
-void varwatch_snapshot(struct varwatch_request *request, struct varwatch_draft *draft)
+/* Adds to @draft, which is at most half full, all but the symbols. Returns the first part. */
+struct varwatch_system *varwatch_snapshot(struct varwatch_request *request,
+					  struct varwatch_draft *draft)
 {
 	struct varwatch_link *link = request->link;
 	struct snapshot s = {
 		.link = link,
+		.privileged = link->session->privileged,
 		.draft = { draft->record, draft->size - draft->size / 8 },
 		.threads_left = READ_ONCE(link->target->task->signal->nr_threads),
 		.patience = PATIENCE,
@@ -435,4 +460,5 @@ void varwatch_snapshot(struct varwatch_request *request, struct varwatch_draft *
 	s.draft.size = draft->size - draft->size / 32;
 	if (link->session->user_stack_bytes)
 		add_all_mappings(&s);
+	return s.system;
 }

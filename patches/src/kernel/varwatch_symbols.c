@@ -25,10 +25,11 @@ bool varwatch_name_frame(char *name, unsigned long addr)
 	return sprint_backtrace(name, addr) && name[0] != '0';
 }
 
-static struct varwatch_section *add(struct varwatch_draft *draft, unsigned long addr)
+static noinline_for_stack struct varwatch_section *add(struct varwatch_draft *draft,
+						       unsigned long addr)
 {
-	static char name[KSYM_SYMBOL_LEN];
 	struct varwatch_symbol *symbol;
+	char name[KSYM_SYMBOL_LEN];
 	int size;
 
 	if (!varwatch_name_frame(name, addr))

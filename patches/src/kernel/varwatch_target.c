@@ -153,7 +153,7 @@ struct varwatch_target *varwatch_target_get(struct task_struct *task)
 		return target;
 	}
 
-	target = kzalloc(sizeof(*target), GFP_KERNEL_ACCOUNT);
+	target = kzalloc(sizeof(*target), VARWATCH_GFP);
 	if (!target)
 		return ERR_PTR(-ENOMEM);
 
@@ -199,7 +199,7 @@ struct varwatch_link *varwatch_link_create(struct varwatch_session *session,
 	if (IS_ERR(target))
 		return ERR_CAST(target);
 
-	link = kzalloc(sizeof(*link), GFP_KERNEL_ACCOUNT);
+	link = kzalloc(sizeof(*link), VARWATCH_GFP);
 	err = link ? varwatch_charge(session->account, VARWATCH_USE_KB, charge) : -ENOMEM;
 	if (err) {
 		kfree(link);
@@ -215,6 +215,8 @@ struct varwatch_link *varwatch_link_create(struct varwatch_session *session,
 	link->charged = charge;
 	link->request.link = link;
 	INIT_LIST_HEAD(&link->request.node);
+	INIT_LIST_HEAD(&link->requests);
+	INIT_LIST_HEAD(&link->queue_node);
 	INIT_LIST_HEAD(&link->holds);
 	INIT_LIST_HEAD(&link->exacts);
 	list_add_tail(&link->session_node, &session->links);
@@ -373,14 +375,15 @@ static void leave_hook(struct varwatch_target *target)
 /* The caller's program is over. */
 static void end_program(struct varwatch_target *target, u8 reason)
 {
+	struct varwatch_session *own = target->own;
 	struct varwatch_link *link, *next;
 
 	list_for_each_entry_safe(link, next, &target->links, target_node)
 		varwatch_link_end(link, reason);
 
-	if (target->own) {
-		varwatch_session_close(target->own);
+	if (own) {
 		target->own = NULL;
+		varwatch_session_close(own);
 		varwatch_target_put(target);
 	}
 }
@@ -391,7 +394,7 @@ static void follow_child(struct varwatch_link *parent, struct task_struct *child
 
 	link = varwatch_link_create(parent->session, child, parent->cred, parent->charged);
 	if (IS_ERR(link)) {
-		varwatch_count_lost(parent->session);
+		varwatch_count_lost(parent->session, 0);
 		return;
 	}
 	varwatch_link_follow(link, parent->follow, parent->hold_ns);

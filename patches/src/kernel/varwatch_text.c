@@ -48,7 +48,16 @@ char *varwatch_value_text(char *buf, u8 type, u64 value)
 	return buf;
 }
 
-/* One word, so that it makes one column: "&0x4!=0", "outside:10..80", ">150,5000000ns" */
+static int print_second(char *buf, size_t size, const struct varwatch_attr *attr)
+{
+	return attr->addr2 ? scnprintf(buf, size, "@0x%llx", attr->addr2) :
+			     scnprintf(buf, size, "@other");
+}
+
+/*
+ * One word, so that it makes one column: "&0x4!=0", "outside:10..80", ">150,5000000ns".
+ * Clear @attr->addr2 if the reader must not see addresses.
+ */
 char *varwatch_cond_text(char *buf, const struct varwatch_attr *attr)
 {
 	static const char ops[][11] = {
@@ -57,14 +66,16 @@ char *varwatch_cond_text(char *buf, const struct varwatch_attr *attr)
 	};
 	char *pos = buf, *end = buf + VARWATCH_TEXT_LEN;
 
-	if (attr->flags & VARWATCH_F_DIFF)
-		pos += scnprintf(pos, end - pos, "-@0x%llx", attr->addr2);
+	if (attr->flags & VARWATCH_F_DIFF) {
+		*pos++ = '-';
+		pos += print_second(pos, end - pos, attr);
+	}
 	if (attr->mask)
 		pos += scnprintf(pos, end - pos, "&0x%llx", attr->mask);
 	pos += scnprintf(pos, end - pos, "%s", ops[attr->op - VARWATCH_GT]);
 
 	if (attr->flags & VARWATCH_F_AGAINST)
-		pos += scnprintf(pos, end - pos, "@0x%llx", attr->addr2);
+		pos += print_second(pos, end - pos, attr);
 	else if (attr->op != VARWATCH_CHANGED && attr->op != VARWATCH_UNCHANGED)
 		pos += print_value(pos, end - pos, attr->type, attr->threshold);
 

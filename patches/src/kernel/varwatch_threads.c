@@ -9,7 +9,6 @@
  * of an exit who was not told of the start. All of that is under varwatch_mutex.
  */
 #include <linux/cgroup.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
@@ -34,6 +33,8 @@ struct hold {
 	bool released;
 	ktime_t deadline;
 };
+
+#define LIST_BATCH	32
 
 static u64 last_follow_id;
 
@@ -71,7 +72,7 @@ static void let_others_go_first(struct callback_head *work)
 
 static bool hold_thread(struct varwatch_link *link, struct task_struct *thread, pid_t tid)
 {
-	struct hold *hold = kzalloc(sizeof(*hold), GFP_KERNEL_ACCOUNT);
+	struct hold *hold = kzalloc(sizeof(*hold), VARWATCH_GFP);
 
 	if (!hold)
 		return false;
@@ -108,6 +109,16 @@ int varwatch_threads_release(struct varwatch_link *link, pid_t tid)
 	return count;
 }
 
+bool varwatch_threads_holds(struct varwatch_link *link, struct task_struct *thread)
+{
+	struct hold *hold;
+
+	list_for_each_entry(hold, &link->holds, node)
+		if (hold->thread == thread)
+			return true;
+	return false;
+}
+
 static struct varwatch_thread *add_thread(struct varwatch_draft *draft, struct varwatch_link *link,
 					  struct task_struct *thread)
 {
@@ -116,24 +127,6 @@ static struct varwatch_thread *add_thread(struct varwatch_draft *draft, struct v
 	info->tid = task_pid_nr_ns(thread, link->session->ns);
 	get_task_comm(info->comm, thread);
 	return info;
-}
-
-/* So that the PC can be named even if the process is gone by the time it is read */
-static void add_mapping_of(struct varwatch_draft *draft, struct task_struct *thread,
-			   unsigned long pc)
-{
-	struct mm_struct *mm = get_task_mm(thread);
-	struct vm_area_struct *vma;
-
-	if (!mm)
-		return;
-	if (mmap_read_trylock(mm)) {
-		vma = vma_lookup(mm, pc);
-		if (vma)
-			varwatch_add_mapping(draft, vma, draft->record->pid);
-		mmap_read_unlock(mm);
-	}
-	mmput_async(mm);
 }
 
 /* @thread has not passed the exit hook, so it has a stack. */
@@ -155,8 +148,9 @@ static void tell_start(struct varwatch_link *link, struct task_struct *thread, u
 
 	varwatch_add_regs(draft, VARWATCH_SECTION_USER_REGS, regs,
 			  varwatch_is_compat(thread, regs));
+	/* So that the PC can be named even if the process is gone by the time it is read */
 	if (link->session->user_stack_bytes)
-		add_mapping_of(draft, thread, instruction_pointer(regs));
+		varwatch_add_mapping_at(draft, link->session, thread, instruction_pointer(regs));
 	varwatch_publish(link->session, draft->record);
 }
 
@@ -165,15 +159,15 @@ static bool follows_threads(struct varwatch_link *link)
 	return link->follow & VARWATCH_FOLLOW_THREADS;
 }
 
-/* To all that do not know of @thread, it is new; except to @newcomer, if there is one. */
-static void announce(struct varwatch_target *target, struct task_struct *thread,
-		     struct varwatch_link *newcomer)
+/* Tells all that do not know of @thread. If a listing @found it, it is new only to others. */
+static void announce(struct varwatch_target *target, struct task_struct *thread, bool found)
 {
 	struct varwatch_link *link;
 
 	list_for_each_entry(link, &target->links, target_node)
 		if (follows_threads(link) && link->follow_id > thread->varwatch_told)
-			tell_start(link, thread, link == newcomer ? VARWATCH_THREAD_EXISTING : 0);
+			tell_start(link, thread,
+				   found && link->listing ? VARWATCH_THREAD_EXISTING : 0);
 	thread->varwatch_told = last_follow_id;
 }
 
@@ -182,23 +176,37 @@ void varwatch_threads_subscribe(struct varwatch_link *link)
 	link->follow_id = ++last_follow_id;
 }
 
-/* Tells @link of the threads that it does not know yet. */
+/*
+ * Tells @link of the threads that it does not know yet. There may be very many, so
+ * it drops varwatch_mutex now and then.
+ */
 void varwatch_threads_list(struct varwatch_link *link)
 {
 	struct task_struct *thread = NULL;
+	unsigned int count = 0;
 
-	if (!follows_threads(link))
-		return;
+	link->listing++;
+	while (follows_threads(link) &&
+	       (thread = varwatch_next_thread(link->target, thread, VARWATCH_PF_DONE))) {
+		announce(link->target, thread, true);
+		if (++count % LIST_BATCH)
+			continue;
 
-	while ((thread = varwatch_next_thread(link->target, thread, VARWATCH_PF_DONE))) {
-		announce(link->target, thread, link);
-		cond_resched();
+		varwatch_yield();
+		/* Once it is out of the list, only starting again is sure to miss nobody. */
+		if (READ_ONCE(thread->flags) & PF_EXITING) {
+			put_task_struct(thread);
+			thread = NULL;
+		}
 	}
+	if (thread)
+		put_task_struct(thread);
+	link->listing--;
 }
 
 void varwatch_threads_start(struct varwatch_target *target, struct task_struct *thread)
 {
-	announce(target, thread, NULL);
+	announce(target, thread, false);
 }
 
 void varwatch_threads_exec(struct varwatch_target *target)

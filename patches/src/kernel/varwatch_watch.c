@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: adding, describing and removing watches. */
+#include <linux/compat.h>
 #include <linux/hashtable.h>
 #include <linux/hrtimer.h>
 #include <linux/sched/mm.h>
@@ -13,12 +14,49 @@
 		     VARWATCH_F_LOG | VARWATCH_F_STOP_TRACE | VARWATCH_F_EXACT | \
 		     VARWATCH_F_DIFF | VARWATCH_F_AGAINST)
 
+/* What a watch takes besides its history, and what each of its pointers can, generously */
+#define WATCH_BYTES		SZ_1K
+#define POINTER_BYTES		SZ_512
+
 #define DEFAULT_INTERVAL_NS	NSEC_PER_MSEC
 #define DEFAULT_HOLDOFF_NS	NSEC_PER_SEC
 
 /* Under varwatch_mutex */
-static unsigned int nr_watches;
+static unsigned int nr_watches[2];	/* not charged to an account, and charged */
 static DEFINE_HASHTABLE(thread_watches, 7);
+
+static void for_each_anchor(struct varwatch_watch *watch, void (*fn)(struct varwatch_anchor *))
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	int i;
+
+	for (i = 0; extra && extra->anchors && i < VARWATCH_NR_ANCHORS; i++)
+		if (extra->anchors[i].page)
+			fn(&extra->anchors[i]);
+}
+
+static bool path_is_valid(const s64 *offsets, u8 nr_pointers)
+{
+	return nr_pointers <= VARWATCH_MAX_POINTERS &&
+	       !memchr_inv(offsets + nr_pointers, 0,
+			   (VARWATCH_MAX_POINTERS - nr_pointers) * sizeof(*offsets));
+}
+
+static bool pointers_are_valid(const struct varwatch_attr *attr)
+{
+	u8 size = attr->pointer_size;
+
+	return path_is_valid(attr->offsets, attr->nr_pointers) &&
+	       path_is_valid(attr->offsets2, attr->nr_pointers2) &&
+	       (!attr->nr_pointers2 || attr->type2) && (!size || size == 4 || size == sizeof(long));
+}
+
+static u8 pointer_type(const struct varwatch_attr *attr)
+{
+	unsigned int size = attr->pointer_size ?: in_compat_syscall() ? 4 : sizeof(long);
+
+	return size == 4 ? VARWATCH_U32 : VARWATCH_U64;
+}
 
 static int check_attr(const struct varwatch_attr *attr)
 {
@@ -26,6 +64,7 @@ static int check_attr(const struct varwatch_attr *attr)
 
 	if ((attr->flags & ~WATCH_FLAGS) || !valid_signal(attr->signal) ||
 	    varwatch_cond_check(attr) || (exact && attr->duration_ns) ||
+	    !pointers_are_valid(attr) || memchr_inv(attr->reserved, 0, sizeof(attr->reserved)) ||
 	    ((attr->flags & VARWATCH_F_NO_HOLDOFF) && attr->holdoff_ns))
 		return -EINVAL;
 	if (!memchr(attr->name, '\0', sizeof(attr->name)))
@@ -52,11 +91,10 @@ static u64 granted_interval(const struct varwatch_watch *watch)
 	return max_t(u64, watch->interval, floor);
 }
 
-static unsigned int history_kb(const struct varwatch_watch *watch)
+/* The memory that depends on what was asked for; the number of watches has its own quota. */
+static unsigned int extra_kb(u32 history, unsigned int nr_pointers)
 {
-	const size_t each = sizeof(struct varwatch_entry) + sizeof(struct varwatch_sample);
-
-	return DIV_ROUND_UP(varwatch_history_len(watch) * each, SZ_1K);
+	return DIV_ROUND_UP(varwatch_history_bytes(history) + nr_pointers * POINTER_BYTES, SZ_1K);
 }
 
 static void watch_dealloc(struct varwatch_watch *watch)
@@ -66,22 +104,66 @@ static void watch_dealloc(struct varwatch_watch *watch)
 	if (extra) {
 		if (extra->thread)
 			put_task_struct(extra->thread);
+		varwatch_launch_put(extra->launch);
+		kfree(extra->anchors);
+		kfree(extra->paths[0]);
+		kfree(extra->paths[1]);
 		kvfree(extra->ring);
 		kfree(extra);
 	}
+	varwatch_unreserve(!watch->charged, watch->extra_kb + WATCH_BYTES / SZ_1K);
 	kfree(watch);
+}
+
+static bool needs_extra(const struct varwatch_attr *attr)
+{
+	return varwatch_cond_needs_terms(attr) || attr->history || attr->tid || attr->anchor ||
+	       attr->anchor2 || attr->nr_pointers || (attr->flags & VARWATCH_F_EXACT);
+}
+
+/* On an error, watch_dealloc() undoes what this has done. */
+static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr *attr)
+{
+	size_t window = varwatch_op_is_rate(attr->op) ? VARWATCH_BUCKETS + 1 : 0;
+	const s64 *offsets[] = { attr->offsets, attr->offsets2 };
+	const u8 nr_pointers[] = { attr->nr_pointers, attr->nr_pointers2 };
+	struct varwatch_extra *extra;
+	int i;
+
+	extra = kzalloc(struct_size(extra, window, window), VARWATCH_GFP);
+	if (!extra)
+		return -ENOMEM;
+
+	extra->watch = watch;
+	extra->offset2 = offset_in_page(attr->addr2);
+	extra->read_at = ktime_get_ns();
+	varwatch_cond_init(&watch->cond, attr, &extra->terms, extra->window);
+
+	for (i = 0; i < ARRAY_SIZE(extra->paths); i++) {
+		if (!nr_pointers[i])
+			continue;
+		extra->paths[i] = varwatch_path_alloc(watch, offsets[i], nr_pointers[i],
+						      pointer_type(attr));
+		if (!extra->paths[i])
+			return -ENOMEM;
+	}
+	return attr->history ? varwatch_history_alloc(extra, attr->history) : 0;
 }
 
 static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr)
 {
-	size_t window = varwatch_op_is_rate(attr->op) ? VARWATCH_BUCKETS + 1 : 0;
+	unsigned int kb = extra_kb(attr->history, attr->nr_pointers + attr->nr_pointers2);
 	size_t name_size = strlen(attr->name) + 1;
+	bool privileged = varwatch_privileged();
 	struct varwatch_watch *watch;
-	struct varwatch_extra *extra;
 
-	watch = kzalloc(struct_size(watch, name, name_size), GFP_KERNEL_ACCOUNT);
-	if (!watch)
+	if (varwatch_reserve(privileged, kb + WATCH_BYTES / SZ_1K))
 		return NULL;
+	watch = kzalloc(struct_size(watch, name, name_size), VARWATCH_GFP);
+	if (!watch) {
+		varwatch_unreserve(privileged, kb + WATCH_BYTES / SZ_1K);
+		return NULL;
+	}
 
 	memcpy(watch->name, attr->name, name_size);
 	watch->offset = offset_in_page(attr->addr);
@@ -90,51 +172,60 @@ static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr)
 		watch->holdoff = attr->holdoff_ns ?: DEFAULT_HOLDOFF_NS;
 	watch->flags = attr->flags;
 	watch->signal = attr->signal;
-	watch->charged = !varwatch_privileged();
+	watch->charged = !privileged;
+	watch->extra_kb = kb;
 
-	if (!varwatch_cond_needs_terms(attr) && !attr->history && !attr->tid &&
-	    !(attr->flags & VARWATCH_F_EXACT)) {
+	if (!needs_extra(attr)) {
 		varwatch_cond_init(&watch->cond, attr, NULL, NULL);
-		return watch;
+	} else if (extra_alloc(watch, attr)) {
+		watch_dealloc(watch);
+		return NULL;
 	}
-
-	extra = kzalloc(struct_size(extra, window, window), GFP_KERNEL_ACCOUNT);
-	if (extra) {
-		extra->watch = watch;
-		extra->offset2 = offset_in_page(attr->addr2);
-		varwatch_cond_init(&watch->cond, attr, &extra->terms, extra->window);
-		if (!attr->history || !varwatch_history_alloc(extra, attr->history))
-			return watch;
-	}
-	watch_dealloc(watch);
-	return NULL;
+	return watch;
 }
 
+/* The users' watches do not count against the privileged ones, nor the other way round. */
 static int charge(struct varwatch_watch *watch, struct varwatch_account *account)
 {
-	if (nr_watches >= READ_ONCE(varwatch_sysctls.max_watches))
+	if (nr_watches[watch->charged] >= READ_ONCE(varwatch_sysctls.max_watches))
 		return -ENOSPC;
 
 	if (watch->charged) {
 		if (varwatch_charge(account, VARWATCH_USE_WATCHES, 1))
 			return -EDQUOT;
-		if (varwatch_charge(account, VARWATCH_USE_KB, history_kb(watch))) {
+		if (varwatch_charge(account, VARWATCH_USE_KB, watch->extra_kb)) {
 			varwatch_uncharge(account, VARWATCH_USE_WATCHES, 1);
 			return -EDQUOT;
 		}
 	}
-	nr_watches++;
+	nr_watches[watch->charged]++;
 	return 0;
+}
+
+static void put_anchor(struct varwatch_anchor *anchor)
+{
+	varwatch_page_put(anchor->page, NULL);
+}
+
+static void put_extra_pages(struct varwatch_extra *extra)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
+		if (extra->paths[i])
+			varwatch_path_release(extra->paths[i]);
+	if (extra->page2)
+		varwatch_page_put(extra->page2, NULL);
+	for_each_anchor(extra->watch, put_anchor);
 }
 
 /* Frees a watch that is no longer sampled, and has no news. Under varwatch_mutex. */
 void varwatch_watch_free(struct varwatch_watch *watch)
 {
 	struct varwatch_account *account = watch->link->session->account;
-	struct varwatch_extra *extra = varwatch_extra(watch);
 
-	if (extra && extra->page2)
-		varwatch_page_put(extra->page2, NULL);
+	if (varwatch_extra(watch))
+		put_extra_pages(varwatch_extra(watch));
 	if (watch->page) {
 		struct varwatch_space *space = watch->page->space;
 
@@ -142,10 +233,10 @@ void varwatch_watch_free(struct varwatch_watch *watch)
 		varwatch_space_put(space);
 	}
 
-	nr_watches--;
+	nr_watches[watch->charged]--;
 	if (watch->charged) {
 		varwatch_uncharge(account, VARWATCH_USE_WATCHES, 1);
-		varwatch_uncharge(account, VARWATCH_USE_KB, history_kb(watch));
+		varwatch_uncharge(account, VARWATCH_USE_KB, watch->extra_kb);
 	}
 	varwatch_link_put(watch->link);
 	watch_dealloc(watch);
@@ -170,38 +261,100 @@ static void prime(struct varwatch_watch *watch)
 	raw_spin_unlock_irq(&varwatch_lock);
 }
 
-/* On an error, varwatch_watch_free() undoes what this has done. */
-static int start(struct varwatch_watch *watch, const struct varwatch_attr *attr)
+static int get_anchors(struct varwatch_watch *watch, const struct varwatch_attr *attr)
 {
-	struct varwatch_session *session = watch->link->session;
+	const u64 addrs[VARWATCH_NR_ANCHORS] = { attr->anchor, attr->anchor2 };
+	struct varwatch_anchor *anchors;
+	int i;
+
+	anchors = kcalloc(VARWATCH_NR_ANCHORS, sizeof(*anchors), VARWATCH_GFP);
+	if (!anchors)
+		return -ENOMEM;
+
+	varwatch_extra(watch)->anchors = anchors;
+	for (i = 0; i < VARWATCH_NR_ANCHORS; i++) {
+		if (!addrs[i])
+			continue;
+		anchors[i].watch = watch;
+		anchors[i].page = varwatch_page_get(watch->page->space, addrs[i], NULL);
+		if (!anchors[i].page)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* @task is the thread that @attr->pid led to. */
+static int prepare_extra(struct varwatch_watch *watch, const struct varwatch_attr *attr,
+			 struct task_struct *task)
+{
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	int err;
+	struct varwatch_space *space = watch->page->space;
+	int i;
 
 	if (varwatch_cond_is_pair(&watch->cond)) {
-		extra->page2 = varwatch_page_get(watch->page->space, attr->addr2, NULL);
+		extra->page2 = varwatch_page_get(space, attr->addr2, NULL);
 		if (!extra->page2)
 			return -ENOMEM;
 	}
+	if ((attr->anchor || attr->anchor2) && get_anchors(watch, attr))
+		return -ENOMEM;
+	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
+		if (extra->paths[i])
+			varwatch_path_resolve(extra->paths[i]);
+
 	if (attr->tid && bind_to_thread(watch, attr->tid))
 		return -ESRCH;
+	if (attr->duration_ns && !varwatch_op_is_rate(attr->op))
+		return varwatch_launch_wait(watch, extra->thread ?: task);
+	return 0;
+}
+
+static int arm(struct varwatch_watch *watch)
+{
+	bool exact = watch->flags & VARWATCH_F_EXACT;
+	int err = exact ? varwatch_exact_add(watch) : 0;
+
+	if (err)
+		return err;
+	err = varwatch_sampler_add(watch, granted_interval(watch));
+	if (err && exact)
+		varwatch_exact_remove(watch);
+	return err;
+}
+
+static void disarm(struct varwatch_watch *watch)
+{
+	if (watch->flags & VARWATCH_F_EXACT)
+		varwatch_exact_remove(watch);
+	varwatch_sampler_remove(watch);
+}
+
+/* On an error, varwatch_watch_free() undoes what this has done. */
+static int start(struct varwatch_watch *watch, const struct varwatch_attr *attr,
+		 struct task_struct *task)
+{
+	struct varwatch_session *session = watch->link->session;
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	int err = extra ? prepare_extra(watch, attr, task) : 0;
+
+	if (err)
+		return err;
 	if (session->last_id == INT_MAX)
 		return -ENOSPC;
 
 	watch->id = session->last_id + 1;
-	err = xa_insert(&session->watches, watch->id, watch, GFP_KERNEL_ACCOUNT);
+	err = xa_insert(&session->watches, watch->id, watch, VARWATCH_GFP);
 	if (err)
 		return err;
 
 	prime(watch);
-	if (attr->flags & VARWATCH_F_EXACT)
-		err = varwatch_exact_add(watch);
-	else
-		err = varwatch_sampler_add(watch, granted_interval(watch));
+	err = arm(watch);
 	if (err) {
 		xa_erase(&session->watches, watch->id);
 		return err;
 	}
 
+	for_each_anchor(watch, varwatch_anchor_add);
 	if (attr->tid)
 		hash_add(thread_watches, &extra->thread_node, (unsigned long)extra->thread);
 	watch->link->nr_watches++;
@@ -210,7 +363,7 @@ static int start(struct varwatch_watch *watch, const struct varwatch_attr *attr)
 
 /* Takes over @watch and @space, whatever happens. Under varwatch_mutex. */
 static int install(struct varwatch_watch *watch, struct varwatch_space *space,
-		   const struct varwatch_attr *attr)
+		   const struct varwatch_attr *attr, struct task_struct *task)
 {
 	struct varwatch_link *link = watch->link;
 	int ret = IS_ERR(link) ? PTR_ERR(link) : charge(watch, link->session->account);
@@ -224,7 +377,7 @@ static int install(struct varwatch_watch *watch, struct varwatch_space *space,
 	}
 
 	if (varwatch_page_get(space, attr->addr, watch)) {
-		ret = start(watch, attr);
+		ret = start(watch, attr, task);
 	} else {
 		varwatch_space_put(space);
 		ret = -ENOMEM;
@@ -263,14 +416,20 @@ int varwatch_watch_add(struct varwatch_session *session, struct varwatch_attr *a
 	if (attr->signal)
 		ret = group_send_sig_info(0, SEND_SIG_NOINFO, task, PIDTYPE_TGID) ? -EPERM : 0;
 	if (!ret)
-		ret = prepare_variable(mm, &attr->addr, attr->type);
+		ret = prepare_variable(mm, &attr->addr,
+				       attr->nr_pointers ? pointer_type(attr) : attr->type);
 	if (!ret && attr->type2)
-		ret = prepare_variable(mm, &attr->addr2, attr->type2);
+		ret = prepare_variable(mm, &attr->addr2,
+				       attr->nr_pointers2 ? pointer_type(attr) : attr->type2);
+	if (!ret && attr->anchor)
+		ret = prepare_variable(mm, &attr->anchor, VARWATCH_U8);
+	if (!ret && attr->anchor2)
+		ret = prepare_variable(mm, &attr->anchor2, VARWATCH_U8);
 	if (ret)
 		goto out;
 
 	watch = watch_alloc(attr);
-	space = watch ? varwatch_space_get(mm) : ERR_PTR(-ENOMEM);
+	space = watch ? varwatch_space_get(mm, session->privileged) : ERR_PTR(-ENOMEM);
 	if (IS_ERR(space)) {
 		if (watch)
 			watch_dealloc(watch);
@@ -280,12 +439,13 @@ int varwatch_watch_add(struct varwatch_session *session, struct varwatch_attr *a
 
 	varwatch_enter();
 	watch->link = varwatch_link_get(session, task, mm);
-	ret = install(watch, space, attr);
+	ret = install(watch, space, attr, task);
 	varwatch_leave();
 out:
 	mmput(mm);
 	put_task_struct(task);
-	return ret;
+	/* The freezer or a debugger got in the way, and nothing has been changed. */
+	return ret == -EINTR ? -ERESTARTNOINTR : ret;
 }
 
 /* A trigger that the watch has latched is still delivered. Under varwatch_mutex. */
@@ -295,10 +455,8 @@ void varwatch_watch_remove(struct varwatch_watch *watch)
 	struct varwatch_extra *extra = varwatch_extra(watch);
 	bool has_news;
 
-	if (watch->flags & VARWATCH_F_EXACT)
-		varwatch_exact_remove(watch);
-	else
-		varwatch_sampler_remove(watch);
+	for_each_anchor(watch, varwatch_anchor_del);
+	disarm(watch);
 
 	if (extra && extra->thread)
 		hash_del(&extra->thread_node);
@@ -314,7 +472,7 @@ void varwatch_watch_remove(struct varwatch_watch *watch)
 		varwatch_watch_free(watch);
 }
 
-/* Those of @link, or with NULL all of them */
+/* Those of @link; or with NULL all of them, dropping varwatch_mutex now and then */
 void varwatch_watch_remove_all(struct varwatch_session *session, struct varwatch_link *link)
 {
 	struct varwatch_watch *watch;
@@ -323,7 +481,10 @@ void varwatch_watch_remove_all(struct varwatch_session *session, struct varwatch
 	xa_for_each(&session->watches, id, watch) {
 		if (!link || watch->link == link)
 			varwatch_watch_remove(watch);
-		cond_resched();
+		if (link)
+			cond_resched();
+		else
+			varwatch_yield();
 	}
 }
 
@@ -355,6 +516,19 @@ void varwatch_watch_thread_exit(void)
 		varwatch_watch_end(watch, VARWATCH_END_THREAD_EXIT);
 }
 
+static u8 describe_path(const struct varwatch_path *path, struct varwatch_attr *attr, s64 *offsets)
+{
+	int i;
+
+	if (!path)
+		return 0;
+
+	attr->pointer_size = varwatch_type_size(path->pointer_type);
+	for (i = 0; i < path->nr_steps; i++)
+		offsets[i] = path->steps[i].offset;
+	return path->nr_steps;
+}
+
 /* Fills a zeroed @attr with what was asked for, defaults spelt out. */
 void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr *attr)
 {
@@ -377,6 +551,12 @@ void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr 
 		attr->tid = task_pid_nr_ns(extra->thread, ns);
 	if (extra->page2)
 		attr->addr2 = extra->page2->addr + extra->offset2;
+	if (extra->anchors && extra->anchors[0].page)
+		attr->anchor = extra->anchors[0].page->addr;
+	if (extra->anchors && extra->anchors[1].page)
+		attr->anchor2 = extra->anchors[1].page->addr;
+	attr->nr_pointers = describe_path(extra->paths[0], attr, attr->offsets);
+	attr->nr_pointers2 = describe_path(extra->paths[1], attr, attr->offsets2);
 }
 
 void varwatch_watch_status(struct varwatch_watch *watch, struct varwatch_status *status)

@@ -64,8 +64,8 @@ DEFINE_UNPACK(system, struct varwatch_system, VARWATCH_SYSTEM_SIZE_VER0, SYSTEM_
 #define ATTR_FIELDS(N, A) \
 	A(name) N(addr) N(threshold) N(interval_ns) N(holdoff_ns) N(flags) N(pid) N(type) \
 	N(op) N(bit_offset) N(bit_width) N(type2) N(bit_offset2) N(bit_width2) N(signal) \
-	N(history) N(tid) N(addr2) N(upper) N(mask) N(duration_ns) N(anchor) N(nr_pointers) \
-	N(nr_pointers2) N(pointer_size) A(reserved) A(offsets) A(offsets2)
+	N(history) N(tid) N(addr2) N(upper) N(mask) N(duration_ns) N(anchor) N(anchor2) \
+	N(nr_pointers) N(nr_pointers2) N(pointer_size) A(reserved) A(offsets) A(offsets2)
 DEFINE_UNPACK(attr, struct varwatch_attr, VARWATCH_ATTR_SIZE_VER0, ATTR_FIELDS)
 
 #define HIT_FIELDS(N, A) \

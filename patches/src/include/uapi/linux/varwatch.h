@@ -136,6 +136,7 @@
  *	the time of VARWATCH_UNCHANGED; the window of a rate
  * @anchor: if not 0, the watch ends when this address is unmapped. Give one in
  *	the library that the variable belongs to.
+ * @anchor2: a second such address, for a second library
  * @nr_pointers: how many pointers lead from @addr to the variable
  * @nr_pointers2: likewise, from @addr2
  * @pointer_size: 4 or 8 bytes; default that of the caller's own pointers
@@ -170,6 +171,7 @@ struct varwatch_attr {
 	__aligned_u64 mask;
 	__aligned_u64 duration_ns;
 	__aligned_u64 anchor;
+	__aligned_u64 anchor2;
 	__u8 nr_pointers;
 	__u8 nr_pointers2;
 	__u8 pointer_size;
