@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <varwatch.h>
@@ -130,18 +131,117 @@ static void a_trigger_carries_its_history(void)
 {
 	static int level = 9;
 	struct varwatch_attr attr = VARWATCH_IF(level, VARWATCH_EQ, 9);
-	const struct varwatch_sample *samples;
 	const struct varwatch_section *hit;
-	size_t size;
+	struct varwatch_sample samples[3];
 
 	attr.history = 2;
 	attr.duration_ns = 20 * MSEC;
 	if (!EXPECT(fires_with(attr) == 9))
 		return;
 	hit = varwatch_find_section(record, VARWATCH_SECTION_HIT, NULL, 0);
-	samples = (const struct varwatch_sample *)varwatch_section_tail(hit, &size);
-	EXPECT(size == 2 * sizeof(*samples));
+	for (size_t i = 0; i < 3; i++)
+		EXPECT(varwatch_section_sample(hit, i, &samples[i]) == (i < 2));
 	EXPECT(samples[0].value == 9 && samples[0].time_ns < samples[1].time_ns);
+}
+
+/* The section is as a later kernel might write it. */
+static void samples_that_have_grown_are_read_by_their_stride(void)
+{
+	struct {
+		struct varwatch_section section;
+		struct varwatch_hit hit;
+		struct {
+			struct varwatch_sample known;
+			uint64_t added;
+		} history[2];
+	} later;
+	struct varwatch_sample sample;
+
+	memset(&later, 0xff, sizeof(later));
+	later.section.type = VARWATCH_SECTION_HIT;
+	later.section.size = sizeof(later);
+	later.section.struct_size = sizeof(later.hit);
+	later.hit.sample_size = sizeof(later.history[0]);
+	later.history[1].known.value = 7;
+	EXPECT(varwatch_section_sample(&later.section, 1, &sample) && sample.value == 7);
+	EXPECT(!varwatch_section_sample(&later.section, 2, &sample));
+}
+
+static void a_pointer_is_followed_to_its_new_object(void)
+{
+	static struct connection {
+		int fd, backlog;
+	} first, second = { 3, 81 }, *volatile conn = &first;
+	struct varwatch_attr attr = VARWATCH_IF(conn->backlog, VARWATCH_GT, 50);
+	struct varwatch_hit hit;
+
+	attr.addr = (uintptr_t)&conn;
+	attr.nr_pointers = 1;
+	attr.offsets[0] = offsetof(struct connection, backlog);
+	reopen(NULL);
+	if (!EXPECT(add(attr) > 0))
+		return;
+	conn = &second;
+	if (EXPECT(await_record(VARWATCH_RECORD_TRIGGER) &&
+		   varwatch_find_section(record, VARWATCH_SECTION_HIT, &hit, sizeof(hit))))
+		EXPECT(hit.value == 81 && hit.addr == (uintptr_t)&second.backlog);
+}
+
+/* Calls with @size bytes of @arg that end where the memory does, so that any more would fault. */
+static int call_with_size(int operation, void *arg, size_t size)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+	char *pages = (char *)mmap(NULL, 2 * page, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *copy = pages + page - size;
+	int result;
+
+	mprotect(pages + page, page, PROT_NONE);
+	memcpy(copy, arg, size);
+	result = varwatch_call(session, operation, (uintptr_t)copy, size);
+	memcpy(arg, copy, size);
+	munmap(pages, 2 * page);
+	return result;
+}
+
+static void the_structs_of_an_older_program_are_not_overrun(void)
+{
+	static int variable;
+	struct varwatch_attr attr = VARWATCH_IF(variable, VARWATCH_GT, 0);
+	struct varwatch_totals totals;
+
+	reopen(NULL);
+	EXPECT(call_with_size(VARWATCH_ADD, &attr, VARWATCH_ATTR_SIZE_VER0) > 0);
+	attr.op = VARWATCH_UNCHANGED;
+	EXPECT(call_with_size(VARWATCH_ADD, &attr, VARWATCH_ATTR_SIZE_VER0) == -EINVAL);
+	EXPECT(strstr(varwatch_error(), "needs a time"));
+	memset(&totals, 0, sizeof(totals));
+	EXPECT(!call_with_size(VARWATCH_TOTALS, &totals, VARWATCH_TOTALS_SIZE_VER0));
+	EXPECT(totals.watches == 1);
+}
+
+static void a_newer_program_works_until_it_uses_a_new_field(void)
+{
+	static int variable;
+	struct {
+		struct varwatch_attr known;
+		uint64_t added;
+	} later = { VARWATCH_IF(variable, VARWATCH_GT, 0), 0 };
+	struct varwatch_status status;
+	struct varwatch_sample sample;
+	int id;
+
+	reopen(NULL);
+	id = call_with_size(VARWATCH_ADD, &later, sizeof(later));
+	EXPECT(id > 0);
+	later.added = 1;
+	EXPECT(call_with_size(VARWATCH_ADD, &later, sizeof(later)) == -E2BIG);
+	EXPECT(strstr(varwatch_error(), "too old"));
+
+	/* Nor do the helpers set a field that the first kernel would refuse. */
+	for (size_t i = VARWATCH_ATTR_SIZE_VER0; i < sizeof(later.known); i++)
+		EXPECT(!((char *)&later.known)[i]);
+	EXPECT(!varwatch_get_status(session, id, &status, &sample, 1) && !status.sample_size);
 }
 
 static bool refused(struct varwatch_attr attr, int error, const char *cause)
@@ -175,6 +275,12 @@ static void each_mistake_has_its_errno_and_its_message(void)
 	bad = good;
 	bad.history = VARWATCH_MAX_HISTORY + 1;
 	EXPECT(refused(bad, ERANGE, "4096"));
+	bad = good;
+	bad.nr_pointers = VARWATCH_MAX_POINTERS + 1;
+	EXPECT(refused(bad, EINVAL, "too many pointers"));
+	bad.nr_pointers = 1;
+	bad.pointer_size = 2;
+	EXPECT(refused(bad, EINVAL, "bad pointer_size"));
 	EXPECT(varwatch_snapshot(NULL, 0) == -EBADF && strstr(varwatch_error(), "session"));
 	EXPECT(!varwatch_get_totals(session, &totals) && totals.watches == 1);
 }
@@ -255,6 +361,10 @@ int main(void)
 	RUN(each_kind_of_comparison_fires_with_its_value);
 	RUN(a_change_and_a_rate_fire_once_the_variable_moves);
 	RUN(a_trigger_carries_its_history);
+	RUN(samples_that_have_grown_are_read_by_their_stride);
+	RUN(a_pointer_is_followed_to_its_new_object);
+	RUN(the_structs_of_an_older_program_are_not_overrun);
+	RUN(a_newer_program_works_until_it_uses_a_new_field);
 	RUN(each_mistake_has_its_errno_and_its_message);
 	RUN(a_record_larger_than_the_first_buffer_arrives_whole);
 	RUN(a_held_thread_runs_when_it_is_released);
