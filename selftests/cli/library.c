@@ -187,6 +187,23 @@ static void a_pointer_is_followed_to_its_new_object(void)
 		EXPECT(hit.value == 81 && hit.addr == (uintptr_t)&second.backlog);
 }
 
+static void a_watch_ends_with_its_anchor(void)
+{
+	static int variable;
+	struct varwatch_attr attr = VARWATCH_IF(variable, VARWATCH_GT, 0);
+	void *library = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct varwatch_state state;
+
+	attr.anchor = (uintptr_t)library;
+	reopen(NULL);
+	if (!EXPECT(add(attr) > 0))
+		return;
+	munmap(library, 1);
+	EXPECT(await_record(VARWATCH_RECORD_WATCH_STATE) &&
+	       varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) &&
+	       state.reason == VARWATCH_END_UNMAPPED);
+}
+
 /* Calls with @size bytes of @arg that end where the memory does, so that any more would fault. */
 static int call_with_size(int operation, void *arg, size_t size)
 {
@@ -363,6 +380,7 @@ int main(void)
 	RUN(a_trigger_carries_its_history);
 	RUN(samples_that_have_grown_are_read_by_their_stride);
 	RUN(a_pointer_is_followed_to_its_new_object);
+	RUN(a_watch_ends_with_its_anchor);
 	RUN(the_structs_of_an_older_program_are_not_overrun);
 	RUN(a_newer_program_works_until_it_uses_a_new_field);
 	RUN(each_mistake_has_its_errno_and_its_message);

@@ -83,7 +83,7 @@ static const char *watch_cause(int error, const void *from, size_t size)
 	if (error == EINVAL)
 		return invalid_watch(&attr);
 	if (error == ENOMEM && attr.history)
-		return "the history would take more than half of the available memory; shorten it";
+		return "the histories would take over half of the available memory; shorten them";
 	if (error == EDOM && (attr.nr_pointers || attr.nr_pointers2))
 		return "the address is misaligned; a pointer must be aligned to its own size";
 	if (error == EPERM && attr.flags & (VARWATCH_F_LOG | VARWATCH_F_STOP_TRACE))
