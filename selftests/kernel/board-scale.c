@@ -105,21 +105,37 @@ TEST(at_2_us_4096_watches_leave_the_machine_usable_and_show_their_real_interval)
 	CHECK_GE(row.overruns, 1);
 }
 
-static uint64_t samples_within_budget(int percent)
+#define GAPS	21
+
+static int compare_gaps(const void *a, const void *b)
 {
-	uint64_t since, before;
+	uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+
+	return (first > second) - (first < second);
+}
+
+/* The median time between samples, which the stalls of a busy host do not move. */
+static uint64_t gap_within_budget(int id, int percent)
+{
+	struct varwatch_sample samples[GAPS + 1];
+	struct varwatch_status status = { .history = ADDR(samples), .nr_history = GAPS + 1 };
+	uint64_t gaps[GAPS];
 
 	OK(write_text(SYSCTL("cpu_budget_percent"), format("%d", percent)));
-	await_samples(s, 1, 1);
-	before = counts_of(s, 1).samples;
-	since = now();
-	usleep(2000000);
-	return (counts_of(s, 1).samples - before + 1) * 100 * SEC / (now() - since);
+	await_samples(s, id, GAPS + 1);
+	OK(try_status(s, id, &status));
+	CHECK_EQ(status.nr_history, GAPS + 1);
+	for (int i = 0; i < GAPS; i++)
+		gaps[i] = samples[i + 1].time_ns - samples[i].time_ns;
+	qsort(gaps, GAPS, sizeof(*gaps), compare_gaps);
+	return gaps[GAPS / 2];
 }
 
 TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
 {
 	struct timespec resolution;
+	uint64_t short_gap;
+	int id;
 
 	for (int cpu = 1; cpu < nr_cpus(); cpu++) {
 		char *online = format("/sys/devices/system/cpu/cpu%d/online", cpu);
@@ -141,19 +157,28 @@ TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
 
 	/* Without high-resolution timers, the tick sets the pace before the budget does. */
 	OK(clock_getres(CLOCK_MONOTONIC, &resolution));
-	if (resolution.tv_nsec == 1)
-		WAIT_FOR(samples_within_budget(50) > 3 * samples_within_budget(1));
+	if (resolution.tv_nsec != 1)
+		return;
+	id = add(s, WATCH(*values, LT, 0, .interval_ns = 2 * USEC, .history = GAPS + 1));
+	short_gap = gap_within_budget(id, 50);
+	CHECK_GE(gap_within_budget(id, 1), 5 * short_gap);
 }
 
 #ifdef __x86_64__
 /* Not a barrier: if one of the crowd came last, it would have to wake the rest from within it. */
-static volatile int go;
+static volatile int go, arrived;
 
 static void *join_the_crowd(void *unused)
 {
+	__sync_add_and_fetch(&arrived, 1);
 	while (!go)
 		syscall(SYS_futex, &go, FUTEX_WAIT_PRIVATE, 0, NULL);
 	spin();
+}
+
+static int count_runnable_tasks(void)
+{
+	return number_after(read_text("/proc/stat"), "procs_running");
 }
 
 TEST(with_5000_runnable_threads_the_report_says_how_many_it_left_out)
@@ -168,18 +193,21 @@ TEST(with_5000_runnable_threads_the_report_says_how_many_it_left_out)
 	add(s, WATCH(*values, GT, 0, .interval_ns = SEC));
 	/* A small kernel starts with 4,096. */
 	tune("/proc/sys/kernel/pid_max", "32768");
+	/* A thread that waits for a page is not runnable. */
+	OK(mlockall(MCL_CURRENT));
 	OK(setpriority(PRIO_PROCESS, 0, 19));
 	for (int i = 0; i < 5000; i++)
 		start_thread_sized(32 * KB, join_the_crowd, NULL);
 	set_fifo(10);
+	WAIT_FOR(arrived == 5000);
 	go = 1;
 	OK(syscall(SYS_futex, &go, FUTEX_WAKE_PRIVATE, INT_MAX));
+	WAIT_FOR(count_runnable_tasks() > 5000);
 
-	do {
-		add(s, WATCH(*values, EQ, 0, .flags = VARWATCH_F_ONESHOT));
-		record = skip_to(s, VARWATCH_RECORD_TRIGGER);
-		system = GET(record, SYSTEM);
-	} while (system->running < 5000);
+	add(s, WATCH(*values, EQ, 0));
+	record = skip_to(s, VARWATCH_RECORD_TRIGGER);
+	system = GET(record, SYSTEM);
+	CHECK_GE(system->running, 5000);
 	CHECK_GE(system->omitted_tasks, 1);
 	CHECK_BETWEEN(system->omitted_tasks + count_sections(record, VARWATCH_SECTION_TASK),
 		      5001, 5050);

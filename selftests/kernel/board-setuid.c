@@ -2,13 +2,15 @@
 /* No right that a user has to a process reaches a privileged program that it execs. */
 #include <endian.h>
 #include <linux/capability.h>
+#include <sys/ptrace.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include "depth.h"
 
-#define RACES 30
+/* How often a race must be seen to happen */
+#define RACES 10
 
 static volatile int32_t depth;
 static volatile int32_t *stage;
@@ -130,78 +132,171 @@ TEST(a_secure_exec_revokes_even_if_the_credentials_look_the_same)
 	check_exec_revokes();
 }
 
-static void *keep_subscribing(void *unused)
-{
-	for (;;) {
-		try_follow(s, 0, VARWATCH_FOLLOW_THREADS, 0);
-		*stage = 1;
-	}
-	return NULL;
-}
-
-static void subscribe_amid_exec(void)
-{
-	*stage = 0;
-	start_thread(keep_subscribing, NULL);
-	start_thread(keep_subscribing, NULL);
-	exec_setuid();
-}
-
-/* The other threads of a process run on for a while after its exec has begun. */
-TEST(a_subscription_that_another_thread_makes_during_the_exec_is_revoked)
+/* The subscription must have ended before it could tell of the new program. */
+static void check_revoked_in_time(void)
 {
 	const struct varwatch_thread *thread;
 	struct varwatch_record *record;
+	const struct varwatch_state *state = NULL;
 
+	while ((record = poll_record(s, 0))) {
+		thread = FIND(record, THREAD);
+		CHECK(!thread || !(thread->flags & VARWATCH_THREAD_EXEC));
+		state = FIND(record, STATE);
+	}
+	CHECK(state);
+	CHECK_EQ(state->reason, VARWATCH_END_REVOKED);
+}
+
+static void exec_beside_a_thread(void)
+{
+	stage[1] = start_named("bystander", idle);
+	exec_setuid();
+}
+
+/* An exec waits for the other threads to go, and a traced one stays until its tracer reaps it. */
+TEST(a_subscription_that_is_made_during_the_exec_is_revoked)
+{
 	stage = map_shared(PAGE);
 	make_setuid_program();
 	become(test_user(0));
 	s = open_session();
-	allow_time(deadline());
-	for (int i = 0; i < RACES; i++) {
-		run_child(subscribe_amid_exec);
-		while ((record = poll_record(s, 0))) {
-			thread = FIND(record, THREAD);
-			CHECK(!thread || !(thread->flags & VARWATCH_THREAD_EXEC));
-		}
-	}
+	victim = spawn(exec_beside_a_thread);
+	WAIT_FOR(stage[1]);
+	OK(ptrace(PTRACE_SEIZE, stage[1], NULL, NULL));
+	*stage = 1;
+	WAIT_FOR(task_state(stage[1]) == 'Z');
+	OK(try_follow(s, victim, VARWATCH_FOLLOW_THREADS, 0));
+	wait_status(stage[1]);
+	reap(victim);
+	check_revoked_in_time();
 }
 
-static void ask_until_refused(void)
+/* This takes a kernel that preempts, if only voluntarily, as those of the x86 guests do. */
+#ifdef __x86_64__
+static struct session *lookout;
+
+/* The record of the stack that is about to go shows that the exec has begun. */
+static void subscribe_once_exec_has_begun(void)
+{
+	set_fifo(1);
+	stage[2] = 1;
+	EXPECT(lookout, STACK);
+	if (!try_follow(s, 0, VARWATCH_FOLLOW_THREADS, 0))
+		stage[1] = 1;
+	idle();
+}
+
+static void subscribe_amid_exec(void)
+{
+	start_named("subscriber", subscribe_once_exec_has_begun);
+	WAIT_FOR(stage[2]);
+	become(test_user(0));
+	OK(try_follow(lookout, 0, VARWATCH_FOLLOW_STACKS, 0));
+	exec_setuid();
+}
+
+/* The other threads of a process run on for a moment after its exec has begun. */
+TEST(a_subscription_that_another_thread_makes_during_the_exec_is_revoked)
+{
+	uint64_t end = now() + deadline();
+
+	stage = map_shared(PAGE);
+	*stage = 1;
+	make_setuid_program();
+	pin_to(0);
+	for (int races = 0; races < RACES; races += stage[1]) {
+		CHECK(now() < end);
+		stage[1] = 0;
+		stage[2] = 0;
+		s = open_session();
+		lookout = open_session();
+		run_child(subscribe_amid_exec);
+		if (stage[1])
+			check_revoked_in_time();
+		close_session(s);
+		close_session(lookout);
+	}
+}
+#endif
+
+/* In memory that the two sides of a race share */
+static volatile struct {
+	struct varwatch_stack stack;
+	bool exec_begun;
+	bool overtaken;
+} *query;
+static int exec_pipe[2];
+
+/*
+ * The victim spoils the argument before its exec. So a query that is refused for want of the
+ * right, and not for its argument, was in the kernel when the exec began.
+ */
+static void ask_until_exec(void)
 {
 	uint64_t top = stack_of(victim).top;
-	struct varwatch_stack stack;
 
 	*stage = 1;
-	while (!try_stack_info(victim, &stack))
-		CHECK_EQ(stack.top, top);
-	CHECK(errno == EPERM || errno == ESRCH);
+	for (;;) {
+		query->stack.tid = victim;
+		if (query->exec_begun)
+			return;
+		if (try_struct(VARWATCH_STACK_INFO, &query->stack, NULL))
+			break;
+		CHECK_EQ(query->stack.top, top);
+	}
+	CHECK(errno == EPERM || errno == EINVAL);
+	query->overtaken = errno == EPERM;
 }
 
 static void exec_at_real_time_priority(void)
 {
-	set_fifo(1);
+	set_fifo(2);
 	become(test_user(0));
 	/* A longer environment puts the new stack's top elsewhere, randomised or not. */
 	OK(setenv("PADDING", format("%*s", 5000, ""), 1));
 	*stage = 0;
 	WAIT_FOR(*stage);
-	usleep(10000);
+	usleep(1000 + random_below(1000));
+	query->stack.reserved = 1;
+	query->exec_begun = true;
+	OK(write(exec_pipe[1], "", 1));
 	exec_role(setuid_program, "sleeper");
+}
+
+/* An exec sleeps for its files, and the query must not get the CPU back then. */
+static void occupy_cpu_during_exec(uint64_t old_top)
+{
+	char byte;
+
+	set_fifo(1);
+	OK(read(exec_pipe[0], &byte, 1));
+	while (stack_of(victim).top == old_top)
+		;
+	CHECK_EQ(pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param) {}), 0);
 }
 
 /* A whole exec fits between two steps of a caller that has lost its CPU. */
 TEST(a_query_that_the_exec_overtakes_does_not_tell_where_the_new_stack_is)
 {
+	uint64_t end = now() + deadline();
+
 	stage = map_shared(PAGE);
+	query = map_shared(PAGE);
 	make_setuid_program();
 	pin_to(0);
-	allow_time(deadline());
-	for (int i = 0; i < RACES; i++) {
+	OK(pipe(exec_pipe));
+	for (int races = 0; races < RACES; races += query->overtaken) {
+		pid_t asker;
+
+		CHECK(now() < end);
+		memset((void *)query, 0, sizeof(*query));
 		*stage = -1;
 		victim = spawn(exec_at_real_time_priority);
 		WAIT_FOR(!*stage);
-		reap(spawn_as(0, ask_until_refused));
+		asker = spawn_as(0, ask_until_exec);
+		occupy_cpu_during_exec(stack_of(0).top);
+		reap(asker);
 		kill_child(victim);
 	}
 }
