@@ -347,6 +347,134 @@ TEST(measuring_does_not_touch_the_stack)
 	CHECK_LE(seen.resident_bytes, DEEP + 4 * PAGE);
 }
 
+/* Each splits the mapping, if it is applied to a part of it. */
+static long change(int how, void *start, size_t size)
+{
+	switch (how) {
+	case 0:
+		return mlock(start, size);
+	case 1:
+		return madvise(start, size, MADV_DONTDUMP);
+	default:
+		return mprotect(start, size, how == 2 ? PROT_READ : PROT_NONE);
+	}
+}
+
+#define NR_CHANGES	4
+
+static void *split_and_dig(void *how)
+{
+	char room[3 * PAGE];
+	void *key = (void *)((ADDR(room) + PAGE) & -PAGE);
+	struct varwatch_stack whole = stack_of(0);
+	int mappings = count_matches(read_text("/proc/self/maps"), "\n");
+
+	memset(key, 1, PAGE);
+	OK(change((long)how, key, PAGE));
+	CHECK_GE(count_matches(read_text("/proc/self/maps"), "\n"), mappings + 2);
+	dig(DEEP, NULL);
+	dig(SHALLOW, look);
+	CHECK_EQ(seen.flags, whole.flags);
+	CHECK_EQ(seen.size_bytes, whole.size_bytes);
+	CHECK_NEAR(seen.current_bytes, seen.top - dig_bottom);
+	CHECK_NEAR(seen.peak_bytes, seen.top - dig_bottom + DEEP - SHALLOW);
+	CHECK_BETWEEN(dig_bottom, seen.start, seen.end);
+	OK(mprotect(key, PAGE, PROT_READ | PROT_WRITE));
+	return NULL;
+}
+
+static long next_change;
+
+static void split_a_pthread(void)
+{
+	join(start_thread_sized(ROOM, split_and_dig, (void *)next_change));
+}
+
+static void split_the_main_thread(void)
+{
+	split_and_dig((void *)next_change);
+}
+
+TEST(a_stack_whose_mapping_is_split_is_measured_whole)
+{
+	for (next_change = 0; next_change < NR_CHANGES; next_change++) {
+		run_child(split_a_pthread);
+		run_child(split_the_main_thread);
+	}
+}
+
+TEST(a_stack_that_was_split_before_its_thread_began_is_measured_whole)
+{
+	char *stack = guarded_stack(ROOM);
+
+	OK(mlock(stack + ROOM - 4 * PAGE, 4 * PAGE));
+	run_on_stack(stack, ROOM, check_excursion);
+	CHECK_GE(seen.size_bytes, ROOM - 4 * PAGE);
+	CHECK_LE(seen.peak_bytes, DEEP + 4 * PAGE);
+}
+
+static volatile int traps;
+
+static void count_trap(int signal)
+{
+	traps++;
+}
+
+static void split_under_a_limit(void)
+{
+	signal(SIGTRAP, count_trap);
+	OK(try_limit(open_session(), 0, VARWATCH_LIMIT_TRAP, DEEP / 2));
+	split_a_pthread();
+	CHECK_EQ(traps, 1);
+	split_the_main_thread();
+	CHECK_EQ(traps, 2);
+}
+
+TEST(a_limit_is_reached_below_a_split)
+{
+	for (next_change = 0; next_change < NR_CHANGES; next_change++)
+		run_child(split_under_a_limit);
+}
+
+/* It calls nothing, so not even a return address lies below the zeros. */
+static noinline void dig_zeros(void)
+{
+	volatile long area[DEEP / sizeof(long)];
+
+	dig_bottom = ADDR(area);
+	for (size_t i = ARRAY_SIZE(area); i--;)
+		area[i] = 0;
+}
+
+static void *check_zeros(void *unused)
+{
+	dig_zeros();
+	look();
+	CHECK_NEAR(seen.peak_bytes, seen.top - dig_bottom);
+	return NULL;
+}
+
+TEST(a_frame_of_zeros_counts)
+{
+	join(start_thread_sized(ROOM, check_zeros, NULL));
+	check_zeros(NULL);
+}
+
+static void *discard_unwatched(void *unused)
+{
+	dig(DEEP, NULL);
+	OK(madvise((void *)(dig_bottom & -PAGE), DEEP - 8 * PAGE, MADV_DONTNEED));
+	look();
+	CHECK_BETWEEN(seen.peak_bytes, true_depth(&seen), true_depth(&seen) + PAGE);
+	CHECK_EQ(seen.flags, VARWATCH_STACK_UPPER_BOUND);
+	return NULL;
+}
+
+TEST(pages_that_were_discarded_while_nobody_looked_count)
+{
+	join(start_thread_sized(ROOM, discard_unwatched, NULL));
+}
+
 static void look_in_handler(int signal)
 {
 	look_with_row();
@@ -450,6 +578,71 @@ TEST(the_peak_of_a_detached_thread_is_reported)
 	CHECK_NEAR(stack->peak_bytes, stack->top - dig_bottom);
 }
 
+TEST(the_peak_of_a_detached_thread_outlasts_the_exit_under_mlockall)
+{
+	struct session *s = follow_stacks();
+	const struct varwatch_stack *stack;
+
+	OK(mlockall(MCL_FUTURE));
+	start_named("detached", dig_deep);
+	stack = GET(EXPECT(s, STACK), STACK);
+	CHECK_NEAR(stack->peak_bytes, stack->top - dig_bottom);
+}
+
+static volatile bool followed;
+
+static void *dig_zeros_early(void *unused)
+{
+	pthread_detach(pthread_self());
+	dig_zeros();
+	parked = gettid();
+	WAIT_FOR(followed);
+	return NULL;
+}
+
+TEST(a_peak_from_before_the_subscription_outlasts_the_exit)
+{
+	const struct varwatch_stack *stack;
+	struct session *s;
+
+	start_thread_sized(ROOM, dig_zeros_early, NULL);
+	WAIT_FOR(parked);
+	s = follow_stacks();
+	followed = true;
+	stack = GET(EXPECT(s, STACK), STACK);
+	CHECK_NEAR(stack->peak_bytes, stack->top - dig_bottom);
+}
+
+#define CROWD	16
+
+static volatile int32_t *go;
+
+static void exit_from_a_crowd(void)
+{
+	WAIT_FOR(*go);
+	for (int i = 1; i < CROWD; i++)
+		start_named("member", idle);
+}
+
+TEST(every_thread_is_reported_when_one_calls_exit)
+{
+	struct session *s = open_session();
+
+	go = map_shared(PAGE);
+	for (int run = 0; run < 100; run++) {
+		pid_t pid;
+
+		*go = 0;
+		pid = spawn(exit_from_a_crowd);
+		OK(try_follow(s, pid, VARWATCH_FOLLOW_STACKS, 0));
+		*go = 1;
+		reap(pid);
+		for (int i = 0; i < CROWD; i++)
+			CHECK_EQ(EXPECT(s, STACK)->pid, pid);
+		EXPECT_END(s, 0, EXIT);
+	}
+}
+
 static void *discard_own_stack(void *unused)
 {
 	dig(DEEP, NULL);
@@ -482,8 +675,6 @@ TEST(a_96_kb_limit_catches_a_moment_at_100_kb)
 	tid = dig_in_thread(132 * KB, 100 * KB, NULL);
 	CHECK_EQ(parked, tid);
 }
-
-static volatile int32_t *go;
 
 static void dig_then_exec(void)
 {

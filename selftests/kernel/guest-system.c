@@ -182,31 +182,6 @@ TEST(a_target_whose_memory_is_reaped_becomes_unreadable)
 	CHECK_EQ(counts_of(s, id).triggers, 0);
 }
 
-static long long interrupts_for_calls(void)
-{
-	long long first, second;
-
-	CHECK(sscanf(strstr(read_text("/proc/interrupts"), "CAL:"), "CAL: %lld %lld", &first,
-		     &second) == 2);
-	return first + second;
-}
-
-/* With jump labels, each start or end of tracking patches code on every CPU. */
-TEST(a_user_who_keeps_switching_stack_tracking_causes_no_storm_of_interrupts)
-{
-	long long before;
-	uint64_t since;
-
-	need_cpus(2);
-	become(test_user(0));
-	s = open_session();
-	since = now();
-	before = interrupts_for_calls();
-	for (int i = 0; i < 1000; i++)
-		OK(try_follow(s, 0, i % 2 ? 0 : VARWATCH_FOLLOW_STACKS, 0));
-	CHECK_LE(interrupts_for_calls() - before, 100 * ((now() - since) / SEC + 2));
-}
-
 TEST(a_session_is_charged_to_the_memory_cgroup)
 {
 	long long before;

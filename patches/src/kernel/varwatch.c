@@ -80,7 +80,7 @@ static_assert(sizeof(struct varwatch_memory) == 16);
 static_assert(sizeof(struct varwatch_mapping) == 72);
 static_assert(sizeof(struct varwatch_state) == 8);
 static_assert(sizeof(struct varwatch_thread) == 40);
-static_assert(sizeof(struct varwatch_stack) == 96);
+static_assert(sizeof(struct varwatch_stack) == 104);
 /* Other structs contain this one, so it cannot grow. */
 static_assert(sizeof(struct varwatch_counts) == 40);
 static_assert(VARWATCH_COMM_LEN == TASK_COMM_LEN);

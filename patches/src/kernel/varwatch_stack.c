@@ -3,26 +3,31 @@
  * varwatch: how much of its user stack a thread uses, and has used.
  *
  * The kernel learns a thread's first stack pointer at clone or exec, and that is
- * the top. The stack is what lies below it in the same mapping, and every depth is
- * measured from it; none of this depends on the C library. Current use is where
- * the stack pointer is. The peak has two sources:
+ * the top. Every depth is measured from it. How far down the stack goes is settled
+ * at clone too, since mappings are no guide later on: mlock(), madvise() and
+ * mprotect() split them, and neighbours merge with them. Current use is where the
+ * stack pointer is. The peak has three sources:
  *
  *  - The watermark, as in an RTOS: fresh memory is zero, so the deepest word that
- *    is not shows how far the thread has been. (Resident pages do not: mlockall()
- *    and huge pages make a whole stack resident.) If the memory was not fresh, the
+ *    is not shows how far the thread has been. If the memory was not fresh, the
  *    watermark is only an upper bound, until the thread gets below what was there.
  *
+ *  - The deepest page that something has touched, as a frame of zeros leaves no
+ *    watermark. That may not have been the thread, so it is an upper bound. It says
+ *    nothing where mlock() or a huge page has made untouched memory resident.
+ *
  *  - While somebody is interested, the stack pointer at each page fault, and the
- *    watermark just before a thread discards its stack, as glibc does at exit.
+ *    other two just before a thread discards its stack, as C libraries do at exit.
  *
  * In task->varwatch_stack, sizes are in bytes and stop at 4 GiB:
  *
- *   top	0 for a task without user mode
- *   size	how far down the stack goes, where that is known; otherwise 0
+ *   top	0 for a task without user mode, or one whose exit has been reported
+ *   size	how far down the stack goes, with any guard; 0 if it grows
  *   peak	the greatest depth known for certain
- *   stale	the watermark when the thread started, or one of STALE_*
+ *   stale	the depth down to which the memory proves nothing, or one of STALE_*
  *   reported	the highest limit that it has been reported for, and is still past
  */
+#include <linux/cred.h>
 #include <linux/highmem.h>
 #include <linux/hugetlb.h>
 #include <linux/pagewalk.h>
@@ -51,8 +56,18 @@
 /* A limit for a main stack that has none */
 #define ENDLESS		(U32_MAX - 2)
 
-/* Any user can switch it, and patching the code interrupts every CPU. */
-DEFINE_STATIC_KEY_DEFERRED_FALSE(varwatch_stack_key, HZ);
+/* The most mappings that one stack is followed through */
+#define MAX_PIECES	1024
+
+/*
+ * What one look at another user's stack may cost: the memory whose page tables are
+ * walked, and that which is read. The rest is taken to be in use.
+ */
+#define WALK_BUDGET	SZ_64M
+#define READ_BUDGET	SZ_16M
+
+/* Not a static key: any user can switch it, and patching code interrupts every CPU. */
+unsigned int varwatch_stack_trackers __read_mostly;
 
 /* As of its last entry into the kernel; 0 if the task has no user stack now. */
 unsigned long varwatch_user_sp(struct task_struct *task)
@@ -67,26 +82,16 @@ unsigned long varwatch_user_sp(struct task_struct *task)
 	return sp;
 }
 
-struct vm_area_struct *varwatch_stack_vma(struct task_struct *task, struct mm_struct *mm)
+/* How far below the top an address can be in the stack */
+static unsigned long reach(struct task_struct *task, struct mm_struct *mm)
 {
-	unsigned long top = READ_ONCE(task->varwatch_stack.top);
+	/* A large frame takes the pointer below a growing stack before the stack follows. */
+	unsigned long ahead = min(task_rlimit(task, RLIMIT_STACK), GROWTH_GAP);
+	/* All of its pieces together. It may be growing now, and either value will do. */
+	unsigned long grown = data_race(mm->stack_vm) << PAGE_SHIFT;
+	unsigned long size = READ_ONCE(task->varwatch_stack.size) ?: max(ahead, grown);
 
-	/* The main thread starts with its arguments on the stack, and others may not. */
-	return top ? vma_lookup(mm, top - 1) ?: vma_lookup(mm, top) : NULL;
-}
-
-/* How far down the stack goes at present */
-static unsigned long extent(struct task_struct *task, struct vm_area_struct *vma)
-{
-	unsigned long top = READ_ONCE(task->varwatch_stack.top);
-
-	return min_t(unsigned long, top - min(top, vma->vm_start),
-		     READ_ONCE(task->varwatch_stack.size) ?: ENDLESS);
-}
-
-static bool is_main(struct task_struct *task, struct vm_area_struct *vma)
-{
-	return (vma->vm_flags & VM_GROWSDOWN) && !READ_ONCE(task->varwatch_stack.size);
+	return min3(size, (unsigned long)ENDLESS, (unsigned long)LONG_MAX);
 }
 
 static bool is_on_signal_stack(struct task_struct *task, unsigned long sp)
@@ -96,24 +101,19 @@ static bool is_on_signal_stack(struct task_struct *task, unsigned long sp)
 	return sp > base && sp - base <= READ_ONCE(task->sas_ss_size);
 }
 
-/* Returns how deep @sp is in the stack, which is in @vma; or -1 if it is elsewhere. */
-long varwatch_stack_depth(struct task_struct *task, struct vm_area_struct *vma, unsigned long sp)
+/* Returns how deep @sp is in the stack, or -1 if it is elsewhere. Needs no lock. */
+long varwatch_stack_depth(struct task_struct *task, struct mm_struct *mm, unsigned long sp)
 {
-	unsigned long top = READ_ONCE(task->varwatch_stack.top), reach;
+	unsigned long top = READ_ONCE(task->varwatch_stack.top);
 
-	if (!vma || is_on_signal_stack(task, sp))
+	if (is_on_signal_stack(task, sp))
 		return -1;
 	if (sp >= top)
 		return sp - top <= ABOVE_TOP ? 0 : -1;
-
-	/* A large frame takes the pointer below a growing stack before the stack follows. */
-	reach = min_t(unsigned long, extent(task, vma), LONG_MAX);
-	if (is_main(task, vma))
-		reach = max(reach, min(task_rlimit(task, RLIMIT_STACK), GROWTH_GAP));
-	return top - sp <= reach ? top - sp : -1;
+	return top - sp <= reach(task, mm) ? top - sp : -1;
 }
 
-void varwatch_stack_saw(struct task_struct *task, unsigned long depth)
+static void raise_peak(struct task_struct *task, unsigned long depth)
 {
 	u32 peak = READ_ONCE(task->varwatch_stack.peak);
 
@@ -121,26 +121,178 @@ void varwatch_stack_saw(struct task_struct *task, unsigned long depth)
 		;
 }
 
-struct scan {
-	unsigned long resident;
-	unsigned long lowest;	/* page that is present or in swap; 0 if none */
-	bool lowest_in_swap;
+static struct vm_area_struct *top_vma(struct mm_struct *mm, unsigned long top)
+{
+	/* The main thread starts with its arguments on the stack, and others may not. */
+	return vma_lookup(mm, top - 1) ?: vma_lookup(mm, top);
+}
+
+/* Whether @other, which borders on @vma, may have been split from it */
+static bool is_piece(struct vm_area_struct *vma, struct vm_area_struct *other)
+{
+	if (!other || ((vma->vm_flags ^ other->vm_flags) & VM_GROWSDOWN))
+		return false;
+	return (other->vm_flags & (VM_GROWSDOWN | VM_ACCESS_FLAGS)) &&
+	       other->vm_file == vma->vm_file && other->vm_ops == vma->vm_ops;
+}
+
+/* The highest or the lowest of the pieces that go on from @vma */
+static struct vm_area_struct *last_piece(struct vm_area_struct *vma, bool up)
+{
+	struct vm_area_struct *next;
+	int i;
+
+	for (i = 1; i < MAX_PIECES; i++) {
+		next = vma_lookup(vma->vm_mm, up ? vma->vm_end : vma->vm_start - 1);
+		if (!is_piece(vma, next))
+			break;
+		vma = next;
+	}
+	return vma;
+}
+
+/**
+ * struct area - where a stack is at present; valid under mmap_lock
+ * @top: the thread's first stack pointer
+ * @floor: the lowest address that it can use without growing
+ * @upper: the mapping at @top
+ * @lower: the one at @floor
+ * @grows: it grows on demand, as the main one does
+ */
+struct area {
+	unsigned long top;
+	unsigned long floor;
+	struct vm_area_struct *upper;
+	struct vm_area_struct *lower;
+	bool grows;
 };
+
+/* False if the stack is gone: musl unmaps that of a detached thread before it exits. */
+static bool find_area(struct task_struct *task, struct mm_struct *mm, struct area *area)
+{
+	unsigned long top = READ_ONCE(task->varwatch_stack.top);
+	unsigned long size = READ_ONCE(task->varwatch_stack.size);
+	struct vm_area_struct *vma = top_vma(mm, top);
+	int i;
+
+	if (!vma)
+		return false;
+
+	area->top = top;
+	area->upper = vma;
+	area->grows = !size;
+	area->floor = top - min(top, size ?: ENDLESS);
+	if (area->grows) {
+		vma = last_piece(vma, false);
+	} else {
+		/* Pass over the guard. One further up is data that the thread protects. */
+		vma = find_vma(mm, area->floor);
+		for (i = 1; i < MAX_PIECES && vma != area->upper; i++) {
+			if (vma->vm_flags & VM_ACCESS_FLAGS)
+				break;
+			vma = find_vma(mm, vma->vm_end);
+		}
+	}
+	area->lower = vma;
+	area->floor = max(area->floor, vma->vm_start);
+	return true;
+}
+
+/* Memory with a guard below it was made to be one stack. */
+static bool is_guarded(const struct area *area)
+{
+	struct vm_area_struct *vma = area->lower;
+	struct vm_area_struct *below = vma_lookup(vma->vm_mm, vma->vm_start - 1);
+
+	return below && !(below->vm_flags & VM_ACCESS_FLAGS) && vma_is_anonymous(vma);
+}
+
+/**
+ * struct scan - what a stack's memory shows; an address is 0 if there is none
+ * @budget: what is left of WALK_BUDGET
+ * @stopped: where that ran out
+ * @resident: bytes in memory
+ * @lowest: the lowest page that is present or in swap
+ * @lowest_in_swap: which of the two
+ * @touched: the lowest that is there because of an access
+ * @touched_end: the end of the memory that one access to @touched brought in
+ * @mark: the lowest word that is not zero, unless it is above @touched_end
+ */
+struct scan {
+	long budget;
+	unsigned long stopped;
+	unsigned long resident;
+	unsigned long lowest;
+	bool lowest_in_swap;
+	unsigned long touched;
+	unsigned long touched_end;
+	unsigned long mark;
+};
+
+static void note_used(struct mm_walk *walk, unsigned long addr, unsigned long end, bool present)
+{
+	struct scan *scan = walk->private;
+
+	if (!scan->lowest) {
+		scan->lowest = addr;
+		scan->lowest_in_swap = !present;
+	}
+	if (!scan->touched && (walk->vma->vm_flags & (VM_LOCKED | VM_LOCKONFAULT)) != VM_LOCKED) {
+		scan->touched = addr;
+		scan->touched_end = end;
+	}
+}
+
+/* Returns 1, which ends the walk at @addr, if the budget does not cover @cost. */
+static int spend(struct scan *scan, unsigned long addr, unsigned long cost)
+{
+	cond_resched();
+	scan->budget -= cost;
+	if (scan->budget >= 0)
+		return 0;
+	scan->stopped = addr;
+	return 1;
+}
+
+static int scan_vma(unsigned long addr, unsigned long end, struct mm_walk *walk)
+{
+	struct scan *scan = walk->private;
+
+	if (spend(scan, addr, WALK_BUDGET / MAX_PIECES))
+		return 1;
+	if (is_vm_hugetlb_page(walk->vma)) {
+		scan->resident += end - addr;
+		note_used(walk, addr, end, true);
+	}
+	return 0;
+}
 
 static int scan_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct mm_walk *walk)
 {
 	struct scan *scan = walk->private;
 	pmd_t entry = READ_ONCE(*pmd);
 
+	if (pmd_present(entry) && !pmd_trans_huge(entry))
+		return spend(scan, addr, end - addr);
+
 	/* Or the walk would split it, to get at the ptes. */
-	if (pmd_trans_huge(entry) || !pmd_present(entry)) {
-		walk->action = ACTION_CONTINUE;
-		if (pmd_present(entry) && !is_huge_zero_pmd(entry)) {
-			scan->resident += end - addr;
-			scan->lowest = scan->lowest ?: addr;
-		}
-	}
+	walk->action = ACTION_CONTINUE;
+	if (pmd_none(entry) || is_huge_zero_pmd(entry))
+		return 0;
+	scan->resident += end - addr;
+	note_used(walk, addr, end, true);
 	return 0;
+}
+
+/* A fault may map a whole large folio, and a huge page may have been split into ptes. */
+static unsigned long folio_end(struct vm_area_struct *vma, unsigned long addr, pte_t entry)
+{
+	struct page *page = pte_present(entry) ? vm_normal_page(vma, addr, entry) : NULL;
+	struct folio *folio = page ? page_folio(page) : NULL;
+
+	if (!folio)
+		return addr + PAGE_SIZE;
+	return addr + folio_size(folio) - (folio_page_idx(folio, page) << PAGE_SHIFT);
 }
 
 static int scan_pte(pte_t *pte, unsigned long addr, unsigned long end, struct mm_walk *walk)
@@ -153,14 +305,13 @@ static int scan_pte(pte_t *pte, unsigned long addr, unsigned long end, struct mm
 
 	if (pte_present(entry))
 		scan->resident += PAGE_SIZE;
-	if (!scan->lowest) {
-		scan->lowest = addr;
-		scan->lowest_in_swap = !pte_present(entry);
-	}
+	if (!scan->touched)
+		note_used(walk, addr, folio_end(walk->vma, addr, entry), pte_present(entry));
 	return 0;
 }
 
 static const struct mm_walk_ops scan_ops = {
+	.pre_vma	= scan_vma,
 	.pmd_entry	= scan_pmd,
 	.pte_entry	= scan_pte,
 };
@@ -176,124 +327,209 @@ static unsigned long find_nonzero(struct page *page, unsigned long start, unsign
 	return found ? ALIGN_DOWN(start + (found - from), sizeof(u32)) : 0;
 }
 
-/* Returns the depth of the watermark, and stores the resident bytes. Under mmap_lock. */
-static unsigned long watermark(struct task_struct *task, struct vm_area_struct *vma, u64 *resident)
+/* Reads from @addr up to @end. Returns where @budget ran out, or 0. */
+static unsigned long find_mark(struct mm_struct *mm, struct scan *scan, unsigned long addr,
+			       unsigned long end, unsigned long budget)
 {
-	unsigned long top = READ_ONCE(task->varwatch_stack.top), floor = top - extent(task, vma);
-	unsigned long addr, next, mark = 0;
-	struct scan scan = {};
+	unsigned long start = addr, next;
 
-	top = min(top, vma->vm_end);
-	if (floor < top)
-		walk_page_range(vma->vm_mm, floor & PAGE_MASK, PAGE_ALIGN(top), &scan_ops, &scan);
-	if (is_vm_hugetlb_page(vma)) {
-		scan.lowest = floor;
-		scan.resident = PAGE_ALIGN(top) - (floor & PAGE_MASK);
-	}
-	*resident = scan.resident;
-	if (!scan.lowest)
-		return 0;
+	for (; !scan->mark && addr < end; addr = next) {
+		struct page *page;
 
-	/* What has gone to swap has been written, though nobody can say where. */
-	addr = max(scan.lowest, floor);
-	if (scan.lowest_in_swap)
-		return top - addr;
+		if (addr - start >= budget)
+			return addr;
 
-	for (; !mark && addr < top; addr = next) {
-		struct page *page = varwatch_lookup_page(vma, addr);
-
-		next = min(top, (addr & PAGE_MASK) + PAGE_SIZE);
+		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
+		page = varwatch_lookup_page(vma_lookup(mm, addr), addr);
 		if (page) {
-			mark = find_nonzero(page, addr, next);
+			scan->mark = find_nonzero(page, addr, next);
 			put_page(page);
 		}
 		cond_resched();
 	}
-	return mark ? top - mark : 0;
+	return 0;
 }
 
-/* A mapping with a guard below it was made to be one stack. */
-static bool is_guarded(struct vm_area_struct *vma)
+static void scan_area(struct task_struct *task, const struct area *area, struct scan *scan)
 {
-	struct vm_area_struct *below = vma_lookup(vma->vm_mm, vma->vm_start - 1);
+	bool own = uid_eq(task_uid(task), current_uid());
+	struct mm_struct *mm = area->upper->vm_mm;
+	unsigned long addr, end = area->top;
 
-	return below && !(below->vm_flags & VM_ACCESS_FLAGS) && vma_is_anonymous(vma);
+	*scan = (struct scan) { .budget = own ? LONG_MAX : WALK_BUDGET };
+	if (area->floor < end)
+		walk_page_range(mm, area->floor & PAGE_MASK, PAGE_ALIGN(end), &scan_ops, scan);
+	if (scan->stopped)
+		scan->resident += PAGE_ALIGN(end) - scan->stopped;
+
+	addr = max(scan->lowest, area->floor);
+	if (scan->lowest_in_swap) {
+		/* What has gone to swap has been written, though nobody can say where. */
+		scan->mark = addr;
+	} else if (scan->lowest) {
+		/* A watermark that is higher than a touched page does not matter. */
+		end = min_not_zero(end, scan->touched_end);
+		addr = find_mark(mm, scan, addr, end, own ? ULONG_MAX : READ_BUDGET);
+		scan->stopped = min_not_zero(scan->stopped, addr);
+	}
+
+	if (scan->stopped && (!scan->touched || scan->stopped < scan->touched)) {
+		scan->touched = scan->stopped;
+		scan->touched_end = scan->stopped + PAGE_SIZE;
+	}
 }
 
 /*
  * Takes the watermark into the peak if the thread can be shown to have made it.
- * Otherwise returns it, as an upper bound.
+ * Returns the depth that it may have reached besides, or 0.
  */
-static unsigned long update_peak(struct task_struct *task, struct vm_area_struct *vma,
-				 u64 *resident)
+static unsigned long update_peak(struct task_struct *task, const struct area *area, u64 *resident)
 {
-	unsigned long mark = watermark(task, vma, resident);
 	u32 stale = READ_ONCE(task->varwatch_stack.stale);
+	unsigned long mark, known, bound = 0;
+	struct scan scan;
 
-	if (stale == STALE_CLEAN_TOP ? is_guarded(vma) : mark > stale || !stale) {
-		varwatch_stack_saw(task, mark);
+	scan_area(task, area, &scan);
+	*resident = scan.resident;
+
+	mark = scan.mark ? area->top - scan.mark : 0;
+	if (stale == STALE_CLEAN_TOP ? is_guarded(area) : mark > stale || !stale)
+		raise_peak(task, mark);
+	else	/* The stale part may have been used without a fault, and discarded since. */
+		bound = stale < STALE_CLEAN_TOP ? stale : mark;
+
+	known = max_t(unsigned long, READ_ONCE(task->varwatch_stack.peak), mark);
+	if (scan.touched && area->top - known >= scan.touched_end)
+		bound = max(bound, area->top - scan.touched);
+	return min(bound, area->top - area->floor);
+}
+
+static int stop_at_hole(unsigned long addr, unsigned long end, int depth, struct mm_walk *walk)
+{
+	*(unsigned long *)walk->private = addr;
+	return 1;
+}
+
+static int skip_huge_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct mm_walk *walk)
+{
+	pmd_t entry = READ_ONCE(*pmd);
+
+	if (!pmd_present(entry) || pmd_trans_huge(entry))
+		walk->action = ACTION_CONTINUE;
+	return 0;
+}
+
+static int stop_at_empty_pte(pte_t *pte, unsigned long addr, unsigned long end,
+			     struct mm_walk *walk)
+{
+	return pte_none(ptep_get(pte)) ? stop_at_hole(addr, end, 0, walk) : 0;
+}
+
+static const struct mm_walk_ops hole_ops = {
+	.pte_hole	= stop_at_hole,
+	.pmd_entry	= skip_huge_pmd,
+	.pte_entry	= stop_at_empty_pte,
+};
+
+/*
+ * glibc takes a thread's descriptor and its thread-local storage out of the stack
+ * that was asked for, above the top. The descriptor holds the id that exit clears.
+ * (musl adds room for both, and has exit clear a word that is elsewhere.)
+ */
+static unsigned long tls_size(struct task_struct *task, const struct area *area)
+{
+	/* The thread may be setting another. */
+	unsigned long descriptor = (unsigned long)data_race(task->clear_child_tid);
+	unsigned long end = last_piece(area->upper, true)->vm_end;
+
+	if (descriptor < area->top || descriptor >= end)
 		return 0;
-	}
 
-	/* The stale part may have been used without a fault, and discarded since. */
-	return stale < STALE_CLEAN_TOP ? stale : mark;
+	/*
+	 * In these two ABIs the descriptor comes last. In the others the storage
+	 * does, and has been initialised; the mapping may go on into a neighbour.
+	 */
+	descriptor &= PAGE_MASK;
+	if (IS_ENABLED(CONFIG_X86) || IS_ENABLED(CONFIG_S390))
+		end = descriptor + PAGE_SIZE;
+	else
+		walk_page_range(area->upper->vm_mm, descriptor,
+				descriptor + min_t(unsigned long, end - descriptor, WALK_BUDGET),
+				&hole_ops, &end);
+	return end - min(end, area->top);
 }
 
 /**
- * varwatch_stack_measure - everything about one thread's stack
+ * varwatch_stack_describe - what is known of a stack without a look at its memory
  * @task: the thread
- * @mm: its memory, locked
+ * @mm: its memory
  * @ns: for the ids
- * @info: zeroed
+ * @info: is overwritten. The peak is the size, as an upper bound.
  *
  * Return: 0, or -ESRCH if it has no stack.
  */
-int varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
-			   struct pid_namespace *ns, struct varwatch_stack *info)
+int varwatch_stack_describe(struct task_struct *task, struct mm_struct *mm,
+			    struct pid_namespace *ns, struct varwatch_stack *info)
 {
-	struct vm_area_struct *vma = varwatch_stack_vma(task, mm);
-	unsigned long sp = varwatch_user_sp(task), bound;
-	long depth = varwatch_stack_depth(task, vma, sp);
+	unsigned long sp = varwatch_user_sp(task);
+	long depth = varwatch_stack_depth(task, mm, sp);
 
 	if (!sp)
 		return -ESRCH;
 
+	memset(info, 0, sizeof(*info));
 	info->tid = task_pid_nr_ns(task, ns);
 	info->pid = task_tgid_nr_ns(task, ns);
 	get_task_comm(info->comm, task);
 	info->top = READ_ONCE(task->varwatch_stack.top);
+	info->size_bytes = reach(task, mm);
+	info->peak_bytes = info->size_bytes;
+	info->flags = VARWATCH_STACK_UPPER_BOUND;
 	if (depth >= 0) {
 		info->current_bytes = depth;
-		varwatch_stack_saw(task, depth);
+		raise_peak(task, depth);
 	} else {
-		info->flags = is_on_signal_stack(task, sp) ? VARWATCH_STACK_SIGNAL :
-							     VARWATCH_STACK_FOREIGN;
-	}
-
-	/* musl unmaps the stack of a detached thread before the thread exits. */
-	bound = vma ? update_peak(task, vma, &info->resident_bytes) : 0;
-	info->peak_bytes = READ_ONCE(task->varwatch_stack.peak);
-	if (bound > info->peak_bytes + PAGE_SIZE)
-		info->flags |= VARWATCH_STACK_UPPER_BOUND;
-	info->peak_bytes = max_t(u64, info->peak_bytes, bound);
-	if (!vma) {
-		info->size_bytes = READ_ONCE(task->varwatch_stack.size);
-		return 0;
-	}
-
-	info->start = vma->vm_start;
-	info->end = vma->vm_end;
-	info->size_bytes = extent(task, vma);
-	if (is_main(task, vma)) {
-		u64 limit = min_t(u64, task_rlimit(task, RLIMIT_STACK), ENDLESS);
-
-		info->flags |= VARWATCH_STACK_MAIN;
-		info->size_bytes = max(info->size_bytes, limit - min(limit, info->end - info->top));
+		info->flags |= is_on_signal_stack(task, sp) ? VARWATCH_STACK_SIGNAL :
+							      VARWATCH_STACK_FOREIGN;
 	}
 	return 0;
 }
 
-/* varwatch_stack_measure(), for a caller who must be able to ptrace-read @task */
+/* Completes what varwatch_stack_describe() has begun. Under mmap_lock. */
+void varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
+			    struct varwatch_stack *info)
+{
+	unsigned long bound = 0;
+	struct area area;
+	bool mapped = find_area(task, mm, &area);
+
+	if (mapped)
+		bound = update_peak(task, &area, &info->resident_bytes);
+	else if (READ_ONCE(task->varwatch_stack.stale) < STALE_CLEAN_TOP)
+		bound = READ_ONCE(task->varwatch_stack.stale);
+
+	info->peak_bytes = READ_ONCE(task->varwatch_stack.peak);
+	if (bound <= info->peak_bytes + PAGE_SIZE)
+		info->flags &= ~VARWATCH_STACK_UPPER_BOUND;
+	info->peak_bytes = max_t(u64, info->peak_bytes, bound);
+	if (!mapped)
+		return;
+
+	info->start = area.lower->vm_start;
+	info->size_bytes = area.top - area.floor;
+	if (area.grows) {
+		u64 limit = min_t(u64, task_rlimit(task, RLIMIT_STACK), ENDLESS);
+
+		info->flags |= VARWATCH_STACK_MAIN;
+		info->end = last_piece(area.upper, true)->vm_end;
+		info->size_bytes = max(info->size_bytes, limit - min(limit, info->end - area.top));
+	} else {
+		info->tls_bytes = tls_size(task, &area);
+		info->end = max_t(u64, area.upper->vm_end, area.top + info->tls_bytes);
+	}
+}
+
+/* Both of those, for a caller who must be able to ptrace-read @task */
 int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
 			   struct varwatch_stack *info)
 {
@@ -306,16 +542,17 @@ int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
 		if (IS_ERR_OR_NULL(mm))
 			return mm == ERR_PTR(-EACCES) ? -EPERM : PTR_ERR(mm) ?: -ESRCH;
 
-		memset(info, 0, sizeof(*info));
 		err = mmap_read_lock_killable(mm);
 		if (!err) {
-			err = varwatch_stack_measure(task, mm, ns, info);
+			err = varwatch_stack_describe(task, mm, ns, info);
+			if (!err)
+				varwatch_stack_measure(task, mm, info);
 			mmap_read_unlock(mm);
 		}
 		again = !err && varwatch_has_left(task, mm);
 		mmput(mm);
 	} while (again);
-	return err;
+	return !err && !READ_ONCE(task->varwatch_stack.top) ? -ESRCH : err;
 }
 
 /* VARWATCH_STACK_INFO */
@@ -335,21 +572,39 @@ int varwatch_stack_info(struct varwatch_stack *info)
 	return err;
 }
 
-static void scan_new_stack(struct task_struct *child)
+/* Reading stacks takes time, which a process spends only for those who look at it. */
+static bool is_tracked(void)
 {
-	struct vm_area_struct *vma;
-	u64 resident;
+	return varwatch_stack_tracking() &&
+	       (READ_ONCE(varwatch_stackmon.mode) || varwatch_is_target(current));
+}
 
-	if (mmap_read_lock_killable(child->mm))
+/* clone3() says how large the stack is. With clone(), only the mappings can. */
+static void find_size(struct task_struct *child)
+{
+	unsigned long top = child->varwatch_stack.top;
+	struct vm_area_struct *vma = top_vma(child->mm, top), *lowest;
+
+	if (vma && (vma->vm_flags & VM_GROWSDOWN))
 		return;
 
-	vma = varwatch_stack_vma(child, child->mm);
-	if (vma) {
-		/* A mapping made later may merge with this one. */
-		child->varwatch_stack.size = extent(child, vma);
-		child->varwatch_stack.stale = watermark(child, vma, &resident);
+	lowest = vma ? last_piece(vma, false) : NULL;
+	child->varwatch_stack.size = clamp_t(unsigned long, vma ? top - lowest->vm_start : 0,
+					     1, ENDLESS);
+	/* It has been used before, or some of it is a neighbour. */
+	if (lowest != vma)
+		child->varwatch_stack.stale = STALE_UNKNOWN;
+}
+
+static void scan_new_stack(struct task_struct *child)
+{
+	struct area area;
+	struct scan scan;
+
+	if (find_area(child, child->mm, &area)) {
+		scan_area(child, &area, &scan);
+		child->varwatch_stack.stale = scan.mark ? area.top - scan.mark : 0;
 	}
-	mmap_read_unlock(child->mm);
 }
 
 /* Whoever has used a stack before has left a frame at its top. */
@@ -371,6 +626,7 @@ static bool top_is_clean(unsigned long top)
 /* Without a stack of its own, @child goes on with its parent's, history and all. */
 void varwatch_stack_clone(struct task_struct *child, const struct kernel_clone_args *args)
 {
+	bool tracked = is_tracked();
 	unsigned long top;
 
 	if (args->fn)
@@ -384,8 +640,15 @@ void varwatch_stack_clone(struct task_struct *child, const struct kernel_clone_a
 	child->varwatch_stack.peak = 0;
 	child->varwatch_stack.reported = 0;
 	child->varwatch_stack.stale = top_is_clean(top) ? STALE_CLEAN_TOP : STALE_UNKNOWN;
-	if (varwatch_stack_tracking())
+
+	/* If the wait is cut short, the clone fails anyway. */
+	if ((args->stack_size && !tracked) || mmap_read_lock_killable(child->mm))
+		return;
+	if (!args->stack_size)
+		find_size(child);
+	if (tracked)
 		scan_new_stack(child);
+	mmap_read_unlock(child->mm);
 }
 
 void varwatch_stack_exec(void)
@@ -400,30 +663,40 @@ void __varwatch_stack_fault(struct vm_area_struct *vma, unsigned long addr, unsi
 	long depth;
 
 	if ((flags & FAULT_FLAG_REMOTE) || vma->vm_mm != current->mm || current->in_execve ||
-	    addr >= top || top > vma->vm_end)
+	    addr >= top || top - addr > reach(current, current->mm))
 		return;
 
-	depth = varwatch_stack_depth(current, vma, user_stack_pointer(current_pt_regs()));
+	depth = varwatch_stack_depth(current, current->mm, user_stack_pointer(current_pt_regs()));
 	if (depth > 0) {
-		varwatch_stack_saw(current, depth);
+		raise_peak(current, depth);
 		varwatch_stack_check(current, depth);
 	}
 }
 
-/* Reads the watermark while it is still there, if the caller advises on its own stack. */
-void __varwatch_stack_madvise(unsigned long start, size_t len)
+/* madvise() or munmap() of the caller's own stack may discard the traces of its peak. */
+void varwatch_stack_discard(unsigned long start, size_t len)
 {
-	unsigned long top = current->varwatch_stack.top;
-	struct vm_area_struct *vma;
+	unsigned long top = current->varwatch_stack.top, size = reach(current, current->mm);
+	unsigned long bound = min(top - start, size);
+	u32 stale = current->varwatch_stack.stale;
+	struct area area;
 	u64 resident;
 
-	if (start >= top || mmap_read_lock_killable(current->mm))
+	if (start >= top || start + len <= top - min(top, size))
 		return;
 
-	vma = varwatch_stack_vma(current, current->mm);
-	if (vma && start + len > top - extent(current, vma))
-		update_peak(current, vma, &resident);
-	mmap_read_unlock(current->mm);
+	if (is_tracked() && !mmap_read_lock_killable(current->mm)) {
+		if (find_area(current, current->mm, &area))
+			bound = update_peak(current, &area, &resident);
+		mmap_read_unlock(current->mm);
+	} else if (start >= (user_stack_pointer(current_pt_regs()) & PAGE_MASK)) {
+		/* The range is in use, so what shows the peak lies below it. */
+		return;
+	}
+
+	if (bound > READ_ONCE(current->varwatch_stack.peak) &&
+	    (bound > stale || stale >= STALE_CLEAN_TOP))
+		WRITE_ONCE(current->varwatch_stack.stale, bound);
 }
 
 static bool follows_stacks(struct varwatch_link *link)
@@ -450,23 +723,24 @@ static bool is_followed(void)
 /* The calling thread is done with its stack, through exit or exec. */
 void varwatch_stack_farewell(void)
 {
-	struct varwatch_stack info = {}, *copy;
+	struct varwatch_stack info, *copy;
 	struct varwatch_target *target;
 	struct varwatch_draft *draft;
 	struct varwatch_link *link;
-	int err;
 
-	if (!varwatch_stack_tracking() || !current->mm || !is_followed())
+	if (!varwatch_stack_tracking() || !current->mm || !is_followed() ||
+	    varwatch_stack_describe(current, current->mm, &init_pid_ns, &info))
 		return;
 
 	/* This may wait for long, so not under varwatch_mutex. */
 	mmap_read_lock(current->mm);
-	err = varwatch_stack_measure(current, current->mm, &init_pid_ns, &info);
+	varwatch_stack_measure(current, current->mm, &info);
 	mmap_read_unlock(current->mm);
-	if (err)
-		return;
 
 	varwatch_enter();
+	/* So that a follower finds either the live thread or the record, and never both. */
+	if (current->flags & PF_EXITING)
+		WRITE_ONCE(current->varwatch_stack.top, 0);
 	target = varwatch_target_of(current);
 	if (target) {
 		list_for_each_entry(link, &target->links, target_node) {
@@ -488,30 +762,19 @@ void varwatch_stack_farewell(void)
 /* Under varwatch_mutex */
 void varwatch_stack_follow(bool on)
 {
-	if (on)
-		static_branch_deferred_inc(&varwatch_stack_key);
-	else
-		static_branch_slow_dec_deferred(&varwatch_stack_key);
+	WRITE_ONCE(varwatch_stack_trackers, varwatch_stack_trackers + (on ? 1 : -1));
 }
 
 /* Every ps reads this for every thread, so it walks no pages and waits for no lock. */
 void varwatch_stack_status(struct seq_file *m, struct task_struct *task, struct mm_struct *mm)
 {
 	unsigned long sp = mm ? varwatch_user_sp(task) : 0;
-	unsigned long top = READ_ONCE(task->varwatch_stack.top);
 	long depth;
 
 	if (!sp || !ptrace_may_access(task, PTRACE_MODE_READ_FSCREDS | PTRACE_MODE_NOAUDIT))
 		return;
 
-	if (mmap_read_trylock(mm)) {
-		depth = varwatch_stack_depth(task, varwatch_stack_vma(task, mm), sp);
-		mmap_read_unlock(mm);
-	} else {
-		/* Without the mapping, go by what a stack can plausibly be. */
-		depth = top - sp <= (task->varwatch_stack.size ?: task_rlimit(task, RLIMIT_STACK)) ?
-			top - sp : 0;
-	}
+	depth = varwatch_stack_depth(task, mm, sp);
 	if (varwatch_has_left(task, mm))
 		return;
 
@@ -523,9 +786,11 @@ void varwatch_stack_status(struct seq_file *m, struct task_struct *task, struct 
 void varwatch_stack_label(struct seq_file *m, struct vm_area_struct *vma, struct task_struct *task)
 {
 	unsigned long top = READ_ONCE(task->varwatch_stack.top);
+	unsigned long size = READ_ONCE(task->varwatch_stack.size) ?: 1;
 	struct mm_struct *mm = vma->vm_mm;
 
-	if (!mm || vma->vm_file || top <= vma->vm_start || top > vma->vm_end ||
+	if (!mm || vma->vm_file || !(vma->vm_flags & VM_ACCESS_FLAGS) ||
+	    top <= vma->vm_start || top - min(top, size) >= vma->vm_end ||
 	    (vma->vm_start <= mm->start_stack && mm->start_stack <= vma->vm_end) ||
 	    varwatch_has_left(task, mm))
 		return;

@@ -19,11 +19,11 @@ static inline bool varwatch_has_left(struct task_struct *task, struct mm_struct 
 
 /* varwatch_stack.c */
 unsigned long varwatch_user_sp(struct task_struct *task);
-struct vm_area_struct *varwatch_stack_vma(struct task_struct *task, struct mm_struct *mm);
-long varwatch_stack_depth(struct task_struct *task, struct vm_area_struct *vma, unsigned long sp);
-void varwatch_stack_saw(struct task_struct *task, unsigned long depth);
-int varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
-			   struct pid_namespace *ns, struct varwatch_stack *info);
+long varwatch_stack_depth(struct task_struct *task, struct mm_struct *mm, unsigned long sp);
+int varwatch_stack_describe(struct task_struct *task, struct mm_struct *mm,
+			    struct pid_namespace *ns, struct varwatch_stack *info);
+void varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
+			    struct varwatch_stack *info);
 int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
 			   struct varwatch_stack *info);
 
@@ -38,7 +38,7 @@ struct varwatch_stackmon {
 /* Written under varwatch_mutex */
 extern struct varwatch_stackmon varwatch_stackmon;
 
-void varwatch_stackmon_set_mode(unsigned int mode);
+void varwatch_stackmon_apply(const struct varwatch_stackmon *set);
 void varwatch_stack_check(struct task_struct *task, unsigned long depth);
 
 #endif /* _KERNEL_VARWATCH_STACK_H */

@@ -103,14 +103,6 @@ static bool is_valid(const struct varwatch_stackmon *set)
 	       set->ticks && set->ticks <= MAX_TICKS;
 }
 
-/* Under varwatch_mutex */
-static void apply(const struct varwatch_stackmon *set)
-{
-	WRITE_ONCE(varwatch_stackmon.stacksize, set->stacksize);
-	WRITE_ONCE(varwatch_stackmon.ticks, set->ticks);
-	varwatch_stackmon_set_mode(set->mode);
-}
-
 static struct kobj_attribute mode_attr, ticks_attr;
 
 static unsigned int *number_in(struct varwatch_stackmon *set, struct kobj_attribute *attr)
@@ -135,7 +127,7 @@ static ssize_t number_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	set = varwatch_stackmon;
 	ok = !kstrtouint(buf, 10, number_in(&set, attr)) && is_valid(&set);
 	if (ok)
-		apply(&set);
+		varwatch_stackmon_apply(&set);
 	varwatch_leave();
 	return ok ? count : -EINVAL;
 }
@@ -206,7 +198,7 @@ static int __init stackmon_init(void)
 {
 	if (is_valid(&boot_settings)) {
 		varwatch_enter();
-		apply(&boot_settings);
+		varwatch_stackmon_apply(&boot_settings);
 		varwatch_leave();
 	}
 

@@ -3,7 +3,7 @@
 #ifndef _LINUX_VARWATCH_STACK_H
 #define _LINUX_VARWATCH_STACK_H
 
-#include <linux/jump_label_ratelimit.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 struct kernel_clone_args;
@@ -14,12 +14,12 @@ struct vm_area_struct;
 
 #ifdef CONFIG_VARWATCH_STACK
 
-/* On while a limit is set or a session follows stacks. */
-extern struct static_key_false_deferred varwatch_stack_key;
+/* The limits that are set, and the subscriptions to stacks */
+extern unsigned int varwatch_stack_trackers;
 
 static __always_inline bool varwatch_stack_tracking(void)
 {
-	return static_branch_unlikely(&varwatch_stack_key.key);
+	return unlikely(READ_ONCE(varwatch_stack_trackers));
 }
 
 void varwatch_stack_clone(struct task_struct *child,
@@ -29,21 +29,15 @@ void varwatch_stack_status(struct seq_file *m, struct task_struct *task,
 			   struct mm_struct *mm);
 void varwatch_stack_label(struct seq_file *m, struct vm_area_struct *vma,
 			  struct task_struct *task);
+void varwatch_stack_discard(unsigned long start, size_t len);
 void __varwatch_stack_fault(struct vm_area_struct *vma, unsigned long addr,
 			    unsigned int flags);
-void __varwatch_stack_madvise(unsigned long start, size_t len);
 
 static inline void varwatch_stack_fault(struct vm_area_struct *vma,
 					unsigned long addr, unsigned int flags)
 {
 	if (varwatch_stack_tracking())
 		__varwatch_stack_fault(vma, addr, flags);
-}
-
-static inline void varwatch_stack_madvise(unsigned long start, size_t len)
-{
-	if (varwatch_stack_tracking())
-		__varwatch_stack_madvise(start, len);
 }
 
 #else
@@ -59,7 +53,7 @@ static inline void varwatch_stack_label(struct seq_file *m,
 					struct task_struct *task) { }
 static inline void varwatch_stack_fault(struct vm_area_struct *vma,
 					unsigned long addr, unsigned int flags) { }
-static inline void varwatch_stack_madvise(unsigned long start, size_t len) { }
+static inline void varwatch_stack_discard(unsigned long start, size_t len) { }
 
 #endif /* CONFIG_VARWATCH_STACK */
 

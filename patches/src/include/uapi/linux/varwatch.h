@@ -621,6 +621,7 @@ struct varwatch_thread {
  * @resident_bytes: in memory, in whole pages
  * @limit_bytes: in a STACK_LIMIT record, the limit
  * @comm: its name, NUL-padded
+ * @tls_bytes: above @top: what the C library took out of the stack for the thread's own data
  */
 struct varwatch_stack {
 	__s32 tid;
@@ -636,6 +637,7 @@ struct varwatch_stack {
 	__aligned_u64 resident_bytes;
 	__aligned_u64 limit_bytes;
 	char comm[VARWATCH_COMM_LEN];
+	__aligned_u64 tls_bytes;
 };
 
 struct varwatch_lost {
