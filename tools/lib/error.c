@@ -59,22 +59,34 @@ static const char *invalid_watch(const struct varwatch_attr *attr)
 		return "bad type: it must be an integer of 1, 2, 4 or 8 bytes, a float or a double";
 	if (attr->op < VARWATCH_GT || attr->op > VARWATCH_DECREASED)
 		return "bad op: it must be one of VARWATCH_GT to VARWATCH_DECREASED";
+	if (attr->nr_pointers > VARWATCH_MAX_POINTERS || attr->nr_pointers2 > VARWATCH_MAX_POINTERS)
+		return "too many pointers: at most 8 can lead to a variable";
+	if (attr->pointer_size && attr->pointer_size != 4 && attr->pointer_size != 8)
+		return "bad pointer_size: it must be 4 or 8, or 0 for that of the caller";
 	if (attr->flags & VARWATCH_F_EXACT && attr->duration_ns)
 		return "exact mode tests each store by itself, so the condition cannot have a time";
 	if (attr->op >= VARWATCH_UNCHANGED && !attr->duration_ns)
 		return "a stall or a rate needs a time, in duration_ns";
 	if (attr->type >= VARWATCH_F32 && (attr->mask || attr->bit_width))
 		return "masks and bit-fields are for integers only";
-	return "invalid watch: its flags, types, bit-field, bounds or signal do not go together";
+	return "invalid watch: its flags, types, bit-field, bounds, offsets or signal conflict";
 }
 
-static const char *watch_cause(int error, const struct varwatch_attr *attr)
+/* The caller's struct may be older or newer than ours, so it is read as the kernel reads it. */
+static const char *watch_cause(int error, const void *from, size_t size)
 {
-	bool exact = attr->flags & VARWATCH_F_EXACT;
+	struct varwatch_attr attr = {};
+	bool exact;
 
+	memcpy(&attr, from, size < sizeof(attr) ? size : sizeof(attr));
+	exact = attr.flags & VARWATCH_F_EXACT;
 	if (error == EINVAL)
-		return invalid_watch(attr);
-	if (error == EPERM && attr->flags & (VARWATCH_F_LOG | VARWATCH_F_STOP_TRACE))
+		return invalid_watch(&attr);
+	if (error == ENOMEM && attr.history)
+		return "the histories would take over half of the available memory; shorten them";
+	if (error == EDOM && (attr.nr_pointers || attr.nr_pointers2))
+		return "the address is misaligned; a pointer must be aligned to its own size";
+	if (error == EPERM && attr.flags & (VARWATCH_F_LOG | VARWATCH_F_STOP_TRACE))
 		return "permission denied: the kernel log and ftrace need CAP_SYS_ADMIN";
 	if (error == EPERM && exact)
 		return "permission denied: exact mode needs CAP_PERFMON and ptrace rights";
@@ -111,7 +123,7 @@ int varwatch_call_failed(int error, int operation, uintptr_t arg, size_t size)
 		error = ENOSYS;
 	else if (operation == VARWATCH_ADD && error != EFAULT && arg &&
 		 size >= VARWATCH_ATTR_SIZE_VER0)
-		message = watch_cause(error, (const void *)arg);
+		message = watch_cause(error, (const void *)arg, size);
 	else if (operation == VARWATCH_OPEN && error == ERANGE)
 		message = "out of range: a buffer has 16K to 64M, and a user stack at most 1M";
 	else if (operation == VARWATCH_SNAPSHOT && error == EBUSY)

@@ -90,6 +90,9 @@ static inline int varwatch_get_status(struct varwatch_session *session, int id,
 	status->id = (uint32_t)id;
 	status->history = (uintptr_t)history;
 	status->nr_history = count;
+	/* A default stays 0, which a kernel from before the field accepts too. */
+	if (sizeof(*history) != VARWATCH_SAMPLE_SIZE_VER0)
+		status->sample_size = sizeof(*history);
 	return varwatch_call(session, VARWATCH_STATUS, (uintptr_t)status, sizeof(*status));
 }
 
@@ -162,6 +165,23 @@ const void *varwatch_section_tail(const struct varwatch_section *section, size_t
 /* Finds the first section of @type and copies its struct. NULL if there is none. */
 const struct varwatch_section *varwatch_find_section(const struct varwatch_record *record,
 						     unsigned int type, void *out, size_t size);
+
+/* Copies sample @index of a HIT section's history, oldest first. Returns 0 past the last. */
+static inline int varwatch_section_sample(const struct varwatch_section *section, size_t index,
+					  struct varwatch_sample *sample)
+{
+	size_t size, stride;
+	const char *tail = (const char *)varwatch_section_tail(section, &size);
+	struct varwatch_hit hit;
+
+	varwatch_section_struct(section, &hit, sizeof(hit));
+	stride = hit.sample_size ? hit.sample_size : VARWATCH_SAMPLE_SIZE_VER0;
+	if (section->type != VARWATCH_SECTION_HIT || index >= size / stride)
+		return 0;
+	memset(sample, 0, sizeof(*sample));
+	memcpy(sample, tail + index * stride, stride < sizeof(*sample) ? stride : sizeof(*sample));
+	return 1;
+}
 
 /* Values, to and from the kernel's 64-bit form */
 

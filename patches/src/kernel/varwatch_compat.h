@@ -45,10 +45,14 @@ static inline struct page *varwatch_follow_page(struct vm_area_struct *vma, unsi
 #define varwatch_gup(mm, addr, page, locked) \
 	get_user_pages_remote(mm, addr, 1, 0, page, NULL, locked)
 
-/* get_user_pages() would fault a HugeTLB page in, in spite of FOLL_NOFAULT. */
+/*
+ * get_user_pages() would fault a HugeTLB page in, in spite of FOLL_NOFAULT.
+ * Without FOLL_FORCE this would pass over a page that NUMA balancing has marked.
+ * It overrides no protection, as the caller has checked VM_READ.
+ */
 static inline struct page *varwatch_follow_page(struct vm_area_struct *vma, unsigned long addr)
 {
-	struct page *page = follow_page(vma, addr, FOLL_GET);
+	struct page *page = follow_page(vma, addr, FOLL_GET | FOLL_FORCE);
 
 	return IS_ERR(page) ? NULL : page;
 }

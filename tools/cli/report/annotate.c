@@ -5,10 +5,11 @@
 #include <search.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "annotate.h"
-#include "cond/image.h"
+#include "layout.h"
 #include "scalar.h"
 #include "stream.h"
 #include "util.h"
@@ -58,6 +59,7 @@ void labels_clear(struct labels *labels)
 {
 	tdestroy(labels->tree, free_declared);
 	labels->tree = NULL;
+	forget_files(&labels->files);
 }
 
 void labels_add(struct labels *labels, const struct output_watch *watch)
@@ -65,7 +67,7 @@ void labels_add(struct labels *labels, const struct output_watch *watch)
 	struct declared *declared = xcalloc(1, sizeof(*declared));
 	char *text = xasprintf("%s%c%s", watch->name, 0, watch->condition);
 	FILE *f = memory_stream(&declared->sections, &declared->size);
-	const struct label_head head = { watch->id, watch->tid };
+	const struct label_head head = { watch->id, watch->tid, watch->element_size, 0 };
 
 	put_section(f, &(struct section){
 		SECTION_LABEL, (const void *)&head, sizeof(head),
@@ -124,23 +126,6 @@ static void annotate_state(FILE *f, struct labels *labels, const struct event *e
 	}
 }
 
-/* The kernel reads an ID only from a page that is in memory. */
-static void add_build_id(struct varwatch_mapping *mapping, const char *path)
-{
-	char *seen_by_target = xasprintf("/proc/%d/root%s", mapping->pid, path);
-	struct image image;
-
-	if (!image_open(&image, seen_by_target)) {
-		for (const char *digits = image.build_id; *digits; digits += 2) {
-			char byte[] = { digits[0], digits[1], '\0' };
-
-			mapping->build_id[mapping->build_id_len++] = strtoul(byte, NULL, 16);
-		}
-		image_close(&image);
-	}
-	free(seen_by_target);
-}
-
 /* The vdso is in no file. Ours is the same one, and outlives the target. */
 static void add_vdso(FILE *f, const struct varwatch_mapping *mapping, const struct task *task)
 {
@@ -187,21 +172,58 @@ static const struct task *find_user(const struct event *event,
 	return NULL;
 }
 
-static void annotate_mapping(FILE *f, const struct event *event, const struct section *section)
+static void annotate_mapping(FILE *f, struct labels *labels, const struct event *event,
+			     const struct section *section)
 {
-	struct varwatch_mapping *mapping = xmalloc(section->body_size);
 	const char *path = (const char *)section->tail;
+	struct varwatch_mapping mapping;
 	struct section copy = *section;
 	const struct task *task;
+	struct digest digest;
 
-	copy.body = memcpy(mapping, section->body, section->body_size);
-	if (!mapping->build_id_len && *path == '/')
-		add_build_id(mapping, path);
+	unpack_mapping(&mapping, (struct packed){ section->body, section->body_size,
+						  HOST_BIG_ENDIAN });
+	if (!mapping.build_id_len && *path == '/') {
+		identify_file(&labels->files, &mapping, path, &digest);
+		copy.body = (const void *)&mapping;
+		copy.body_size = sizeof(mapping);
+	}
 	put_section(f, &copy);
-	task = strcmp(path, "[vdso]") ? NULL : find_user(event, mapping);
+	if (!mapping.build_id_len && *path == '/')
+		put_section(f, &(struct section){
+			SECTION_DIGEST, (const void *)&digest, sizeof(digest), NULL, 0 });
+	task = strcmp(path, "[vdso]") ? NULL : find_user(event, &mapping);
 	if (task)
-		add_vdso(f, mapping, task);
-	free(mapping);
+		add_vdso(f, &mapping, task);
+}
+
+static bool runs_this_program(int32_t pid)
+{
+	struct stat ours, theirs;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return !stat(path, &theirs) && !stat("/proc/self/exe", &ours) &&
+	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+/* This process, and the other recorders that the snapshot caught at work */
+static void add_recorders(FILE *f, const struct event *event)
+{
+	struct recorder recorder = { .pid = getpid() };
+	const struct section section = {
+		SECTION_RECORDER, (const void *)&recorder, sizeof(recorder), NULL, 0
+	};
+
+	put_section(f, &section);
+	for (size_t i = 0, count = 1; i < event->nr_tasks && count < MAX_RECORDERS; i++) {
+		recorder.pid = event->tasks[i].head.pid;
+		if (recorder.pid != getpid() && recorder.pid != event->head.pid &&
+		    !strcmp(event->tasks[i].comm, "varwatch") && runs_this_program(recorder.pid)) {
+			put_section(f, &section);
+			count++;
+		}
+	}
 }
 
 static struct varwatch_record *rebuild(struct labels *labels, const struct event *event,
@@ -222,10 +244,12 @@ static struct varwatch_record *rebuild(struct labels *labels, const struct event
 			annotate_state(builder.f, labels, event);
 
 		if (section.type == VARWATCH_SECTION_MAPPING)
-			annotate_mapping(builder.f, event, &section);
+			annotate_mapping(builder.f, labels, event, &section);
 		else
 			put_section(builder.f, &section);
 	}
+	if (event_has_snapshot(event))
+		add_recorders(builder.f, event);
 	return end_record(&builder);
 }
 

@@ -4,9 +4,16 @@
 
 #include "build.h"
 
-/* The declared watches. All zeros is the empty set. */
+/* The files whose digests have been taken */
+struct known_files {
+	void *tree;
+	size_t count;
+};
+
+/* The declared watches, and what else lasts from record to record. All zeros is empty. */
 struct labels {
 	void *tree;
+	struct known_files files;
 };
 
 void labels_add(struct labels *labels, const struct output_watch *watch);
@@ -19,5 +26,13 @@ void labels_clear(struct labels *labels);
  * The caller frees the result.
  */
 struct varwatch_record *annotate(struct labels *labels, const struct varwatch_record *record);
+
+/*
+ * identify.c. Sets @mapping's build ID if its file has one, and else @digest, whose
+ * size is 0 if the file that was mapped can no longer be read.
+ */
+void identify_file(struct known_files *files, struct varwatch_mapping *mapping, const char *path,
+		   struct digest *digest);
+void forget_files(struct known_files *files);
 
 #endif /* VARWATCH_ANNOTATE_H */

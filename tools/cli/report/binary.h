@@ -36,12 +36,17 @@ struct binary {
 	size_t build_id_len;
 	unsigned int machine;
 	uint32_t image_crc;
+	bool has_digest;
+	struct digest digest;
 
 	struct found files;
 	char *problem;
 	Dwfl *dwfl;			/* NULL if it was not found */
 	Dwfl_Module *module;
 	Elf *elf;
+	bool dropped_hidden;
+	uint64_t first_code;		/* debug information below this is for dropped code */
+	char *missing_dwo;		/* says that a frame needed such a file, or NULL */
 	void *places;			/* addresses that have been named */
 	struct step *step;		/* in progress, for libdw's callbacks */
 };
@@ -51,7 +56,7 @@ struct binaries {
 	void *tree;
 	size_t nr_binaries;
 	size_t nr_places;
-	struct indexed_file *index;	/* of @search's directories, by build ID */
+	struct indexed_file *index;	/* of @search's directories, */
 	size_t nr_indexed;
 	bool has_index;
 };
@@ -73,9 +78,27 @@ bool find_segment(const struct binary *binary, unsigned int type, GElf_Phdr *seg
 /* The bytes that the file has for @address, or NULL */
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_t size);
 
+/* dwarf_dropped.c */
+/* Its debug information, or NULL. Call it before libdw is asked for lines or .debug_frame. */
+Dwarf *binary_dwarf(struct binary *binary, Dwarf_Addr *bias);
+/* As dwarf_haspc(), but for code that the linker has kept */
+bool has_live_code_at(const struct binary *binary, Dwarf_Die *die, uint64_t address);
+
+/* A file's relocated constants, as the process had them */
+struct constants {
+	uint64_t address;
+	uint8_t *bytes;
+	bool *unknown;		/* for each byte */
+	size_t size;
+};
+
+/* dwarf_constants.c. Returns false if there are none. They last as long as @event. */
+bool find_constants(struct event *event, const struct mapping *mapping, bool is_program,
+		    struct constants *constants);
+
 /* dwarf_symbol.c */
-/* Pushes @frame with the names of @address in @binary: once, and once per inlined call. */
-void push_named_frames(struct binaries *binaries, struct binary *binary, uint64_t address,
+/* Pushes @frame with the names of @address in @mapping: once, and once per inlined call. */
+void push_named_frames(struct binaries *binaries, struct mapping *mapping, uint64_t address,
 		       struct frame frame, struct stack *stack);
 void free_places(struct binary *binary);
 

@@ -55,8 +55,8 @@ static void put_snapshot(struct view *view, const struct event *event)
 		fputs(": ", f);
 		put_public_text(f, event->hits->label.condition);
 		if (!may_be_address(event->hits))
-			fprintf(f, " (value %s)", hit_value_text(value, event->hits,
-								 event->hits->head.value));
+			fprintf(f, " (value %s)", value_text(value, event->hits->attr.type,
+							     event->hits->head.value));
 		if (event->nr_hits > 1)
 			fprintf(f, ", and %zu more", event->nr_hits - 1);
 	} else if (event->head.type == VARWATCH_RECORD_STACK_LIMIT) {

@@ -57,9 +57,13 @@ void binaries_free(struct binaries *binaries)
 static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
 			  const char *path, const char *link, GElf_Word crc, char **debug_path)
 {
-	struct found_file *debug = &((struct binary *)*userdata)->files.debug;
+	struct binary *binary = *userdata;
+	struct found_file *debug = &binary->files.debug;
 	int fd = debug->fd;
 
+	/* With neither an ID nor a link's CRC, libdw would take any file of a likely name. */
+	if (!binary->build_id_len && !link)
+		return -1;
 	if (!debug->path || fd < 0)
 		return dwfl_standard_find_debuginfo(module, userdata, name, base, path, link, crc,
 						    debug_path);
@@ -106,26 +110,39 @@ static bool is_stripped_program(struct binary *binary)
 	       !dwfl_module_getdwarf(binary->module, &bias);
 }
 
+static bool is_unverified(const struct mapping *mapping)
+{
+	return !mapping->head.build_id_len && !mapping->has_digest && !mapping->image;
+}
+
 static char *open_or_explain(struct binary *binary, const struct mapping *mapping, bool live)
 {
 	const char *remedy = live ? "record with -o, and give it to 'varwatch report --sysroot'" :
 				    "name its directory with --sysroot or --debug-dir";
 	const struct found *files = &binary->files;
-	char id[BUILD_ID_TEXT_SIZE] = "unknown";
+	char id[BUILD_ID_TEXT_SIZE + 16] = "no build ID", digits[BUILD_ID_TEXT_SIZE];
 
 	if (mapping->head.build_id_len)
-		build_id_text(id, &mapping->head);
+		snprintf(id, sizeof(id), "build ID %s", build_id_text(digits, &mapping->head));
+	if (mapping->has_digest && !mapping->digest.size)
+		return xasprintf("missing: %s has no build ID, and the recorder could not read it",
+				 mapping->path);
 	if (!files->code.path && files->mismatch)
-		return xasprintf("mismatch: %s is not the %s that ran (build ID %s); %s",
-				 files->mismatch, mapping->path, id, remedy);
+		return xasprintf("mismatch: %s is not the %s that ran (%s); %s", files->mismatch,
+				 mapping->path, id, remedy);
 	if (!files->code.path)
-		return xasprintf("missing: %s (build ID %s) was not found; %s", mapping->path, id,
-				 remedy);
+		return xasprintf("missing: %s (%s) was not found; %s", mapping->path, id, remedy);
 	if (!open_binary(binary))
 		return xasprintf("cannot read %s: %s", files->code.path, dwfl_errmsg(-1));
+	if (is_unverified(mapping))
+		return xasprintf("no build ID: %s was matched by name, and may be another build",
+				 files->code.path);
+	if (is_stripped_program(binary) && mapping->has_digest)
+		return xasprintf("%s is stripped, and its original was not found; %s",
+				 mapping->path, remedy);
 	if (is_stripped_program(binary))
 		return xasprintf("%s is stripped, and no debug file has its build ID (%s); %s",
-				 mapping->path, id, remedy);
+				 mapping->path, build_id_text(digits, &mapping->head), remedy);
 	return NULL;
 }
 
@@ -134,6 +151,8 @@ static int compare_binaries(const void *left, const void *right)
 	const struct binary *a = left, *b = right;
 
 	return compare(a->machine, b->machine) ?: compare(a->image_crc, b->image_crc) ?:
+	       compare(a->has_digest, b->has_digest) ?:
+	       memcmp(&a->digest, &b->digest, sizeof(a->digest)) ?:
 	       compare(a->build_id_len, b->build_id_len) ?:
 	       memcmp(a->build_id, b->build_id, a->build_id_len) ?: strcmp(a->path, b->path);
 }
@@ -145,6 +164,8 @@ static struct binary *get_binary(struct binaries *binaries, const struct mapping
 		.path = (char *)mapping->path,
 		.build_id_len = mapping->head.build_id_len,
 		.machine = machine,
+		.has_digest = mapping->has_digest,
+		.digest = mapping->digest,
 		.image_crc = capture_crc(mapping->image, mapping->image_size),
 	};
 
@@ -203,6 +224,7 @@ struct binary *load_binary(struct binaries *binaries, const struct event *event,
 	if (binary->dwfl &&
 	    find_bias(binary, &mapping->head, event->system.page_size ?: 4096, &mapping->bias))
 		mapping->binary = binary;
+	mapping->unverified = mapping->binary && is_unverified(mapping);
 	return mapping->binary;
 }
 

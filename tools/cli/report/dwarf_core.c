@@ -3,6 +3,10 @@
  * The core format: one snapshot as an ELF core file. It has the threads' registers
  * and stacks, the watched values, and a made-up copy of the dynamic linker's list
  * of libraries, which names the files that were found on this machine.
+ *
+ * What the core lacks, gdb reads from the files of the NT_FILE note, and only if
+ * that is empty from anywhere in the binaries. So the note lists their read-only
+ * parts alone, which keeps a variable's initial value from passing for its last.
  */
 #include <limits.h>
 #include <string.h>
@@ -73,6 +77,23 @@ static void add_number(struct core *core, uint64_t address, size_t size, uint64_
 	add_segment(core, address, bytes, size);
 }
 
+/* Of a chain of pointers only the end is recorded, which gives away a single one. */
+static void add_variable(struct core *core, const struct varwatch_attr *attr, bool second,
+			 uint64_t followed, uint64_t value)
+{
+	const unsigned int nr_pointers = second ? attr->nr_pointers2 : attr->nr_pointers;
+	const uint64_t address = second ? attr->addr2 : attr->addr;
+	const size_t pointer_size = core->arch->word_size;
+
+	if (nr_pointers && !followed)
+		return;
+	if (nr_pointers == 1 && (!attr->pointer_size || attr->pointer_size == pointer_size))
+		add_number(core, address, pointer_size,
+			   followed - (second ? attr->offsets2[0] : attr->offsets[0]));
+	add_number(core, nr_pointers ? followed : address,
+		   type_size(second ? attr->type2 : attr->type), value);
+}
+
 /* A part of a variable, or a difference, does not tell what its bytes were. */
 static void add_watched_values(struct core *core)
 {
@@ -83,9 +104,22 @@ static void add_watched_values(struct core *core)
 		if (attr->mask || attr->flags & VARWATCH_F_DIFF)
 			continue;
 		if (!attr->bit_width)
-			add_number(core, attr->addr, type_size(attr->type), hit->head.value);
+			add_variable(core, attr, false, hit->head.addr, hit->head.value);
 		if (attr->flags & VARWATCH_F_AGAINST && !attr->bit_width2)
-			add_number(core, attr->addr2, type_size(attr->type2), hit->head.other);
+			add_variable(core, attr, true, hit->head.addr2, hit->head.other);
+	}
+}
+
+static void add_constants(struct core *core, const struct mapping *mapping)
+{
+	struct constants constants;
+
+	if (!find_constants(core->event, mapping, mapping == core->program, &constants))
+		return;
+	for (size_t start = 0, end; start < constants.size; start = end + 1) {
+		for (end = start; end < constants.size && !constants.unknown[end]; end++)
+			;
+		add_segment(core, constants.address + start, constants.bytes + start, end - start);
 	}
 }
 
@@ -246,7 +280,7 @@ static void put_thread_note(const struct core *core, FILE *f, const struct task 
 	uint8_t status[512] = {};
 	uint64_t value;
 
-	if (task->head.flags & VARWATCH_TASK_ORIGIN)
+	if (is_to_blame(task))
 		store_word(status + 12, 2, big_endian, SIGNAL_TRAP);
 	store_word(status + tid_at, 4, big_endian, task->head.tid);
 	for (unsigned int i = 0; i < core->arch->nr_words; i++)
@@ -275,24 +309,59 @@ static void put_process_note(const struct core *core, FILE *f)
 	put_note(core, f, NT_PRPSINFO, info, name_at + 16 + 80);
 }
 
+struct file_note {
+	FILE *ranges;
+	FILE *names;
+	size_t count;
+};
+
+static void add_range(const struct core *core, struct file_note *note, uint64_t start,
+		      uint64_t size, uint64_t offset, const char *path)
+{
+	put_word(core, note->ranges, start);
+	put_word(core, note->ranges, start + size);
+	put_word(core, note->ranges, offset);
+	fprintf(note->names, "%s%c", path, 0);
+	note->count++;
+}
+
+static void add_read_only(const struct core *core, struct file_note *note,
+			  const struct mapping *mapping)
+{
+	const char *path = host_path(core, mapping);
+	GElf_Phdr segment;
+
+	if (!(mapping->binary->files.code.contents & HAS_CODE))
+		return;
+	for (int i = 0; gelf_getphdr(mapping->binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && segment.p_filesz)
+			add_range(core, note, mapping->bias + segment.p_vaddr, segment.p_filesz,
+				  segment.p_offset, path);
+}
+
 static void put_file_note(const struct core *core, FILE *notes)
 {
-	const uint64_t page_size = core->event->system.page_size ?: 4096;
-	size_t size;
-	char *bytes;
+	size_t size, ranges_size, names_size;
+	char *bytes, *ranges, *names;
+	struct file_note note = {
+		memory_stream(&ranges, &ranges_size), memory_stream(&names, &names_size), 0
+	};
 	FILE *f = memory_stream(&bytes, &size);
 
-	put_word(core, f, core->nr_files);
-	put_word(core, f, page_size);
-	for (size_t i = 0; i < core->nr_files; i++) {
-		put_word(core, f, core->files[i]->head.start);
-		put_word(core, f, core->files[i]->head.end);
-		put_word(core, f, core->files[i]->head.offset / page_size);
-	}
 	for (size_t i = 0; i < core->nr_files; i++)
-		fprintf(f, "%s%c", host_path(core, core->files[i]), 0);
+		add_read_only(core, &note, core->files[i]);
+	if (!note.count)
+		add_range(core, &note, unused_address(core), 1, 0, "[no binary was found]");
+	memory_close(note.ranges);
+	memory_close(note.names);
+	put_word(core, f, note.count);
+	put_word(core, f, 1);	/* the offsets are in bytes */
+	fwrite(ranges, ranges_size, 1, f);
+	fwrite(names, names_size, 1, f);
 	memory_close(f);
 	put_note(core, notes, NT_FILE, bytes, size);
+	free(ranges);
+	free(names);
 	free(bytes);
 }
 
@@ -399,6 +468,8 @@ static void core_event(struct view *view, struct event *event)
 	add_threads(&core, f);
 	add_link_maps(&core);
 	add_watched_values(&core);
+	for (size_t i = 0; i < core.nr_files; i++)
+		add_constants(&core, core.files[i]);
 	put_process_note(&core, f);
 	if (event->auxv_size)
 		put_note(&core, f, NT_AUXV, event->auxv, event->auxv_size);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding a mapping's binary and debug file on this machine. With a build ID any
- * file that has it will do, and no other; without, only its name can tell.
+ * Finding a mapping's binary and debug file on this machine. Any file that has its
+ * build ID or its digest will do, and no other; with neither, only its name can tell.
  */
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "binary.h"
+#include "cond/image.h"
+#include "digest.h"
 #include "format.h"
 #include "path.h"
 #include "stream.h"
@@ -21,11 +23,13 @@
 
 struct indexed_file {
 	uint8_t build_id[VARWATCH_BUILD_ID_LEN];
+	bool has_id;
 	char *path;
 };
 
-struct hunt {
+struct query {
 	const struct varwatch_mapping *mapping;
+	const struct digest *digest;	/* or NULL */
 	unsigned int machine;
 	struct found *found;
 };
@@ -61,7 +65,27 @@ static size_t elf_build_id(Elf *elf, uint8_t id[VARWATCH_BUILD_ID_LEN])
 	return len;
 }
 
-static bool is_right_build(const struct hunt *hunt, Elf *elf)
+static bool has_digest(int fd, const struct digest *digest)
+{
+	struct image image;
+	char path[32];
+	bool matches;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (image_open(&image, path))
+		return false;
+	matches = digest_matches(&image, digest);
+	image_close(&image);
+	return matches;
+}
+
+/* Whether a file can be checked, and so may have any name */
+static bool can_verify(const struct query *query)
+{
+	return query->mapping->build_id_len || query->digest;
+}
+
+static bool is_right_build(const struct query *query, Elf *elf, int fd)
 {
 	/* Some kernels pad a short ID with zeros. */
 	uint8_t id[VARWATCH_BUILD_ID_LEN] = {};
@@ -70,10 +94,11 @@ static bool is_right_build(const struct hunt *hunt, Elf *elf)
 
 	if (!gelf_getehdr(elf, &head) || (head.e_type != ET_EXEC && head.e_type != ET_DYN))
 		return false;
-	if (!hunt->mapping->build_id_len)
-		return head.e_machine == hunt->machine;
-	return len && len <= hunt->mapping->build_id_len &&
-	       !memcmp(id, hunt->mapping->build_id, hunt->mapping->build_id_len);
+	if (!query->mapping->build_id_len)
+		return head.e_machine == query->machine &&
+		       (!query->digest || has_digest(fd, query->digest));
+	return len && len <= query->mapping->build_id_len &&
+	       !memcmp(id, query->mapping->build_id, query->mapping->build_id_len);
 }
 
 static unsigned int contents_of(Elf *elf)
@@ -112,11 +137,11 @@ static bool is_complete(const struct found *found)
 }
 
 /* Keeps @fd if it is better than what has been found, and else closes it. */
-static void consider_fd(struct hunt *hunt, int fd, const char *path)
+static void consider_fd(struct query *query, int fd, const char *path)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	unsigned int contents = is_right_build(hunt, elf) ? contents_of(elf) : 0;
-	struct found *found = hunt->found;
+	unsigned int contents = is_right_build(query, elf, fd) ? contents_of(elf) : 0;
+	struct found *found = query->found;
 	struct found_file *slot = contents & HAS_CODE ? &found->code : &found->debug;
 
 	elf_end(elf);
@@ -131,24 +156,24 @@ static void consider_fd(struct hunt *hunt, int fd, const char *path)
 }
 
 /* Frees @path. */
-static void consider(struct hunt *hunt, char *path)
+static void consider(struct query *query, char *path)
 {
-	bool enough = hunt->mapping->build_id_len ? is_complete(hunt->found) :
-						    !!hunt->found->code.path;
+	bool enough = can_verify(query) ? is_complete(query->found) : !!query->found->code.path;
 	int fd = enough ? -1 : open_regular(path);
 
 	if (fd >= 0)
-		consider_fd(hunt, fd, path);
+		consider_fd(query, fd, path);
 	free(path);
 }
 
-static void consider_by_id(struct hunt *hunt, const char *root, const char *dir)
+static void consider_by_id(struct query *query, const char *root, const char *dir)
 {
 	char id[BUILD_ID_TEXT_SIZE];
 
-	build_id_text(id, hunt->mapping);
-	consider(hunt, xasprintf("%s%s/.build-id/%.2s/%s", root, dir, id, id + 2));
-	consider(hunt, xasprintf("%s%s/.build-id/%.2s/%s.debug", root, dir, id, id + 2));
+	if (!*build_id_text(id, query->mapping))
+		return;
+	consider(query, xasprintf("%s%s/.build-id/%.2s/%s", root, dir, id, id + 2));
+	consider(query, xasprintf("%s%s/.build-id/%.2s/%s.debug", root, dir, id, id + 2));
 }
 
 static void index_file(struct binaries *binaries, const char *path)
@@ -160,7 +185,8 @@ static void index_file(struct binaries *binaries, const char *path)
 	if (fd < 0)
 		return;
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf_kind(elf) == ELF_K_ELF && elf_build_id(elf, file.build_id)) {
+	if (elf_kind(elf) == ELF_K_ELF) {
+		file.has_id = elf_build_id(elf, file.build_id);
 		file.path = xstrdup(path);
 		binaries->index = xgrow(binaries->index, binaries->nr_indexed, sizeof(file));
 		binaries->index[binaries->nr_indexed++] = file;
@@ -194,7 +220,7 @@ static void index_directory(struct binaries *binaries, const char *dir)
 }
 
 /* The last resort: any file under the directories that the user named. */
-static void consider_index(struct binaries *binaries, struct hunt *hunt)
+static void consider_index(struct binaries *binaries, struct query *query)
 {
 	const struct search *search = &binaries->search;
 
@@ -206,9 +232,10 @@ static void consider_index(struct binaries *binaries, struct hunt *hunt)
 			index_directory(binaries, search->sysroot);
 	}
 	for (size_t i = 0; i < binaries->nr_indexed; i++)
-		if (!memcmp(binaries->index[i].build_id, hunt->mapping->build_id,
-			    hunt->mapping->build_id_len))
-			consider(hunt, xstrdup(binaries->index[i].path));
+		if (binaries->index[i].has_id == !!query->mapping->build_id_len &&
+		    !memcmp(binaries->index[i].build_id, query->mapping->build_id,
+			    query->mapping->build_id_len))
+			consider(query, xstrdup(binaries->index[i].path));
 }
 
 void free_index(struct binaries *binaries)
@@ -218,85 +245,87 @@ void free_index(struct binaries *binaries)
 	free(binaries->index);
 }
 
-static void hunt_by_id(struct binaries *binaries, struct hunt *hunt, const char *path,
-		       const char *live_root)
+static void search_by_content(struct binaries *binaries, struct query *query, const char *path,
+			      const char *live_root)
 {
 	const struct search *search = &binaries->search;
-	const struct varwatch_mapping *mapping = hunt->mapping;
+	const struct varwatch_mapping *mapping = query->mapping;
 	char *mismatch;
 
-	consider(hunt, xstrdup(path));
+	consider(query, xstrdup(path));
 	if (search->capture_dir)
-		consider(hunt, xasprintf("%s/%s", search->capture_dir, base_name(path)));
+		consider(query, xasprintf("%s/%s", search->capture_dir, base_name(path)));
 	/* The files from here on do not bear its name, so they are no mismatch. */
-	mismatch = hunt->found->mismatch;
+	mismatch = query->found->mismatch;
 	if (search->live) {
-		consider(hunt, xasprintf("/proc/%d/exe", mapping->pid));
-		consider(hunt, xasprintf("/proc/%d/map_files/%llx-%llx", mapping->pid,
+		consider(query, xasprintf("/proc/%d/exe", mapping->pid));
+		consider(query, xasprintf("/proc/%d/map_files/%llx-%llx", mapping->pid,
 					 (unsigned long long)mapping->start,
 					 (unsigned long long)mapping->end));
-		consider_by_id(hunt, live_root, DEBUG_DIR);
+		consider_by_id(query, live_root, DEBUG_DIR);
 	}
 	for (size_t i = 0; i < search->nr_dirs; i++)
-		consider_by_id(hunt, search->dirs[i], "");
+		consider_by_id(query, search->dirs[i], "");
 	if (search->sysroot)
-		consider_by_id(hunt, search->sysroot, DEBUG_DIR);
-	consider_by_id(hunt, "", DEBUG_DIR);
-	if (!is_complete(hunt->found))
-		consider_index(binaries, hunt);
+		consider_by_id(query, search->sysroot, DEBUG_DIR);
+	consider_by_id(query, "", DEBUG_DIR);
+	if (!is_complete(query->found))
+		consider_index(binaries, query);
 	if (!mismatch) {
-		free(hunt->found->mismatch);
-		hunt->found->mismatch = NULL;
+		free(query->found->mismatch);
+		query->found->mismatch = NULL;
 	}
 }
 
-static void hunt_by_path(struct binaries *binaries, struct hunt *hunt, const char *path)
+static void search_by_path(struct binaries *binaries, struct query *query, const char *path)
 {
 	const struct search *search = &binaries->search;
-	char *live_root = xasprintf("/proc/%d/root", hunt->mapping->pid);
+	char *live_root = xasprintf("/proc/%d/root", query->mapping->pid);
 
 	for (size_t i = 0; i < search->nr_dirs; i++)
-		consider(hunt, xasprintf("%s/%s", search->dirs[i], base_name(path)));
+		consider(query, xasprintf("%s/%s", search->dirs[i], base_name(path)));
 	if (search->sysroot) {
-		consider(hunt, xasprintf("%s%s", search->sysroot, path));
-		consider(hunt, xasprintf("%s/%s", search->sysroot, base_name(path)));
+		consider(query, xasprintf("%s%s", search->sysroot, path));
+		consider(query, xasprintf("%s/%s", search->sysroot, base_name(path)));
 	}
-	/* A path that outlives the process is better, if an ID can vouch for it. */
-	if (search->live && hunt->mapping->build_id_len)
-		consider(hunt, xstrdup(path));
+	/* A path that outlives the process is better, if the file can be checked. */
+	if (search->live && can_verify(query))
+		consider(query, xstrdup(path));
 	if (search->live)
-		consider(hunt, xasprintf("%s%s", live_root, path));
+		consider(query, xasprintf("%s%s", live_root, path));
 
-	if (hunt->mapping->build_id_len)
-		hunt_by_id(binaries, hunt, path, live_root);
+	if (can_verify(query))
+		search_by_content(binaries, query, path, live_root);
 	else if (!search->sysroot)
-		consider(hunt, xstrdup(path));
+		consider(query, xstrdup(path));
 	free(live_root);
 }
 
-static void consider_image(struct hunt *hunt, const struct mapping *mapping)
+static void consider_image(struct query *query, const struct mapping *mapping)
 {
 	int fd = memfd_create("image", MFD_CLOEXEC);
 
 	if (fd < 0 || write_all(fd, mapping->image, mapping->image_size))
 		out_of_memory();
-	consider_fd(hunt, fd, mapping->path);
+	consider_fd(query, fd, mapping->path);
 }
 
 void find_files(struct binaries *binaries, const struct mapping *mapping, unsigned int machine,
 		struct found *found)
 {
-	struct hunt hunt = { &mapping->head, machine, found };
+	struct query query = {
+		&mapping->head, mapping->has_digest ? &mapping->digest : NULL, machine, found
+	};
 	char *path;
 
 	if (mapping->image) {
-		consider_image(&hunt, mapping);
+		consider_image(&query, mapping);
 		return;
 	}
 	path = xstrdup(mapping->path);
-	/* Whatever has a deleted file's name now is another, unless an ID says otherwise. */
-	if (!trim_deleted(path) || mapping->head.build_id_len)
-		hunt_by_path(binaries, &hunt, path);
+	/* Whatever has a deleted file's name now is another, unless a check says otherwise. */
+	if (!trim_deleted(path) || can_verify(&query))
+		search_by_path(binaries, &query, path);
 	free(path);
 
 	/* A debug file alone still gives names, and on some architectures unwind tables. */

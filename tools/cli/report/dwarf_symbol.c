@@ -18,12 +18,14 @@ struct call {
 
 struct place {
 	uint64_t address;
+	bool lacks_dwo;
 	size_t nr_calls;
 	struct call calls[];	/* innermost first */
 };
 
 /* The functions whose code is at an address, outermost first */
 struct scopes {
+	const struct binary *binary;
 	Dwarf_Die dies[MAX_NESTING];
 	size_t nr;
 };
@@ -77,20 +79,20 @@ static char *function_name(Dwarf_Die *die)
 	return name ? demangle(name) : NULL;
 }
 
-static bool find_unit(Dwfl_Module *module, uint64_t *address, Dwarf_Die *unit)
+static bool find_unit(struct binary *binary, uint64_t *address, Dwarf_Die *unit)
 {
 	Dwarf_Addr bias;
-	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
+	Dwarf *dwarf = binary_dwarf(binary, &bias);
 	Dwarf_CU *cu = NULL;
 
 	if (!dwarf)
 		return false;
 	*address -= bias;
-	if (dwarf_addrdie(dwarf, *address, unit))
+	if (dwarf_addrdie(dwarf, *address, unit) && has_live_code_at(binary, unit, *address))
 		return true;
-	/* That needs .debug_aranges, which clang does not write. */
+	/* That needs .debug_aranges, which clang does not write, and may find dropped code. */
 	while (!dwarf_get_units(dwarf, cu, &cu, NULL, NULL, unit, NULL))
-		if (dwarf_haspc(unit, *address) > 0)
+		if (has_live_code_at(binary, unit, *address))
 			return true;
 	return false;
 }
@@ -106,7 +108,10 @@ static bool find_scopes(Dwarf_Die *parent, uint64_t address, struct scopes *scop
 		int tag = dwarf_tag(&die);
 		bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
 
-		if ((function || tag == DW_TAG_lexical_block) && dwarf_haspc(&die, address) > 0) {
+		/* What was inlined into a dropped function may be at any address. */
+		if ((scopes->nr ? function || tag == DW_TAG_lexical_block :
+				  tag == DW_TAG_subprogram) &&
+		    has_live_code_at(scopes->binary, &die, address)) {
 			if (function)
 				scopes->dies[scopes->nr++] = die;
 			find_scopes(&die, address, scopes, depth + 1);
@@ -140,9 +145,42 @@ static void set_call_site(struct call *call, Dwarf_Die *unit, Dwarf_Die *inlined
 		set_source(call, dwarf_filesrc(files, file, NULL, NULL), line);
 }
 
-static struct place *describe(Dwfl_Module *module, uint64_t address)
+/*
+ * Under split DWARF the binary keeps a unit's lines and file names, and a .dwo file
+ * its functions. Returns false if that is missing.
+ */
+static bool find_functions(struct binary *binary, Dwarf_Die *unit, uint64_t address,
+			   struct scopes *scopes)
 {
-	struct scopes scopes = { .nr = 0 };
+	Dwarf_Attribute attr;
+	const char *name;
+	Dwarf_Die split;
+	uint8_t type;
+
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) ||
+	    type != DW_UT_skeleton) {
+		find_scopes(unit, address, scopes, 0);
+		return true;
+	}
+	if (split.addr) {
+		find_scopes(&split, address, scopes, 0);
+		return true;
+	}
+	/* clang can keep a copy of the inlined calls in the binary. */
+	if (find_scopes(unit, address, scopes, 0))
+		return true;
+	name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attr) ?:
+				dwarf_attr(unit, DW_AT_GNU_dwo_name, &attr));
+	if (!binary->missing_dwo)
+		binary->missing_dwo = xasprintf("missing: %s, a part of %s; its frames have no lines",
+						name ?: "a .dwo file", binary->path);
+	return false;
+}
+
+static struct place *describe(struct binary *binary, uint64_t address)
+{
+	struct scopes scopes = { .binary = binary };
+	bool lacks_dwo = false;
 	uint64_t in_dwarf = address;
 	Dwarf_Line *row = NULL;
 	struct place *place;
@@ -150,13 +188,15 @@ static struct place *describe(Dwfl_Module *module, uint64_t address)
 	size_t nr;
 	int line;
 
-	if (find_unit(module, &in_dwarf, &unit)) {
-		find_scopes(&unit, in_dwarf, &scopes, 0);
-		row = dwarf_getsrc_die(&unit, in_dwarf);
+	if (find_unit(binary, &in_dwarf, &unit)) {
+		/* Without the functions, the line may be that of one which was inlined. */
+		lacks_dwo = !find_functions(binary, &unit, in_dwarf, &scopes);
+		row = lacks_dwo ? NULL : dwarf_getsrc_die(&unit, in_dwarf);
 	}
 	nr = scopes.nr ?: 1;
 	place = xcalloc(1, sizeof(*place) + nr * sizeof(*place->calls));
 	place->address = address;
+	place->lacks_dwo = lacks_dwo;
 	place->nr_calls = nr;
 	if (row && !dwarf_lineno(row, &line))
 		set_source(place->calls, dwarf_linesrc(row, NULL, NULL), line);
@@ -165,7 +205,7 @@ static struct place *describe(Dwfl_Module *module, uint64_t address)
 		set_call_site(&place->calls[i + 1], &unit, &scopes.dies[nr - 1 - i]);
 	}
 	/* The symbol table has the public name, and a static C++ function's full one. */
-	place->calls[nr - 1].symbol = symbol_name(module, address) ?:
+	place->calls[nr - 1].symbol = symbol_name(binary->module, address) ?:
 				      scopes.nr ? function_name(scopes.dies) : NULL;
 	return place;
 }
@@ -175,17 +215,22 @@ static int compare_places(const void *a, const void *b)
 	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-void push_named_frames(struct binaries *binaries, struct binary *binary, uint64_t address,
+void push_named_frames(struct binaries *binaries, struct mapping *mapping, uint64_t address,
 		       struct frame frame, struct stack *stack)
 {
-	struct place **node = tfind(&address, &binary->places, compare_places);
+	struct binary *binary = mapping->binary;
+	struct place **node;
 
+	address -= mapping->bias;
+	node = tfind(&address, &binary->places, compare_places);
 	if (!node) {
-		node = tsearch(describe(binary->module, address), &binary->places, compare_places);
+		node = tsearch(describe(binary, address), &binary->places, compare_places);
 		if (!node)
 			out_of_memory();
 		binaries->nr_places++;
 	}
+	if ((*node)->lacks_dwo && !mapping->problem)
+		mapping->problem = binary->missing_dwo;
 	for (size_t i = 0; i < (*node)->nr_calls; i++) {
 		const struct call *call = &(*node)->calls[i];
 
@@ -211,4 +256,5 @@ static void free_place(void *item)
 void free_places(struct binary *binary)
 {
 	tdestroy(binary->places, free_place);
+	free(binary->missing_dwo);
 }

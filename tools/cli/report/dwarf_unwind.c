@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "binary.h"
+#include "format.h"
 #include "scalar.h"
 #include "util.h"
 
@@ -121,14 +122,15 @@ static int take_registers(Dwfl_Frame *frame, void *arg)
 	return DWARF_CB_ABORT;
 }
 
-static bool has_cfi(Dwfl_Module *module, uint64_t address, bool *signal_frame)
+static bool has_cfi(struct binary *binary, uint64_t address, bool *signal_frame)
 {
 	Dwarf_Frame *frame;
 	Dwarf_Addr bias;
-	Dwarf_CFI *cfi = dwfl_module_eh_cfi(module, &bias);
+	Dwarf_CFI *cfi = dwfl_module_eh_cfi(binary->module, &bias);
 
 	if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame)) {
-		cfi = dwfl_module_dwarf_cfi(module, &bias);
+		cfi = binary_dwarf(binary, &bias) ? dwfl_module_dwarf_cfi(binary->module, &bias) :
+						    NULL;
 		if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame))
 			return false;
 	}
@@ -145,7 +147,7 @@ static enum step_result step_cfi(struct step *step, struct binary *binary)
 		.set_initial_registers = give_registers,
 	};
 
-	if (!has_cfi(binary->module, step->address, &step->cursor->interrupted))
+	if (!has_cfi(binary, step->address, &step->cursor->interrupted))
 		return STEP_UNKNOWN;
 	if (dwfl_pid(binary->dwfl) < 0 &&
 	    !dwfl_attach_state(binary->dwfl, binary->elf, 1, &callbacks, binary))
@@ -313,6 +315,7 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	const bool first = cursor->interrupted;
 	enum step_result result = STEP_UNKNOWN;
 	struct binary *binary;
+	bool ran_out;
 
 	frame.guessed = *guessed;
 	cursor->interrupted = false;
@@ -327,21 +330,26 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 			address = frame.address;
 		else if (!stack->nr && made_the_store(cursor))
 			address--;
-		push_named_frames(step->binaries, binary, address - mapping->bias, frame, stack);
+		push_named_frames(step->binaries, mapping, address, frame, stack);
 	} else {
 		push_frame(stack, &frame);
 	}
 	if (result != STEP_UNKNOWN)
 		return result;
-	if (!cursor->task->memory_size || is_outermost(&stack->frames[stack->nr - 1]))
+	if (is_outermost(&stack->frames[stack->nr - 1]))
+		return STEP_END;
+	cursor->ran_out = !cursor->task->memory_size;
+	if (cursor->ran_out)
 		return STEP_END;
 
 	*guessed = true;
 	if (binary)
 		result = step_scan(step, first);
+	/* A search that reaches the end of the copy proves nothing unless there was more. */
+	ran_out = cursor->ran_out && cursor->task->memory_cut;
 	if (result == STEP_UNKNOWN)
 		result = step_frame_pointer(step);
-	cursor->ran_out = false;
+	cursor->ran_out = ran_out;
 	return result;
 }
 
@@ -382,7 +390,7 @@ static void unwind_task(struct binaries *binaries, const struct event *event, st
 		const uint64_t pc = cursor.pc, sp = cursor.reg[step.abi->sp];
 
 		if (take_step(&step, &task->user, &guessed) != STEP_DONE) {
-			task->user.cut = cursor.ran_out;
+			task->user.cut = cursor.ran_out ? cut_reason(task) : NULL;
 			return;
 		}
 		cursor.pc = code_address(step.abi, cursor.pc);

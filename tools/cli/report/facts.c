@@ -22,20 +22,6 @@ const struct task *running_on(const struct event *event, uint32_t cpu)
 	return NULL;
 }
 
-/* From a frame such as __x64_sys_read, __se_sys_read, ksys_read or sys_read */
-static const char *system_call(const struct task *task)
-{
-	for (size_t i = task->kernel.nr; i--;) {
-		const char *name = task->kernel.frames[i].symbol ?: "";
-		const char *call = strstr(name, "sys_");
-
-		/* x64_sys_call is the dispatcher. */
-		if (call && (call <= name + 1 || *name == '_') && strcmp(call, "sys_call"))
-			return call + 4;
-	}
-	return NULL;
-}
-
 /* The kernel function that called the scheduler */
 static const char *wait_channel(const struct task *task)
 {
@@ -58,6 +44,15 @@ static void put_user_place(FILE *f, const char *lead, const struct task *task)
 	}
 }
 
+/* A stack that ends in the C library's own wrapper does not show who made the call. */
+static bool shows_caller(const struct task *task)
+{
+	const struct frame *frame = own_frame(task);
+
+	return frame && (frame != task->user.frames ||
+			 (frame->file && task->user.nr > 1 && !in_runtime(frame)));
+}
+
 static void put_place(FILE *f, const char *lead, const struct task *task)
 {
 	const char *channel = wants_cpu(task) ? NULL : wait_channel(task);
@@ -69,7 +64,10 @@ static void put_place(FILE *f, const char *lead, const struct task *task)
 		put_text(f, "%s%s", lead, channel);
 	if (call && channel && task->head.state == VARWATCH_TASK_BLOCKED)
 		put_text(f, " (%s)", channel);
-	put_user_place(f, call || channel ? ", called from " : lead, task);
+	if (!call && !channel)
+		put_user_place(f, lead, task);
+	else if (!call || shows_caller(task))
+		put_user_place(f, ", called from ", task);
 }
 
 static void put_subject(FILE *f, const struct group *group)
@@ -81,31 +79,34 @@ static void put_subject(FILE *f, const struct group *group)
 	else
 		put_text(f, "%zu threads (%s, ...)", group->nr, task->comm);
 	fprintf(f, " %s %s", group->nr == 1 ? "was" : "were",
-		task->wait ? "waiting" : task_state_name(task));
+		task->delay != DELAY_REAL ? "active" : task->wait ? "waiting" : task_state_name(task));
 }
 
-static void put_rival(FILE *f, const struct event *event, uint32_t cpu)
+static void put_rival(FILE *f, const struct task *rival, uint32_t cpu)
 {
-	const struct task *rival = running_on(event, cpu);
-
 	if (!rival) {
 		fprintf(f, ", waiting for CPU %u", cpu);
 		return;
 	}
-	fprintf(f, ", and CPU %u was running ", cpu);
+	fprintf(f, rival->head.state == VARWATCH_TASK_RUNNING ? ", and CPU %u was running " :
+		", and CPU %u was also wanted by ", cpu);
 	put_task(f, rival);
 	fputs(" at ", f);
 	put_policy(f, rival);
 	put_user_place(f, ", in ", rival);
 }
 
-static void put_group_fact(FILE *f, const struct event *event, const struct group *group)
+static void put_group_fact(FILE *f, const struct group *group)
 {
 	const struct task *task = group->tasks[0];
 
 	put_subject(f, group);
+	if (task->delay != DELAY_REAL) {
+		put_user_place(f, " in ", task);
+		return;
+	}
 	if (task->head.state == VARWATCH_TASK_RUNNABLE) {
-		put_rival(f, event, task->head.cpu);
+		put_rival(f, task->rival, task->head.cpu);
 		return;
 	}
 	if (task->wait) {
@@ -135,13 +136,29 @@ static void put_recursion(FILE *f, const struct stack *stack)
 
 static void put_origin_fact(FILE *f, const struct event *event, const struct task *task)
 {
-	const bool deep = event->head.type == VARWATCH_RECORD_STACK_LIMIT;
+	const struct hit *store = task->store;
 
 	put_task(f, task);
-	fputs(deep ? " reached the limit" : " stored the value", f);
-	put_user_place(f, " in ", task);
-	if (deep)
+	if (event->head.type == VARWATCH_RECORD_STACK_LIMIT) {
+		fputs(" reached the limit", f);
+		put_user_place(f, " in ", task);
 		put_recursion(f, &task->user);
+	} else if (!is_to_blame(task)) {
+		fputs(" may be innocent: the value had changed unseen before it wrote", f);
+		put_user_place(f, ", in ", task);
+	} else if (!store || store->head.source == VARWATCH_SOURCE_STORE) {
+		fputs(" stored the value", f);
+		put_user_place(f, " in ", task);
+	} else if (store->head.syscall < 0) {
+		fputs(" had the value stored by the kernel", f);
+		put_user_place(f, ", while in ", task);
+	} else {
+		put_text(f, " stored the value through %s%s",
+			 hit_syscall_name(store) ?: "a system call",
+			 hit_syscall_name(store) ? "()" : "");
+		if (shows_caller(task))
+			put_user_place(f, ", called from ", task);
+	}
 }
 
 void put_facts(const struct lines *lines, const struct event *event)
@@ -155,14 +172,15 @@ void put_facts(const struct lines *lines, const struct event *event)
 		if (task->head.flags & VARWATCH_TASK_TARGET) {
 			if (facts++ >= MAX_FACTS)
 				continue;
-		} else if (task->head.state != VARWATCH_TASK_BLOCKED || crowds++ >= MAX_CROWDS) {
+		} else if (task->head.state != VARWATCH_TASK_BLOCKED || task->own ||
+			   task->delay != DELAY_REAL || crowds++ >= MAX_CROWDS) {
 			continue;
 		}
 		fputs(lines->before, lines->markup);
 		if (task->head.flags & VARWATCH_TASK_ORIGIN)
 			put_origin_fact(lines->text, event, task);
 		else
-			put_group_fact(lines->text, event, group);
+			put_group_fact(lines->text, group);
 		fputs(lines->after, lines->markup);
 	}
 }
@@ -176,6 +194,21 @@ static void put_gap(const struct lines *lines, const char *fmt, unsigned int cou
 	fputs(lines->after, lines->markup);
 }
 
+/* A stack that is only too long says so at its end, and has shown its telling frames. */
+static void put_cut_gaps(const struct lines *lines, const struct event *event)
+{
+	unsigned int swapped = 0, locked = 0;
+
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		const struct task *task = &event->tasks[i];
+
+		swapped += task->user.cut && task->memory_cut == VARWATCH_CUT_SWAP;
+		locked += task->user.cut && task->memory_cut == VARWATCH_CUT_LOCKED;
+	}
+	put_gap(lines, "%u user stacks were in swap, wholly or in part, and end early", swapped);
+	put_gap(lines, "%u user stacks end early, as the address space was locked", locked);
+}
+
 void put_gaps(const struct lines *lines, const struct event *event)
 {
 	const struct varwatch_system *system = &event->system;
@@ -187,6 +220,7 @@ void put_gaps(const struct lines *lines, const struct event *event)
 	put_gap(lines, "%u tasks did not fit into the record and were left out",
 		system->omitted_tasks);
 	put_gap(lines, "%u stacks, mappings or symbols were left out", system->omitted_details);
+	put_cut_gaps(lines, event);
 	put_gap(lines, "other processes and kernel stacks are shown only with CAP_SYS_ADMIN",
 		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS));
 	put_gap(lines, "for whole user stacks, use -o and run 'varwatch report' on the host",

@@ -79,6 +79,8 @@ const char *target_name(const struct event *event);
 const char *enumerator_name(const struct hit *hit, uint64_t value);
 /* The function; else the module and offset; else the address. */
 const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame);
+/* Whether it is in the C or C++ library */
+bool in_runtime(const struct frame *frame);
 /* The innermost frame of the program's own code, as opposed to the C library's */
 const struct frame *own_frame(const struct task *task);
 /* How often the *@period frames from @at repeat after themselves; 0 if hardly. */
@@ -87,9 +89,21 @@ size_t frame_repeats(const struct stack *stack, size_t at, size_t *period);
 int exit_code(const struct varwatch_thread *thread);
 uint64_t suggested_stack_size(const struct varwatch_stack *stack);
 void put_wall_time(FILE *f, uint64_t wall_ns);
-char *hit_value_text(char buf[VALUE_TEXT_SIZE], const struct hit *hit, uint64_t value);
 void put_value(FILE *f, const struct hit *hit, uint64_t value);
+/* Whether @hit->head.old_value is what the variable held just before */
 bool hit_has_old_value(const struct hit *hit);
+/* How an exact watch came to see the value; NULL for one that samples */
+const char *hit_source_name(const struct hit *hit);
+/* The system call in which the kernel made the store, or NULL */
+const char *hit_syscall_name(const struct hit *hit);
+/* Where the variable was: past the pointers, if any lead to it. 0 if that is not known. */
+uint64_t hit_address(const struct hit *hit);
+/* Whether it is known to have made the store, or to have gone too deep */
+bool is_to_blame(const struct task *task);
+/* From its kernel stack, or NULL. A suffix such as ".isra.0" may follow the name. */
+const char *system_call(const struct task *task);
+/* For a stack that the unwinder could not follow past the end of the copy */
+const char *cut_reason(const struct task *task);
 void put_hit(FILE *f, const struct hit *hit);
 void put_load(FILE *f, const struct event *event);
 void put_task(FILE *f, const struct task *task);

@@ -29,15 +29,20 @@ static const struct wait *find_wait(const struct task *task)
 	return NULL;
 }
 
-/* From the most likely to explain an incident; all but the last two are the target's. */
-enum rank { ORIGIN, RUNNABLE, BLOCKED, CONTENDING, RUNNING, SLEEPING, IDLING, ON_CPU, OTHER };
+/* From the most likely to explain an incident; all but the last three are the target's. */
+enum rank { ORIGIN, RUNNABLE, BLOCKED, CONTENDING, RUNNING, SLEEPING, IDLING, ON_CPU, OTHER, OWN };
 
 static enum rank rank(const struct task *task)
 {
 	if (task->head.flags & VARWATCH_TASK_ORIGIN)
 		return ORIGIN;
+	if (task->own)
+		return OWN;
 	if (!(task->head.flags & VARWATCH_TASK_TARGET))
 		return task->head.state == VARWATCH_TASK_RUNNING ? ON_CPU : OTHER;
+	/* But for us it would have been running. */
+	if (task->delay != DELAY_REAL)
+		return RUNNING;
 	switch (task->head.state) {
 	case VARWATCH_TASK_RUNNABLE:
 		return RUNNABLE;
@@ -72,7 +77,8 @@ static uint64_t cpu_claim(const struct task *task)
 static int compare_places(const struct task *a, const struct task *b)
 {
 	return compare(rank(a), rank(b)) ?: compare(a->head.state, b->head.state) ?:
-	       compare(cpu_claim(a), cpu_claim(b)) ?:
+	       compare(a->delay, b->delay) ?: compare(cpu_claim(a), cpu_claim(b)) ?:
+	       strcmp(a->user.cut ?: "", b->user.cut ?: "") ?:
 	       compare_stacks(&a->user, &b->user) ?: compare_stacks(&a->kernel, &b->kernel) ?:
 	       a->user.nr ? compare(a->head.pid, b->head.pid) : 0;
 }
@@ -98,6 +104,7 @@ void group_tasks(struct event *event)
 	struct group *groups = event_alloc(event, event->nr_tasks, sizeof(*groups));
 	size_t nr = 0;
 
+	find_own_effect(event);
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		event->tasks[i].wait = find_wait(&event->tasks[i]);
 		sorted[i] = &event->tasks[i];

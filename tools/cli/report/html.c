@@ -90,7 +90,8 @@ static void put_waiting(struct page *page, const struct event *event, uint32_t c
 		const struct group *group = &event->groups[i];
 
 		if (group->tasks[0]->head.state != VARWATCH_TASK_RUNNABLE ||
-		    group->tasks[0]->head.cpu != cpu)
+		    group->tasks[0]->head.cpu != cpu || group->tasks[0]->own ||
+		    group->tasks[0]->delay != DELAY_REAL)
 			continue;
 		for (size_t j = 0; j < group->nr && count + j < MAX_WAITING; j++) {
 			fputs(count + j ? ", " : "<div class='waiting'>waiting: ", page->f);
@@ -107,11 +108,14 @@ static void put_waiting(struct page *page, const struct event *event, uint32_t c
 static void put_cpu(struct page *page, const struct event *event, uint32_t cpu)
 {
 	const struct task *task = running_on(event, cpu);
-	const struct frame *frame = task ? own_frame(task) ?: task->kernel.frames : NULL;
+	const struct frame *frame = NULL;
 
 	fprintf(page->f, "<li><span class='state %s'></span><b>CPU %u</b> ", task ? "running" : "",
 		cpu);
-	if (task) {
+	if (task && task->own) {
+		fputs("varwatch itself", page->f);
+	} else if (task) {
+		frame = own_frame(task) ?: task->kernel.frames;
 		put_task(page->text, task);
 		fputs(" at ", page->f);
 		put_policy(page->text, task);

@@ -80,7 +80,9 @@ static void json_task(struct json *json, const struct event *event, const struct
 	json_uint(json, "rt_priority", head->rt_priority);
 	json_int(json, "nice", head->nice);
 	json_flag(json, "target", head->flags & VARWATCH_TASK_TARGET);
-	json_flag(json, "origin", head->flags & VARWATCH_TASK_ORIGIN);
+	json_flag(json, "origin", is_to_blame(task));
+	json_flag(json, "varwatch", task->own);
+	json_flag(json, "cpu_free", task->delay == DELAY_OURS && wants_cpu(task));
 	json_flag(json, "kernel_thread", head->flags & VARWATCH_TASK_KTHREAD);
 	json_flag(json, "in_user", head->flags & VARWATCH_TASK_IN_USER);
 	json_flag(json, "spared", head->flags & VARWATCH_TASK_SPARED);
@@ -89,10 +91,27 @@ static void json_task(struct json *json, const struct event *event, const struct
 		    event->system.flags & VARWATCH_SYSTEM_HIDDEN_ADDRS);
 	json_frames(json, "user_stack", &task->user, false);
 	json_flag(json, "user_stack_cut", task->user.cut);
+	if (task->user.cut)
+		json_string(json, "user_stack_cut_reason",
+			    nth_name("unknown\0size\0room\0swap\0locked\0", task->memory_cut - 1));
 	json_registers(json, "registers", task->user_regs ?: task->kernel_regs);
 	if (task->kernel_regs)
 		json_registers(json, "kernel_registers", task->kernel_regs);
 	json_close(json, '}');
+}
+
+static void json_source_fields(struct json *json, const struct hit *hit)
+{
+	const struct varwatch_hit *head = &hit->head;
+
+	if (hit_source_name(hit))
+		json_string(json, "source", hit_source_name(hit));
+	json_nonzero(json, head->source <= VARWATCH_SOURCE_KERNEL ? "writer_tid" : "next_writer_tid",
+		     head->writer_tid);
+	if (head->source == VARWATCH_SOURCE_KERNEL && head->syscall >= 0)
+		json_int(json, "syscall_number", head->syscall);
+	if (hit_syscall_name(hit))
+		json_string(json, "syscall", hit_syscall_name(hit));
 }
 
 static void json_hit(struct json *json, const struct hit *hit)
@@ -111,8 +130,8 @@ static void json_hit(struct json *json, const struct hit *hit)
 	if (hit_has_old_value(hit))
 		json_value(json, "old_value", type, hit->head.old_value);
 	json_nonzero(json, "tid", hit->label.tid);
-	json_nonzero(json, "writer_tid", hit->head.writer_tid);
-	json_address(json, "address", hit->attr.addr);
+	json_source_fields(json, hit);
+	json_address(json, "address", hit_address(hit));
 	json_time(json, "time_ns", hit->head.time_ns);
 	json_open(json, "history", '[');
 	for (size_t i = 0; i < hit->nr_history; i++) {
@@ -152,6 +171,11 @@ static void json_snapshot_fields(struct json *json, const struct event *event)
 	json_open(json, "missing_binaries", '[');
 	for (size_t i = 0; i < event->nr_mappings; i++)
 		if (event->mappings[i].problem && !event->mappings[i].binary)
+			json_string(json, NULL, event->mappings[i].path);
+	json_close(json, ']');
+	json_open(json, "unverified_binaries", '[');
+	for (size_t i = 0; i < event->nr_mappings; i++)
+		if (event->mappings[i].unverified)
 			json_string(json, NULL, event->mappings[i].path);
 	json_close(json, ']');
 }

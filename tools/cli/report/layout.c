@@ -117,7 +117,7 @@ DEFINE_UNPACK(host, struct host, HOST_SIZE_VER0, HOST_FIELDS)
 	N(counts.suppressed) N(lost) N(left_out) N(lost_triggers) N(unprinted)
 DEFINE_UNPACK(summary, struct summary, SUMMARY_SIZE_VER0, SUMMARY_FIELDS)
 
-#define LABEL_FIELDS(N, A) N(id) N(tid)
+#define LABEL_FIELDS(N, A) N(id) N(tid) N(element_size) N(reserved)
 DEFINE_UNPACK(label, struct label_head, LABEL_SIZE_VER0, LABEL_FIELDS)
 
 #define ENUMERATOR_FIELDS(N, A) N(value)
@@ -129,5 +129,8 @@ DEFINE_UNPACK(mark, struct mark, MARK_SIZE_VER0, MARK_FIELDS)
 #define TRIMMED_FIELDS(N, A) N(hits) N(samples)
 DEFINE_UNPACK(trimmed, struct trimmed, TRIMMED_SIZE_VER0, TRIMMED_FIELDS)
 
-#define DIGEST_FIELDS(N, A) N(value)
+#define DIGEST_FIELDS(N, A) N(start) N(size) N(loaded) N(globals) N(locals) N(lines)
 DEFINE_UNPACK(digest, struct digest, DIGEST_SIZE_VER0, DIGEST_FIELDS)
+
+#define RECORDER_FIELDS(N, A) N(pid) N(reserved)
+DEFINE_UNPACK(recorder, struct recorder, RECORDER_SIZE_VER0, RECORDER_FIELDS)

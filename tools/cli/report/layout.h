@@ -43,5 +43,6 @@ bool unpack_enumerator(struct enumerator_head *to, struct packed from);
 bool unpack_mark(struct mark *to, struct packed from);
 bool unpack_trimmed(struct trimmed *to, struct packed from);
 bool unpack_digest(struct digest *to, struct packed from);
+bool unpack_recorder(struct recorder *to, struct packed from);
 
 #endif /* VARWATCH_LAYOUT_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The small recorder shows where each task was, and leaves unwinding to the host. */
-#include "unwind.h"
+#include "format.h"
 
 struct binaries *binaries_new(const struct search *search)
 {
@@ -25,5 +25,7 @@ void unwind_event(struct binaries *binaries, struct event *event)
 		frame = bare_frame(find_mapping(event, task->head.pid, task->user_regs->pc),
 				   task->user_regs->pc);
 		push_frame(&task->user, &frame);
+		if (!task->memory_size && task->memory_cut)
+			task->user.cut = cut_reason(task);
 	}
 }

@@ -99,6 +99,7 @@ static bool decode_label(struct event *event, const struct section *section)
 		return false;
 	label->id = head.id;
 	label->tid = head.tid;
+	label->element_size = head.element_size;
 	label->enumerators = event->enumerators + event->nr_enumerators;
 	label->condition = tail_string(section, strlen(label->name) + 1);
 	return label->condition;
@@ -129,6 +130,19 @@ static bool decode_watch(struct event *event, const struct section *section)
 	return true;
 }
 
+/* The kernel takes the difference of two pointers in bytes, and C in elements. */
+static void count_in_elements(struct hit *hit)
+{
+	const int64_t size = hit->label.element_size;
+
+	hit->attr.threshold /= size;
+	hit->attr.upper /= size;
+	hit->head.value = (int64_t)hit->head.value / size;
+	hit->head.old_value = (int64_t)hit->head.old_value / size;
+	for (size_t i = 0; i < hit->nr_history; i++)
+		hit->history[i].value = (int64_t)hit->history[i].value / size;
+}
+
 static bool decode_hit(struct event *event, const struct section *section)
 {
 	struct hit *hit;
@@ -149,6 +163,8 @@ static bool decode_hit(struct event *event, const struct section *section)
 	for (size_t i = 0; i < hit->nr_history; i++)
 		unpack_sample(&hit->history[i], (struct packed){
 			section->tail + i * stride, stride, event->big_endian });
+	if (hit->label.element_size > 1)
+		count_in_elements(hit);
 	return true;
 }
 
@@ -247,10 +263,23 @@ static bool decode_mapping_detail(struct event *event, const struct section *sec
 	if (!event->nr_mappings)
 		return false;
 	mapping = &event->mappings[event->nr_mappings - 1];
-	if (section->type == SECTION_DIGEST)
+	if (section->type == SECTION_DIGEST) {
+		mapping->has_digest = true;
 		return unpack_digest(&mapping->digest, body(event, section));
+	}
 	mapping->image = section->tail;
 	mapping->image_size = section->tail_size;
+	return true;
+}
+
+static bool decode_recorder(struct event *event, const struct section *section)
+{
+	struct recorder recorder;
+
+	if (!unpack_recorder(&recorder, body(event, section)))
+		return false;
+	if (event->nr_recorders < MAX_RECORDERS)
+		event->recorders[event->nr_recorders++] = recorder.pid;
 	return true;
 }
 
@@ -299,6 +328,8 @@ static bool decode_section(struct event *event, const struct section *section)
 	case SECTION_TRIMMED:
 		event->is_trimmed = true;
 		return unpack_trimmed(&event->trimmed, from);
+	case SECTION_RECORDER:
+		return decode_recorder(event, section);
 	case SECTION_LABEL:
 		return decode_label(event, section);
 	case SECTION_ENUMERATOR:
@@ -381,6 +412,25 @@ bool event_has_snapshot(const struct event *event)
 	       event->head.type == VARWATCH_RECORD_STACK_LIMIT;
 }
 
+/* A record has the registers of one writer at most, whom the kernel marks as the origin. */
+static void find_writer(struct event *event)
+{
+	struct task *task = event->tasks;
+
+	while (task < event->tasks + event->nr_tasks && !(task->head.flags & VARWATCH_TASK_ORIGIN))
+		task++;
+	for (size_t i = 0; i < event->nr_hits && task < event->tasks + event->nr_tasks; i++) {
+		struct hit *hit = &event->hits[i];
+
+		if (hit->head.writer_tid != task->head.tid)
+			continue;
+		hit->writer = task;
+		/* Of several, one that proves the store says the most. */
+		if (!task->store || hit->head.source < task->store->head.source)
+			task->store = hit;
+	}
+}
+
 /* Labels point into this array, so it cannot grow as the others do. */
 static void reserve_enumerators(struct event *event, struct section_walk walk)
 {
@@ -414,6 +464,8 @@ bool event_decode(struct event *event, const void *record, size_t size, bool big
 			return false;
 
 	memcpy(event->stack_comm, event->stack.comm, VARWATCH_COMM_LEN);
+	if (event->nr_tasks)
+		find_writer(event);
 	if (event->nr_symbols)
 		name_kernel_frames(event);
 	if (event->nr_mappings)

@@ -39,6 +39,7 @@ static inline int compare(uint64_t a, uint64_t b)
 #define SECTION_MARK		0x8006	/* mark */
 #define SECTION_TRIMMED		0x8007	/* trimmed */
 #define SECTION_DIGEST		0x8008	/* digest, of the MAPPING before */
+#define SECTION_RECORDER	0x8009	/* recorder */
 
 /* These structs grow as the kernel's do: at the end, from these sizes. */
 #define HOST_SIZE_VER0		0
@@ -47,7 +48,8 @@ static inline int compare(uint64_t a, uint64_t b)
 #define ENUMERATOR_SIZE_VER0	8
 #define MARK_SIZE_VER0		8
 #define TRIMMED_SIZE_VER0	8
-#define DIGEST_SIZE_VER0	8
+#define DIGEST_SIZE_VER0	48
+#define RECORDER_SIZE_VER0	8
 
 /* The recording that starts here is to end with a summary or MARK_CONTINUED. */
 #define HOST_WILL_CLOSE		(1U << 0)
@@ -68,6 +70,8 @@ struct summary {
 struct label_head {
 	uint32_t id;
 	int32_t tid;
+	uint32_t element_size;
+	uint32_t reserved;
 };
 
 struct enumerator_head {
@@ -91,10 +95,31 @@ struct trimmed {
 	uint32_t samples;	/* of the hits that remain */
 };
 
-/* Stands in for the build ID of a file that has none */
+/**
+ * struct digest - stands in for the build ID of a file that has none
+ * @start: the first address that @loaded covers
+ * @size: how many bytes it covers; 0 if the recorder could not read the file
+ * @loaded: a hash of the code, and of the constants after it
+ * @globals: of the global functions in the symbol table, or 0 if it has none
+ * @locals: likewise, of the local ones
+ * @lines: of the line table, or 0 if there is none
+ */
 struct digest {
-	uint64_t value;
+	uint64_t start;
+	uint64_t size;
+	uint64_t loaded;
+	uint64_t globals;
+	uint64_t locals;
+	uint64_t lines;
 };
+
+/* A process of this command, whose threads are no part of the incident */
+struct recorder {
+	int32_t pid;
+	uint32_t reserved;
+};
+
+#define MAX_RECORDERS	64
 
 static inline size_t sample_stride(const struct varwatch_hit *hit)
 {
@@ -107,6 +132,7 @@ struct hit {
 	struct output_watch label;
 	struct varwatch_sample *history;
 	size_t nr_history;
+	const struct task *writer;	/* the task of head.writer_tid, or NULL */
 };
 
 /* An architecture's registers, in the order of its struct pt_regs */
@@ -133,10 +159,12 @@ struct mapping {
 	const char *path;
 	const uint8_t *image;
 	size_t image_size;
-	struct digest digest;		/* 0 if none was recorded */
+	bool has_digest;
+	struct digest digest;
 	struct binary *binary;		/* once a frame has needed it, if it was found */
 	uint64_t bias;			/* from its addresses to the process's */
-	const char *problem;		/* why its frames have no names */
+	const char *problem;		/* why its frames have no names, or may have wrong ones */
+	bool unverified;		/* @binary has the right name, and no more is known */
 };
 
 /**
@@ -166,13 +194,20 @@ struct frame {
 struct stack {
 	struct frame *frames;		/* innermost first */
 	size_t nr;
-	bool cut;			/* it goes on past the bytes that were copied */
+	const char *cut;		/* why it ends early, or NULL if it does not */
 };
 
 struct wait {
 	const char *function;	/* a part of its name */
 	const char *object;
 	bool contended;		/* another thread has it */
+};
+
+/* What a task that was runnable or blocked was waiting for */
+enum delay {
+	DELAY_REAL,
+	DELAY_OURS,	/* nothing but varwatch */
+	DELAY_UNKNOWN,	/* a CPU on which nothing was recorded, so probably varwatch too */
 };
 
 struct task {
@@ -183,6 +218,10 @@ struct task {
 	struct stack kernel;
 	struct stack user;
 	const struct wait *wait;	/* what its user stack says that it waits for, or NULL */
+	bool own;			/* it is a part of varwatch */
+	enum delay delay;
+	const struct task *rival;	/* that kept it from its CPU, or NULL */
+	const struct hit *store;	/* in exact mode, the hit that names it, or NULL */
 	uint64_t memory_start;		/* the copy of the user stack */
 	const uint8_t *memory;
 	size_t memory_size;
@@ -224,6 +263,8 @@ struct event {
 	struct mark mark;
 	struct trimmed trimmed;
 	bool is_trimmed;
+	int32_t recorders[MAX_RECORDERS];
+	size_t nr_recorders;
 	const uint8_t *auxv;
 	size_t auxv_size;
 
@@ -276,6 +317,12 @@ void registers_init(struct registers *regs, const struct varwatch_regs *head);
 bool register_value(const struct registers *regs, unsigned int index, uint64_t *value);
 const char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch,
 			  unsigned int index);
+
+/* syscalls.c. NULL if it is not known; @arch may be NULL too. */
+const char *syscall_name(const struct arch *arch, int32_t number);
+
+/* effect.c. Sets each task's @own, @delay and @rival. */
+void find_own_effect(struct event *event);
 
 /* group.c */
 void group_tasks(struct event *event);

@@ -53,6 +53,7 @@ struct output_enumerator {
  * @enumerators: names for values, or NULL
  * @nr_enumerators: how many
  * @pid: the target, or 0 for whichever process a record is about
+ * @element_size: for a difference of pointers, the bytes in an element; else 0 or 1
  */
 struct output_watch {
 	uint32_t id;
@@ -62,6 +63,7 @@ struct output_watch {
 	const struct output_enumerator *enumerators;
 	size_t nr_enumerators;
 	int32_t pid;
+	uint32_t element_size;
 };
 
 struct output;

@@ -78,8 +78,8 @@ void put_stack(const struct lines *lines, const struct stack *stack, const struc
 		at += period * (repeats + 1);
 	}
 	if (stack->cut)
-		fprintf(lines->markup, "%s... the rest was not copied; see --user-stack%s",
-			lines->before, lines->after);
+		fprintf(lines->markup, "%s... the rest was not copied: %s%s", lines->before,
+			stack->cut, lines->after);
 }
 
 void put_stack_limit(FILE *f, const struct event *event)
@@ -142,7 +142,8 @@ static void put_snapshot(FILE *f, const struct event *event)
 void put_watch_state(FILE *f, const struct event *event, void (*put_name)(FILE *, const char *))
 {
 	static const char *const changes[] = {
-		[VARWATCH_STATE_BLIND] = ": its memory has been unreadable for over a second",
+		[VARWATCH_STATE_BLIND] = ": for over a second its memory has been unreadable,"
+					 " or a pointer to it null",
 		[VARWATCH_STATE_READABLE] = " again",
 		[VARWATCH_STATE_THROTTLED] = ": it is written too often, and goes on by sampling",
 	};

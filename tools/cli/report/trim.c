@@ -152,6 +152,7 @@ static struct item *classify(const struct trim *trim, struct item *item, struct 
 	case SECTION_DIGEST:
 		item->part = last ? last->part : item;
 		return last;
+	case SECTION_RECORDER:
 	case VARWATCH_SECTION_AUXV:
 	case VARWATCH_SECTION_SYMBOL:
 		item->rank = SYMBOL;

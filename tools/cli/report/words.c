@@ -12,6 +12,7 @@
 
 #define MAX_PERIOD	16	/* frames in one round of a recursion */
 #define MAX_MEMBERS	6	/* tasks of a group that are named */
+#define RUNNING_STACK	(32 << 10)	/* the kernel copies no more from a task on a CPU */
 #define POLICY_FIFO	1
 #define POLICY_RR	2
 
@@ -114,7 +115,7 @@ const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame)
 	return buf;
 }
 
-static bool in_runtime(const struct frame *frame)
+bool in_runtime(const struct frame *frame)
 {
 	return !frame->module || is_runtime_library(frame->module) ||
 	       (frame->file && !strncmp(frame->file, "/usr/include/", 13));
@@ -184,11 +185,6 @@ void put_wall_time(FILE *f, uint64_t wall_ns)
 		(unsigned int)(wall_ns % NSEC_PER_SEC / NSEC_PER_USEC));
 }
 
-char *hit_value_text(char buf[VALUE_TEXT_SIZE], const struct hit *hit, uint64_t value)
-{
-	return value_text(buf, hit->attr.type, value);
-}
-
 void put_value(FILE *f, const struct hit *hit, uint64_t value)
 {
 	const char *name = enumerator_name(hit, value);
@@ -199,9 +195,94 @@ void put_value(FILE *f, const struct hit *hit, uint64_t value)
 		put_text(f, " (%s)", name);
 }
 
+/* From a frame such as __x64_sys_read, __se_sys_read, ksys_read or sys_read */
+const char *system_call(const struct task *task)
+{
+	for (size_t i = task->kernel.nr; i--;) {
+		const char *name = task->kernel.frames[i].symbol ?: "";
+		const char *call = strstr(name, "sys_");
+
+		/* x64_sys_call is the dispatcher. */
+		if (call && (call <= name + 1 || *name == '_') && strcmp(call, "sys_call"))
+			return call + 4;
+	}
+	return NULL;
+}
+
 bool hit_has_old_value(const struct hit *hit)
 {
-	return hit->attr.flags & VARWATCH_F_EXACT || hit->attr.op == VARWATCH_CHANGED;
+	if (!(hit->attr.flags & VARWATCH_F_EXACT) || hit->head.source == VARWATCH_SOURCE_SAMPLE)
+		return hit->attr.op == VARWATCH_CHANGED;
+	return hit->head.source <= VARWATCH_SOURCE_KERNEL;
+}
+
+const char *hit_source_name(const struct hit *hit)
+{
+	if (!(hit->attr.flags & VARWATCH_F_EXACT))
+		return NULL;
+	return nth_name("store\0kernel\0unseen\0sample\0", hit->head.source);
+}
+
+const char *hit_syscall_name(const struct hit *hit)
+{
+	const struct task *writer = hit->writer;
+
+	if (hit->head.source != VARWATCH_SOURCE_KERNEL || hit->head.syscall < 0 || !writer)
+		return NULL;
+	return syscall_name(writer->user_regs ? writer->user_regs->arch : NULL, hit->head.syscall) ?:
+	       system_call(writer);
+}
+
+uint64_t hit_address(const struct hit *hit)
+{
+	return hit->attr.nr_pointers ? hit->head.addr : hit->attr.addr;
+}
+
+bool is_to_blame(const struct task *task)
+{
+	return task->head.flags & VARWATCH_TASK_ORIGIN &&
+	       (!task->store || task->store->head.source <= VARWATCH_SOURCE_KERNEL);
+}
+
+static void put_source(FILE *f, const struct hit *hit)
+{
+	const char *call = hit_syscall_name(hit);
+
+	switch (hit->head.source) {
+	case VARWATCH_SOURCE_KERNEL:
+		if (call)
+			put_text(f, "; stored by the system call %s()", call);
+		else if (hit->head.syscall >= 0)
+			fprintf(f, "; stored by system call %d", hit->head.syscall);
+		else
+			fputs("; stored by the kernel, outside any system call", f);
+		break;
+	case VARWATCH_SOURCE_UNSEEN:
+		fputs("; the value changed unseen", f);
+		break;
+	case VARWATCH_SOURCE_SAMPLE:
+		fputs("; found by sampling, so the writer is not known", f);
+		break;
+	}
+}
+
+const char *cut_reason(const struct task *task)
+{
+	switch (task->memory_cut) {
+	case VARWATCH_CUT_NONE:
+		return NULL;
+	case VARWATCH_CUT_SIZE:
+		if (task->head.state == VARWATCH_TASK_RUNNING && task->memory_size >= RUNNING_STACK)
+			return "it is over the most that is copied from a running thread";
+		return "it is over the size that is copied; see --user-stack";
+	case VARWATCH_CUT_ROOM:
+		return "the record had no room for it";
+	case VARWATCH_CUT_SWAP:
+		return "it was in swap";
+	case VARWATCH_CUT_LOCKED:
+		return "the address space was locked";
+	}
+	return "the record does not say why";
 }
 
 void put_hit(FILE *f, const struct hit *hit)
@@ -218,6 +299,9 @@ void put_hit(FILE *f, const struct hit *hit)
 	}
 	if (hit->label.tid)
 		fprintf(f, ", in thread %d", hit->label.tid);
+	if (hit->head.addr)
+		fprintf(f, ", at 0x%" PRIx64, (uint64_t)hit->head.addr);
+	put_source(f, hit);
 }
 
 void put_load(FILE *f, const struct event *event)
@@ -267,6 +351,12 @@ void put_group(FILE *f, const struct group *group)
 		fprintf(f, " on CPU %u, ", task->head.cpu);
 		put_policy(f, task);
 	}
+	if (task->own)
+		fputs("; a part of varwatch", f);
+	else if (task->delay == DELAY_OURS)
+		fputs("; only varwatch was in its way", f);
+	else if (task->delay == DELAY_UNKNOWN)
+		fputs("; nothing else was seen on that CPU", f);
 	if (task->head.flags & VARWATCH_TASK_SPARED)
 		fputs("; not interrupted, so it has no stack", f);
 	if (task->head.flags & VARWATCH_TASK_MOVED)
