@@ -49,36 +49,9 @@ the_peak_of_an_exited_thread_is_reported() {
 	assert_grep '"comm":"diver".*"peak_bytes":10[2-9][0-9]{3},' "$OUT"
 }
 
-is_triggered() {
-	awk -v name="$1" -v least="$2" 'NF == 10 && $1 == name && $10 >= least { found = 1 }
-		END { exit !found }' /proc/varwatch
-}
-
-one_watch_h_program_cancels_and_the_other_goes_on() {
-	spawn "$PROGRAMS/legacy" second
-	start "$PROGRAMS/legacy" first
-	wait_for is_triggered first 1
-	wait_for is_triggered second 1
-	kill -USR1 "$started"
-	await_message cancelled
-	assert_no_grep '^first ' /proc/varwatch
-	wait_for is_triggered second "$(awk '$1 == "second" { print $10 + 1 }' /proc/varwatch)"
-	assert_grep '^  name: second, threshold: -150, value: -200$' /proc/varwatch
-}
-
-the_examples_catch_their_variables() {
-	"$BUILD/examples/prctl"
-	assert_grep '^  name: depth, threshold: 150, value: ' /proc/varwatch
-	"$BUILD/examples/variable-monitor"
-	assert_grep '^  name: temp, threshold: 150, value: ' /proc/varwatch
-	"$BUILD/examples/library" | grep '^depth reached'
-}
-
 run_tests \
 	a_program_is_armed_and_untraced_at_main \
 	a_running_process_is_captured_and_left_running \
 	a_snapshot_shows_the_target_asleep \
 	each_thread_starts_and_exits \
-	the_peak_of_an_exited_thread_is_reported \
-	one_watch_h_program_cancels_and_the_other_goes_on \
-	the_examples_catch_their_variables
+	the_peak_of_an_exited_thread_is_reported

@@ -100,8 +100,15 @@ a_capture_stays_within_its_size_and_is_not_overwritten() {
 }
 
 a_reader_that_leaves_ends_the_command_and_its_program() {
-	varwatch watch -w 's32@seven == 7' --repeat --holdoff 10ms --json -- "$SUBJECT" idle |
-		head -n 1 >"$OUT"
+	mkfifo pipe
+	spawn sh -c 'exec "$@" >pipe' sh \
+		varwatch watch -w 's32@seven == 7' --repeat --holdoff 10ms --json -- "$SUBJECT" idle 2>"$ERR"
+	started=$!
+	head -n 1 pipe >"$OUT"
+	assert_eq "$(events trigger '.watches[].value')" 7
+	await_end
+	assert_status 1
+	assert_grep 'cannot write to the output: Broken pipe' "$ERR"
 	has_ended "$(events trigger .pid)"
 }
 
@@ -170,25 +177,6 @@ a_closed_standard_error_does_not_harm_the_capture() {
 	assert_grep seven capture
 }
 
-init_script() {
-	busybox sh "$TOP/tools/integration/busybox/S90varwatch" "$1"
-}
-
-the_init_script_logs_triggers_and_stops_cleanly() {
-	spawn busybox syslogd -n -O "$PWD/syslog"
-	wait_for test -S /dev/log
-	mkdir conf
-	echo 's32@seven == 7' >conf/subject.conf
-	export CONF_DIR="$PWD/conf" CAPTURE_DIR="$PWD/var" RUN_DIR="$PWD/run"
-	start_subject cue
-	trap 'init_script stop' EXIT
-	init_script start
-	wait_for grep -qs '"event":"trigger"' syslog
-	init_script stop
-	wait_for grep -q '"event":"summary"' syslog
-	varwatch report var/subject.vw | grep 'seven == 7'
-}
-
 the_demo_ends_with_the_line_that_caused_the_backlog() {
 	run "$TOP/tools/examples/demo.sh" .
 	assert_status 0
@@ -199,7 +187,6 @@ the_demo_ends_with_the_line_that_caused_the_backlog() {
 run_tests \
 	losing_the_right_to_a_process_is_told \
 	a_closed_standard_error_does_not_harm_the_capture \
-	the_init_script_logs_triggers_and_stops_cleanly \
 	the_demo_ends_with_the_line_that_caused_the_backlog \
 	the_end_of_the_count_terminates_a_started_program \
 	a_program_that_ignores_sigterm_is_killed \

@@ -75,10 +75,10 @@ exact_mode_names_writers_from_before_and_after() {
 		"[1,$(tid_of early subject.log)] [2,$(tid_of late subject.log)]"
 }
 
-a_null_pointer_is_awaited() {
+a_null_pointer_is_blind_until_it_is_set() {
 	start_subject cue connect
 	start varwatch watch -w 'conn->errors > 0' --json -p "$subject"
-	await_message "waiting to watch.*null"
+	wait_for grep -q '"state":"blind"' "$OUT"
 	kill -USR1 "$subject"
 	await_end
 	assert_eq "$(events trigger '.watches[].value')" 3
@@ -123,7 +123,7 @@ run_tests \
 	a_stalled_loop_names_the_callback_and_the_system_call \
 	a_starved_poller_is_runnable_and_the_hog_is_named \
 	exact_mode_names_writers_from_before_and_after \
-	a_null_pointer_is_awaited \
+	a_null_pointer_is_blind_until_it_is_set \
 	a_library_that_loads_later_is_awaited \
 	a_fork_before_main_is_unharmed \
 	unmodified_redis_fires_on_a_value_that_its_client_confirms

@@ -15,13 +15,21 @@ every_command_has_help_with_examples() {
 	done
 }
 
+# described PAGE: the options that its list of options has.
+described() {
+	sed -n '/^\.SH/h; G; /\n\.SH.*OPTIONS/{s/\\-/-/g;p}' \
+		"$TOP/Documentation/man/$1.1" | grep -Eo -e '--[a-z][a-z-]+'
+}
+
 every_option_is_in_a_man_page() {
+	described varwatch >common
 	for command in watch snapshot threads stacks status resolve report; do
-		cat "$TOP/Documentation/man/varwatch.1" "$TOP/Documentation/man/varwatch-$command.1" |
-			sed 's/\\-/-/g' >pages
-		for option in $(varwatch "$command" --help | grep -Eo -e '--[a-z][a-z-]+'); do
-			grep -q -e "$option" pages || fail "varwatch-$command.1 lacks $option"
-		done
+		described "varwatch-$command" >own || fail "varwatch-$command.1 describes no option"
+		case $command in watch | snapshot | threads | stacks) cat common >>own ;; esac
+		varwatch "$command" --help | sed '/^Examples/,$d' |
+			grep -Eo '^ +(-., )?--[a-z-]+' | grep -Eo -e '--.*' >options
+		missing=$(grep -Fvx -f own -e --help options) || true
+		[ -z "$missing" ] || fail "varwatch-$command.1 lacks $missing"
 	done
 }
 

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report/report.h"
+#include "report/output.h"
 #include "units.h"
 #include "util.h"
 
@@ -330,5 +330,5 @@ int main(int argc, char **argv)
 	declare(1, "queue.depth", "queue.depth > 150");
 	while (count--)
 		stories[story].tell();
-	return output_summary(out, &totals) || output_close(out);
+	return output_summary(out, &totals, UINT64_MAX) || output_close(out);
 }

@@ -110,13 +110,13 @@ a_full_disk_is_an_error_that_keeps_the_whole_records() {
 }
 
 max_size_keeps_the_first_records_and_counts_the_rest() {
-	limit=$((FIRST + 3 * EACH))
+	limit=$((FIRST + 2 * EACH + 1000))
 	run forge -q -n 5 -s "$limit" -o file trigger
 	assert_status 0
 	assert_eq "$(grep -c 'file is full' "$ERR")" 1
 	test "$(wc -c <file)" -le "$limit"
 	assert_triggers file "1 2"
-	assert_eq "$(jq -s '.[-1].left_out' "$OUT")" 3
+	assert_eq "$(jq -cs '[.[-2].event, .[-1].left_out]' "$OUT")" '["capture_full",3]'
 }
 
 rotation_keeps_the_latest_records() {

@@ -31,6 +31,8 @@ static const char illegal[4] = "\xec\0\0\xec";		/* in either byte order */
 static const char illegal[4];				/* PowerPC, RISC-V, s390, LoongArch */
 #endif
 
+#define SYSCALL_STOP	(SIGTRAP | 0x80)
+
 static bool is_runnable(const char *path)
 {
 	struct stat file;
@@ -134,15 +136,18 @@ static int wait_for_stop(struct target *target)
 }
 
 /* Continues from the stop that gave @status, passing on its signal, to the next. */
-static int next_stop(struct target *target, int status)
+static int next_stop(struct target *target, int request, int status)
 {
-	ptrace(PTRACE_CONT, target->pid, 0L, status >> 16 ? 0L : (long)WSTOPSIG(status));
+	bool is_signal = !(status >> 16) && WSTOPSIG(status) != SYSCALL_STOP;
+
+	ptrace(request, target->pid, 0L, is_signal ? (long)WSTOPSIG(status) : 0L);
 	return wait_for_stop(target);
 }
 
 void target_stop_at_exec(struct target *target)
 {
-	long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_EXITKILL;
+	long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_EXITKILL |
+		       PTRACE_O_TRACESYSGOOD;
 	int status;
 
 	if (ptrace(PTRACE_SEIZE, target->pid, 0L, options))
@@ -153,7 +158,7 @@ void target_stop_at_exec(struct target *target)
 	open_gate(target);
 	status = wait_for_stop(target);
 	while (status >> 16 != PTRACE_EVENT_EXEC)
-		status = next_stop(target, status);
+		status = next_stop(target, PTRACE_CONT, status);
 	check_exec(target);
 }
 
@@ -191,7 +196,22 @@ static bool is_stopped_at(struct target *target, int status, uint64_t address)
 	       (uintptr_t)info.si_addr == address;
 }
 
-/* From the stop at an exec. False if another exec came first. */
+/* A loader that is run as a command maps its program only later. False if an exec came first. */
+static bool run_until_mapped(struct target *target, struct cond_target *program)
+{
+	int status = PTRACE_EVENT_EXEC << 16;
+
+	while (!cond_target_start(program)) {
+		status = next_stop(target, PTRACE_SYSCALL, status);
+		if (status >> 16 == PTRACE_EVENT_EXEC)
+			return false;
+		if (WSTOPSIG(status) == SYSCALL_STOP)
+			cond_target_refresh(program);
+	}
+	return true;
+}
+
+/* From a stop that has no signal to pass on. False if another exec came first. */
 static bool run_to(struct target *target, uint64_t address)
 {
 	int status = PTRACE_EVENT_EXEC << 16;
@@ -202,7 +222,7 @@ static bool run_to(struct target *target, uint64_t address)
 #endif
 	replace_code(target->pid, address, illegal, code);
 	do {
-		status = next_stop(target, status);
+		status = next_stop(target, PTRACE_CONT, status);
 		if (status >> 16 == PTRACE_EVENT_EXEC)
 			return false;
 		if (status >> 16 == PTRACE_EVENT_FORK)
@@ -220,7 +240,8 @@ struct cond_target *target_stop_at_main(struct target *target)
 
 		if (!program)
 			exit(EXIT_FAILURE);
-		if (run_to(target, cond_target_start(program))) {
+		if (run_until_mapped(target, program) &&
+		    run_to(target, cond_target_start(program))) {
 			cond_target_refresh(program);
 			return program;
 		}

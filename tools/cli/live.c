@@ -11,6 +11,7 @@
 
 #include "escape.h"
 #include "live.h"
+#include "report/backlog.h"
 #include "report/stream.h"
 #include "util.h"
 
@@ -30,6 +31,7 @@
 /* What has been seen of one watch */
 struct track {
 	int id;
+	pid_t pid;
 	uint64_t seen_ns;	/* the time of the newest sample that was taken in */
 	bool has_range;
 	uint64_t min, max;
@@ -41,21 +43,24 @@ static struct {
 	struct track tracks[MAX_ROWS];
 	const struct watch *watches[MAX_ROWS];
 	int nr_tracks;
+	size_t nr_processes, nr_live, nr_waiting;
+	pid_t pid;		/* if there is only one */
 	uint64_t frame_ns;
 	bool unicode;
 	volatile sig_atomic_t shown;
 } view;
 
-/* Also runs in a signal handler. */
 void live_close(void)
 {
-	if (view.shown && write(STDOUT_FILENO, ERASE_VIEW, sizeof(ERASE_VIEW) - 1) > 0)
-		view.shown = false;
+	if (view.shown)
+		backlog_print(ERASE_VIEW, sizeof(ERASE_VIEW) - 1);
+	view.shown = false;
 }
 
 static void suspend(int signal)
 {
-	live_close();
+	if (view.shown && write(STDOUT_FILENO, ERASE_VIEW, sizeof(ERASE_VIEW) - 1) > 0)
+		view.shown = false;
 	raise(signal == SIGTSTP ? SIGSTOP : signal);
 }
 
@@ -118,28 +123,43 @@ static void poll_track(struct varwatch_session *session, struct track *track, un
 		take_in(track, type, status->value);
 }
 
-/* Keeps a track for each of the first live watches. Both lists are in the order of ids. */
-static void match_tracks(const struct watch_array *armed)
+static struct track find_track(pid_t pid, int id)
 {
-	int old = 0, count = 0;
+	struct track track = { .id = id, .pid = pid };
 
-	for (size_t i = 0; i < armed->count && count < MAX_ROWS; i++) {
-		const struct watch *watch = &armed->items[i];
-		struct track *track = &view.tracks[count];
+	for (int row = 0; row < view.nr_tracks; row++)
+		if (view.tracks[row].id == id)
+			return view.tracks[row];
+	for (int spark = 0; spark < MAX_SPARKS; spark++)
+		track.sparks[spark] = NAN;
+	return track;
+}
 
-		if (watch->ended)
-			continue;
-		while (old < view.nr_tracks && view.tracks[old].id < watch->id)
-			old++;
-		if (old < view.nr_tracks) {
-			*track = view.tracks[old++];
-		} else {
-			*track = (struct track){ .id = watch->id };
-			for (int spark = 0; spark < MAX_SPARKS; spark++)
-				track->sparks[spark] = NAN;
+/* Keeps a track for each of the first live watches. */
+static void match_tracks(struct watches *const *processes, size_t nr_processes)
+{
+	static struct track tracks[MAX_ROWS];
+	int count = 0;
+
+	view.nr_processes = nr_processes;
+	view.nr_live = 0;
+	view.nr_waiting = 0;
+	for (size_t i = 0; i < nr_processes; i++) {
+		const struct watches *watches = processes[i];
+
+		view.pid = watches->process.pid;
+		view.nr_live += watches_live(watches);
+		view.nr_waiting += watches_pending(watches);
+		for (size_t j = 0; j < watches->armed.count && count < MAX_ROWS; j++) {
+			const struct watch *watch = &watches->armed.items[j];
+
+			if (watch->ended)
+				continue;
+			tracks[count] = find_track(view.pid, watch->id);
+			view.watches[count++] = watch;
 		}
-		view.watches[count++] = watch;
 	}
+	memcpy(view.tracks, tracks, count * sizeof(*tracks));
 	view.nr_tracks = count;
 }
 
@@ -164,8 +184,9 @@ static void draw_sparks(FILE *out, const struct track *track, unsigned int type,
 static int draw_value(FILE *out, const char *label, const struct watch *watch, uint64_t value)
 {
 	const char *name = cond_enumerator(watch->cond, value);
+	const int64_t unit = cond_element_size(watch->cond);
 	char text[VALUE_TEXT_SIZE];
-	int len = name ? (int)strlen(name) : (int)strlen(value_text(text, watch->type, value));
+	int len = strlen(name ?: value_text(text, watch->type, (int64_t)value / unit));
 	int width = fprintf(out, "  %s ", label);
 
 	put_escaped(out, name ?: text);
@@ -183,6 +204,8 @@ static void draw_track(FILE *out, int row, int label_width, int columns)
 	fprintf(out, "%*s", label_width - (int)strnlen(label, label_width), "");
 	if (watch->tid)
 		used += fprintf(out, "  tid %-6d", watch->tid);
+	else if (view.nr_processes > 1)
+		used += fprintf(out, "  pid %-6d", track->pid);
 	if (track->status.flags & VARWATCH_STATUS_READABLE)
 		used += draw_value(out, "now", watch, track->status.value);
 	else
@@ -196,11 +219,9 @@ static void draw_track(FILE *out, int row, int label_width, int columns)
 	draw_sparks(out, track, watch->type, columns - used - 2);
 }
 
-static void draw_frame(FILE *out, const struct watches *watches, int lines, int columns)
+static void draw_frame(FILE *out, const struct monitor *monitor, int lines, int columns)
 {
 	int rows = view.nr_tracks < lines / 2 ? view.nr_tracks : lines / 2, label_width = 0;
-	size_t live = watches->armed.count - watches->nr_ended;
-	size_t waiting = watches->waiting.count + watches->unresolved.count;
 
 	for (int row = 0; row < rows; row++) {
 		int width = strnlen(cond_text(view.watches[row]->cond), MAX_LABEL);
@@ -214,13 +235,16 @@ static void draw_frame(FILE *out, const struct watches *watches, int lines, int 
 		fputs(LINE_DOWN, out);
 	fprintf(out, "\033[%dA" SAVE_CURSOR "\033[1;%dr\033[%d;1H" WRAP_OFF "\033[7m", rows + 1,
 		lines - rows - 1, lines - rows);
-	if (watches->program)
-		fprintf(out, " process %d: %zu armed, %zu waiting, %llu triggered ",
-			watches->monitor->target.pid, live, waiting,
-			(unsigned long long)watches->monitor->counted);
+	if (view.nr_processes == 1)
+		fprintf(out, " process %d:", view.pid);
+	else if (view.nr_processes)
+		fprintf(out, " %zu processes:", view.nr_processes);
+	if (view.nr_processes)
+		fprintf(out, " %zu armed, %zu waiting, %llu triggered ", view.nr_live,
+			view.nr_waiting, (unsigned long long)monitor->counted);
 	else
 		fputs(" nothing to watch now ", out);
-	if (live > (size_t)rows)
+	if (view.nr_live > (size_t)rows)
 		fprintf(out, "(%d shown) ", rows);
 	fputs("\033[m", out);
 	for (int row = 0; row < rows; row++) {
@@ -230,7 +254,7 @@ static void draw_frame(FILE *out, const struct watches *watches, int lines, int 
 	fputs(WRAP_ON RESTORE_CURSOR, out);
 }
 
-static void draw(const struct watches *watches)
+static void draw(const struct monitor *monitor)
 {
 	pid_t foreground = tcgetpgrp(STDOUT_FILENO);
 	struct winsize size = {};
@@ -238,30 +262,32 @@ static void draw(const struct watches *watches)
 	size_t len;
 	FILE *out;
 
+	if (!backlog_is_empty())
+		return;
 	/* A serial console has no size. */
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	if ((foreground > 0 && foreground != getpgrp()) || (size.ws_row && size.ws_row < 6))
 		return;
 	out = memory_stream(&frame, &len);
-	draw_frame(out, watches, size.ws_row ?: 24, size.ws_col ?: 80);
+	draw_frame(out, monitor, size.ws_row ?: 24, size.ws_col ?: 80);
 	memory_close(out);
 	/* One write, so that the target's output cannot land in the middle of it. */
 	view.shown = true;
-	write_all(STDOUT_FILENO, frame, len);
+	backlog_print(frame, len);
 	free(frame);
 }
 
-uint64_t live_update(const struct watches *watches)
+uint64_t live_update(const struct watch_plan *plan, struct watches *const *processes, size_t count)
 {
-	const struct varwatch_attr *attr = &watches->defaults;
+	const struct varwatch_attr *attr = &plan->defaults;
 	/* Often enough to see every sample before it leaves the history, within reason. */
 	uint64_t gap = attr->interval_ns * attr->history / 4 * 3, now = monotonic_ns();
 
-	match_tracks(&watches->armed);
+	match_tracks(processes, count);
 	for (int row = 0; row < view.nr_tracks; row++)
-		poll_track(watches->monitor->session, &view.tracks[row], view.watches[row]->type);
+		poll_track(plan->monitor->session, &view.tracks[row], view.watches[row]->type);
 	if (now >= view.frame_ns) {
-		draw(watches);
+		draw(plan->monitor);
 		view.frame_ns = now + FRAME_NS;
 		for (int row = 0; row < view.nr_tracks; row++) {
 			double *sparks = view.tracks[row].sparks;

@@ -11,7 +11,7 @@
 /* False if standard output is no terminal that can show it. It goes away at exit. */
 bool live_open(void);
 /* Returns when to call it again. */
-uint64_t live_update(const struct watches *watches);
+uint64_t live_update(const struct watch_plan *plan, struct watches *const *processes, size_t count);
 void live_close(void);
 
 #endif

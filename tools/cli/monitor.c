@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "monitor.h"
+#include "report/backlog.h"
 #include "util.h"
 
-/* How long an ending may take, should the reader of the output be stuck. */
+/* How long an ending may take, should the reader of the only output be stuck. */
 #define ENDING_SECONDS	60
 
 static struct monitor the_monitor;
@@ -17,7 +18,7 @@ static sigset_t ending_signals;
 
 static void request_end(int signal)
 {
-	if (!signalled)
+	if (!signalled && !the_monitor.options->output.capture)
 		alarm(ENDING_SECONDS);
 	signalled = signal;
 }
@@ -85,24 +86,29 @@ void monitor_check(const struct monitor *monitor, int result, const char *action
 		    varwatch_error());
 }
 
-static bool has_counted_out(const struct monitor *monitor)
+bool monitor_has_counted_out(const struct monitor *monitor)
 {
 	return monitor->options->count && monitor->counted >= monitor->options->count;
 }
 
-const struct varwatch_record *monitor_pending(struct monitor *monitor)
+const struct varwatch_record *monitor_read(struct monitor *monitor)
 {
-	const struct varwatch_record *record = NULL;
+	const struct varwatch_record *record;
 
-	if (!has_counted_out(monitor) && varwatch_read(monitor->session, &record, 0) < 0)
+	if (varwatch_read(monitor->session, &record, 0) < 0)
 		die(EXIT_FAILURE, "cannot read records: %s", varwatch_error());
 	return record;
+}
+
+const struct varwatch_record *monitor_pending(struct monitor *monitor)
+{
+	return monitor_has_counted_out(monitor) ? NULL : monitor_read(monitor);
 }
 
 /* Returns whether there is input. */
 static bool sleep_for(struct monitor *monitor, uint64_t ns)
 {
-	struct pollfd fds[] = {
+	struct pollfd fds[3 + BACKLOG_FDS] = {
 		{ .fd = monitor->input, .events = POLLIN },
 		{ .fd = monitor->target.pid ? monitor->target.pidfd : -1, .events = POLLIN },
 		{ .fd = varwatch_fd(monitor->session), .events = POLLIN },
@@ -111,12 +117,14 @@ static bool sleep_for(struct monitor *monitor, uint64_t ns)
 	bool forever = ns / NSEC_PER_SEC > INT32_MAX;
 	sigset_t mask;
 
+	backlog_poll_fds(fds + 3);
 	/* A signal between the test and the sleep must not be slept through. */
 	sigprocmask(SIG_BLOCK, &ending_signals, &mask);
 	if (!signalled && ppoll(fds, ARRAY_SIZE(fds), forever ? NULL : &timeout, &mask) < 0 &&
 	    errno != EINTR)
 		die(EXIT_FAILURE, "cannot wait for records: %s", strerror(errno));
 	sigprocmask(SIG_SETMASK, &mask, NULL);
+	backlog_flush();
 	monitor->exited = fds[1].revents;
 	return fds[0].revents;
 }
@@ -127,7 +135,7 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 	for (;;) {
 		uint64_t now = monotonic_ns();
 
-		if (signalled || now >= monitor->end_ns || has_counted_out(monitor))
+		if (signalled || now >= monitor->end_ns || monitor_has_counted_out(monitor))
 			return MONITOR_END;
 		*record = monitor_pending(monitor);
 		if (*record)
@@ -145,33 +153,37 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 	}
 }
 
+void monitor_revoked(struct monitor *monitor, pid_t pid)
+{
+	notice("process %d has changed its credentials or made itself undumpable; run as root", pid);
+	monitor->failed = true;
+	if (monitor->options->pid)
+		monitor->end_ns = 0;
+}
+
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record)
 {
 	struct varwatch_state state;
 
 	if (output_record(monitor->output, record))
 		exit(EXIT_FAILURE);
-	if (record->type != VARWATCH_RECORD_WATCH_STATE || record->pid != monitor->target.pid ||
-	    !varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) ||
-	    state.reason != VARWATCH_END_REVOKED)
-		return;
-	notice("process %d has changed its credentials or made itself undumpable; run as root",
-	       record->pid);
-	monitor->failed = true;
-	if (monitor->options->pid)
-		monitor->end_ns = 0;
+	if (record->type == VARWATCH_RECORD_WATCH_STATE &&
+	    (!monitor->target.pid || record->pid == monitor->target.pid) &&
+	    varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) &&
+	    state.reason == VARWATCH_END_REVOKED)
+		monitor_revoked(monitor, record->pid);
 }
 
-int monitor_close(struct monitor *monitor, bool sampled)
+int monitor_close(struct monitor *monitor)
 {
 	struct varwatch_totals totals;
-	int err = 0;
+	int err;
 
 	if (varwatch_get_totals(monitor->session, &totals))
 		die(EXIT_FAILURE, "cannot read the totals: %s", varwatch_error());
+	totals.lost_triggers += monitor->skipped_triggers;
 	let_go();
-	if (sampled || totals.lost || monitor->options->output.json)
-		err = output_summary(monitor->output, &totals);
+	err = output_summary(monitor->output, &totals, signalled ? 0 : monitor->end_ns);
 	if (totals.lost)
 		notice("records were lost because the buffer was full; raise --buffer");
 	err |= output_close(monitor->output);

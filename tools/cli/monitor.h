@@ -20,6 +20,7 @@ struct monitor {
 	struct target target;
 	uint64_t end_ns;	/* from -d */
 	uint64_t counted;	/* towards -n */
+	uint64_t skipped_triggers;	/* that fired after -n was reached */
 	int input;		/* a descriptor to wait on too, or -1 */
 	bool exited;
 	bool failed;		/* in part: the command goes on, and then exits with 1 */
@@ -44,11 +45,15 @@ struct monitor *monitor_open(const struct options *options);
 void monitor_start(struct monitor *monitor);
 enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 				const struct varwatch_record **record);
-/* A record that is there already, or NULL. */
+/* A record that is there already, or NULL. The second gives none once -n is reached. */
+const struct varwatch_record *monitor_read(struct monitor *monitor);
 const struct varwatch_record *monitor_pending(struct monitor *monitor);
+bool monitor_has_counted_out(const struct monitor *monitor);
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record);
-/* Text has no summary unless @sampled. Returns the exit status. */
-int monitor_close(struct monitor *monitor, bool sampled);
+/* Says that the right to process @pid is lost, as monitor_output() does for such a record. */
+void monitor_revoked(struct monitor *monitor, pid_t pid);
+/* Ends the output with the summary. Returns the exit status. */
+int monitor_close(struct monitor *monitor);
 
 /* Exits with the library's reason if @result is an error of doing @action to the target. */
 void monitor_check(const struct monitor *monitor, int result, const char *action);

@@ -13,6 +13,7 @@
 
 enum {
 	OPT_JSON = 0x100,
+	OPT_FORMAT,
 	OPT_OVERWRITE,
 	OPT_APPEND,
 	OPT_MAX_SIZE,
@@ -27,6 +28,7 @@ static const struct option common_names[] = {
 	{ "count", required_argument, NULL, 'n' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "json", no_argument, NULL, OPT_JSON },
+	{ "format", required_argument, NULL, OPT_FORMAT },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "overwrite", no_argument, NULL, OPT_OVERWRITE },
@@ -47,8 +49,9 @@ static const char common_help[] =
 	"  -- PROGRAM [ARG...]     start this; it is terminated if the command ends first\n"
 	"\n"
 	"Output:\n"
-	"      --json              JSON Lines in place of text\n"
-	"  -q, --quiet             neither; for use with -o\n"
+	"      --format FORMAT     text, json, or brief: one line an event, for a log\n"
+	"      --json              the same as --format json: JSON Lines\n"
+	"  -q, --quiet             print no events; for use with -o\n"
 	"  -o, --output CAPTURE    also save the records, for 'varwatch report'\n"
 	"      --overwrite         replace CAPTURE if it exists\n"
 	"      --append            add to CAPTURE if it exists\n"
@@ -101,6 +104,14 @@ static void set_policy(struct output_options *output, enum capture_policy policy
 	output->policy = policy;
 }
 
+static void set_format(struct output_options *output, const char *name)
+{
+	output->json = !strcmp(name, "json");
+	output->brief = !strcmp(name, "brief");
+	if (!output->json && !output->brief && strcmp(name, "text"))
+		die(EXIT_USAGE, "--format '%s': expected text, json or brief", name);
+}
+
 static bool take_common(struct options *options, int option)
 {
 	switch (option) {
@@ -118,7 +129,10 @@ static bool take_common(struct options *options, int option)
 			die(EXIT_USAGE, "-d '%s': out of range; leave -d out for no limit", optarg);
 		break;
 	case OPT_JSON:
-		options->output.json = true;
+		set_format(&options->output, "json");
+		break;
+	case OPT_FORMAT:
+		set_format(&options->output, optarg);
 		break;
 	case 'q':
 		options->output.stream = NULL;
@@ -165,8 +179,8 @@ static void check_output(const struct output_options *output)
 		    "--max-size, --overwrite and --append are about a capture; add -o FILE");
 	if (output->rotate && !output->max_size)
 		die(EXIT_USAGE, "--rotate needs a size to rotate at; add --max-size SIZE");
-	if (output->json && !output->stream)
-		die(EXIT_USAGE, "give --json or --quiet, not both");
+	if ((output->json || output->brief) && !output->stream)
+		die(EXIT_USAGE, "give %s or --quiet, not both", output->json ? "--json" : "--format");
 }
 
 static struct option *with_common_names(const struct option *own)

@@ -6,7 +6,7 @@
 #include <getopt.h>
 #include <sys/types.h>
 
-#include "report/report.h"
+#include "report/output.h"
 
 struct options {
 	pid_t pid;

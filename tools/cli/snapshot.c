@@ -111,5 +111,5 @@ int cmd_snapshot(int argc, char **argv)
 	}
 	while ((record = monitor_pending(monitor)))
 		monitor_output(monitor, record);
-	return monitor_close(monitor, false);
+	return monitor_close(monitor);
 }

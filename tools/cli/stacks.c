@@ -185,5 +185,5 @@ int cmd_stacks(int argc, char **argv)
 		follow(&survey);
 	else
 		show_present(&survey);
-	return monitor_close(survey.monitor, false);
+	return monitor_close(survey.monitor);
 }

@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "units.h"
 #include "util.h"
+#include "waiting.h"
 
 #define PROC_FILE	"/proc/varwatch"
 #define MAX_WIDTH	40
@@ -48,7 +49,8 @@ struct table {
 
 static const char help[] =
 	"Usage: varwatch status [--json]\n"
-	"List the watches on this machine that you may see.\n"
+	"List the watches on this machine that you may see, and the recorders that\n"
+	"are waiting for their process.\n"
 	"\n"
 	"      --json              JSON Lines in place of text\n"
 	"\n"
@@ -123,6 +125,17 @@ static void send_json(struct json *json)
 		die(EXIT_FAILURE, "cannot write to standard output: %s", strerror(errno));
 }
 
+static void print_waiting_json(pid_t recorder, const char *name)
+{
+	struct json json;
+
+	json_begin(&json);
+	json_string(&json, "event", "waiting");
+	json_int(&json, "pid", recorder);
+	json_string(&json, "name", name);
+	send_json(&json);
+}
+
 static void print_json(const struct table *table, int features)
 {
 	struct json json;
@@ -150,6 +163,7 @@ static void print_json(const struct table *table, int features)
 		}
 		send_json(&json);
 	}
+	waiting_visit(print_waiting_json);
 }
 
 static const char *cell_text(char buf[VALUE_TEXT_SIZE], const struct row *row, size_t i)
@@ -183,6 +197,13 @@ static void print_row(const struct row *row, const int *widths)
 	putchar('\n');
 }
 
+static void print_waiting(pid_t recorder, const char *name)
+{
+	printf("Recorder %d is waiting for a process named '", recorder);
+	put_escaped(stdout, name);
+	puts("'.");
+}
+
 static void print_text(const struct table *table)
 {
 	char buf[VALUE_TEXT_SIZE];
@@ -203,6 +224,7 @@ static void print_text(const struct table *table)
 		puts("No watches.");
 	for (size_t row = 0; row < table->nr_rows; row++)
 		print_row(&table->rows[row], widths);
+	waiting_visit(print_waiting);
 	if (table->has_reports)
 		puts("\nThe latest reports are in " PROC_FILE ".");
 }

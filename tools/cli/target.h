@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "procfs.h"
+
 struct cond_target;
 
 struct target {
@@ -18,8 +20,7 @@ struct target {
 
 /* The functions without a result exit on failure. */
 void target_attach(struct target *target, pid_t pid);
-/* Attaches to the oldest process of that name, if there is one. */
-bool target_find(struct target *target, const char *name);
+bool target_try_attach(struct target *target, pid_t pid);
 bool target_has_exited(const struct target *target);
 /* Lets go of it. One that was started is terminated, if it still runs. */
 void target_close(struct target *target);
@@ -35,8 +36,5 @@ void target_stop_at_exec(struct target *target);
 struct cond_target *target_stop_at_main(struct target *target);
 /* Detaches from a stopped target, so that a debugger can have it. */
 void target_resume(struct target *target);
-
-/* Calls @visit for each number in a directory of /proc. False if it cannot be read. */
-bool visit_ids(const char *directory, void (*visit)(pid_t id, void *data), void *data);
 
 #endif

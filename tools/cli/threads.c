@@ -12,6 +12,8 @@
 /* A person needs longer than a script. */
 #define TERMINAL_HOLD_NS	(60 * NSEC_PER_SEC)
 #define DEFAULT_HOLD_NS		(10 * NSEC_PER_SEC)
+/* For a new thread to get to where it is held */
+#define HOLD_DELAY_NS		(250 * NSEC_PER_MSEC)
 
 struct follower {
 	struct monitor *monitor;
@@ -21,6 +23,7 @@ struct follower {
 	pid_t *held;		/* in the order of their start; those before @first are released */
 	size_t nr_held;
 	size_t first;
+	uint64_t search_ns;	/* when to call find_held() */
 };
 
 enum { OPT_HOLD = OPT_OWN, OPT_HOLD_LIMIT, OPT_CHILDREN };
@@ -97,6 +100,42 @@ static void read_key(struct follower *follower)
 	update_input(follower);
 }
 
+static void add_held(struct follower *follower, pid_t tid)
+{
+	if (follower->keyboard < 0)
+		return;
+	for (size_t i = follower->first; i < follower->nr_held; i++)
+		if (follower->held[i] == tid)
+			return;
+	notice("thread %d is held; Enter releases it", tid);
+	follower->held = xgrow(follower->held, follower->nr_held, sizeof(pid_t));
+	follower->held[follower->nr_held++] = tid;
+	update_input(follower);
+}
+
+/* A held thread sleeps without counting as load, as otherwise only kernel threads do. */
+static void add_if_held(pid_t tid, void *data)
+{
+	struct task_stat stat;
+
+	if (read_task_stat(tid, &stat) && stat.state == 'I')
+		add_held(data, tid);
+}
+
+static void find_held_if_followed(pid_t pid, void *data)
+{
+	struct follower *follower = data;
+	struct task_stat stat;
+	pid_t ancestor = pid;
+
+	while (ancestor != follower->monitor->target.pid) {
+		if (!(follower->flags & VARWATCH_FOLLOW_CHILDREN) || !read_task_stat(ancestor, &stat))
+			return;
+		ancestor = stat.parent;
+	}
+	visit_threads(pid, add_if_held, follower);
+}
+
 static void show(struct follower *follower, const struct varwatch_record *record)
 {
 	struct monitor *monitor = follower->monitor;
@@ -109,17 +148,25 @@ static void show(struct follower *follower, const struct varwatch_record *record
 		monitor->counted++;
 	}
 	monitor_output(monitor, record);
-	if (thread.flags & VARWATCH_THREAD_HELD && follower->keyboard >= 0) {
-		notice("thread %d is held; Enter releases it", thread.tid);
-		follower->held = xgrow(follower->held, follower->nr_held, sizeof(pid_t));
-		follower->held[follower->nr_held++] = thread.tid;
-		update_input(follower);
-	}
+	if (thread.flags & VARWATCH_THREAD_HELD)
+		add_held(follower, thread.tid);
+	if (record->type == VARWATCH_RECORD_LOST && follower->keyboard >= 0 &&
+	    follower->search_ns == NEVER)
+		follower->search_ns = monotonic_ns() + HOLD_DELAY_NS;
+}
+
+/* After a loss: those whose records never came. */
+static void find_held(struct follower *follower)
+{
+	visit_ids("/proc", find_held_if_followed, follower);
+	follower->search_ns = NEVER;
 }
 
 int cmd_threads(int argc, char **argv)
 {
-	struct follower follower = { .flags = VARWATCH_FOLLOW_THREADS, .keyboard = -1 };
+	struct follower follower = {
+		.flags = VARWATCH_FOLLOW_THREADS, .keyboard = -1, .search_ns = NEVER,
+	};
 	const struct varwatch_record *record;
 	enum monitor_event event;
 	struct monitor *monitor;
@@ -142,9 +189,11 @@ int cmd_threads(int argc, char **argv)
 	if (options.program)
 		target_exec(&monitor->target);
 
-	while ((event = monitor_next(monitor, NEVER, &record)) < MONITOR_EXIT) {
+	while ((event = monitor_next(monitor, follower.search_ns, &record)) < MONITOR_EXIT) {
 		if (event == MONITOR_RECORD)
 			show(&follower, record);
+		else if (event == MONITOR_TIMEOUT)
+			find_held(&follower);
 		else
 			read_key(&follower);
 	}
@@ -153,5 +202,5 @@ int cmd_threads(int argc, char **argv)
 	while ((record = monitor_pending(monitor)))
 		show(&follower, record);
 	free(follower.held);
-	return monitor_close(monitor, false);
+	return monitor_close(monitor);
 }

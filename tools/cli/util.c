@@ -26,20 +26,32 @@ char *xvasprintf(const char *fmt, va_list args)
 	return allocated(vasprintf(&text, fmt, args) < 0 ? NULL : text);
 }
 
+bool notices_muted;
+void (*notice_writer)(const char *text, size_t size);
+
 static __printf(1, 0) void vnotice(const char *fmt, va_list args)
 {
-	char *text = xvasprintf(fmt, args);
+	char *text = xvasprintf(fmt, args), *message;
 	const char *line = text, *end;
+	size_t size;
+	FILE *f = allocated(open_memstream(&message, &size));
 
-	fputs("varwatch: ", stderr);
+	fputs("varwatch: ", f);
 	/* An argument cannot start a line of its own in a one-line message. */
 	while (strchr(fmt, '\n') && (end = strchr(line, '\n'))) {
-		put_escaped_n(stderr, line, end - line);
-		fputc('\n', stderr);
+		put_escaped_n(f, line, end - line);
+		fputc('\n', f);
 		line = end + 1;
 	}
-	put_escaped(stderr, line);
-	fputc('\n', stderr);
+	put_escaped(f, line);
+	fputc('\n', f);
+	if (fclose(f))
+		out_of_memory();
+	if (notice_writer)
+		notice_writer(message, size);
+	else
+		fwrite(message, 1, size, stderr);
+	free(message);
 	free(text);
 }
 
@@ -47,6 +59,8 @@ void notice(const char *fmt, ...)
 {
 	va_list args;
 
+	if (notices_muted)
+		return;
 	va_start(args, fmt);
 	vnotice(fmt, args);
 	va_end(args);

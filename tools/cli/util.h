@@ -26,6 +26,11 @@
 __printf(1, 2) void notice(const char *fmt, ...);
 __printf(2, 3) _Noreturn void die(int status, const char *fmt, ...);
 
+/* While this is set, notice() prints nothing. */
+extern bool notices_muted;
+/* If set, it gets each message in place of standard error. */
+extern void (*notice_writer)(const char *text, size_t size);
+
 /*
  * Explains what getopt_long() refused, and exits. @c is what it returned; the
  * option string must start with ':' (after any '+').

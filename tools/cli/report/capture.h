@@ -33,13 +33,6 @@ uint32_t capture_crc(const void *bytes, size_t size);
 bool is_capture(const char *path);
 
 /* On failure the functions below print the reason, and return NULL or -1. */
-struct capture_writer;
-
-struct capture_writer *capture_create(const struct output_options *options);
-int capture_append(struct capture_writer *writer, const struct varwatch_record *record);
-/* How many records the size limit has kept out */
-uint64_t capture_left_out(const struct capture_writer *writer);
-int capture_finish(struct capture_writer *writer);
 
 /* Valid until the next capture_next() */
 struct capture_record {

@@ -1,210 +1,348 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writing a capture: one write and one sync for each record. */
-#include <endian.h>
+/*
+ * Which records a capture keeps when room is short.
+ *
+ * An incident, such as a trigger, is what the user waits for. It is trimmed if it
+ * cannot be kept whole, and only an incident can push an older one out. The other
+ * records are routine, and get a fixed share of each file.
+ */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
-#include "annotate.h"
-#include "capture.h"
-#include "stream.h"
+#include "build.h"
+#include "capture_file.h"
+#include "capture_write.h"
 #include "util.h"
 
 #define MIN_SIZE	4096
-/* Kept free under the size limit, so that the summary can say what was left out */
-#define SUMMARY_ROOM	256
+/* A file's head, and the record that names the host */
+#define OPENING_ROOM	384
+/* Kept free for a mark and a summary, so that they can say what was left out */
+#define CLOSING_ROOM	256
+/* Left by a trimmed record for the routine that follows, such as the end of its watch */
+#define ROUTINE_ROOM	512
+#define ROUTINE_SHARE	4	/* a quarter */
 
 struct capture_writer {
 	struct output_options options;
-	int fd;
-	uint64_t size;
-	uint64_t left_out;
-	bool regular;
-	bool unused;	/* created by us, and holds no event yet */
+	struct capture_file file;
+	char *old_path;
+	struct shortfall shortfall;
+	struct varwatch_record *full_mark;	/* if the disk had no room even for that */
+	bool is_full;		/* the last incident was left out */
+	bool is_used;
+
+	/* Of the present file: */
+	bool has_host;
+	bool has_incident;
+	uint64_t routine_bytes;
 };
 
-uint32_t capture_crc(const void *bytes, size_t size)
+static bool is_routine(const struct capture_writer *writer, unsigned int type)
 {
-	static uint32_t table[256];
-	const uint8_t *at = bytes;
-	uint32_t crc = ~0U;
-
-	if (!table[1]) {
-		for (unsigned int i = 0; i < ARRAY_SIZE(table); i++) {
-			table[i] = i;
-			for (int bit = 0; bit < 8; bit++)
-				table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-		}
-	}
-	while (size--)
-		crc = crc >> 8 ^ table[(crc ^ *at++) & 0xff];
-	return ~crc;
+	if (type == RECORD_HOST || type == RECORD_MARK || type == RECORD_SUMMARY)
+		return true;
+	return writer->options.expects_incidents && type != VARWATCH_RECORD_TRIGGER &&
+	       type != VARWATCH_RECORD_SNAPSHOT && type != VARWATCH_RECORD_STACK_LIMIT;
 }
 
-bool is_capture(const char *path)
+static void account(struct capture_writer *writer, unsigned int type, size_t size)
 {
-	char magic[sizeof(CAPTURE_MAGIC) - 1];
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	bool found;
+	if (is_routine(writer, type))
+		writer->routine_bytes += sizeof(struct capture_block) + size;
+	else
+		writer->has_incident = true;
+}
 
-	if (fd < 0)
-		return false;
-	found = pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-		!memcmp(magic, CAPTURE_MAGIC, sizeof(magic));
-	close(fd);
-	return found;
+static bool is_disk_full(int error)
+{
+	return error == ENOSPC || error == EDQUOT || error == EFBIG;
 }
 
 static int failed(const struct capture_writer *writer, const char *verb)
 {
-	bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+	const char *advice = "";
 
-	notice("cannot %s the capture %s: %s%s", verb, writer->options.capture, strerror(errno),
-	       full ? "; the records before this one are kept: free some space, or use --max-size" :
-		      "");
+	if (is_disk_full(errno))
+		advice = "; the records before this one are kept: free some space, or use --max-size";
+	if (errno)
+		notice("cannot %s the capture %s: %s%s", verb, writer->options.capture,
+		       strerror(errno), advice);
 	return -1;
 }
 
-static int put(struct capture_writer *writer, const void *bytes, size_t size)
+/* The size of the largest record that fits after @used bytes, with @spare left over */
+static uint64_t room_after(const struct capture_writer *writer, uint64_t used, uint64_t spare)
 {
-	if (!write_all(writer->fd, bytes, size) && (!writer->regular || !fdatasync(writer->fd))) {
-		writer->size += size;
+	const uint64_t max = writer->options.max_size ?: UINT64_MAX;
+
+	used = (used ?: sizeof(struct capture_head)) + sizeof(struct capture_block) + spare;
+	if (used >= max)
 		return 0;
-	}
-	failed(writer, "write");
-	if (writer->regular && ftruncate(writer->fd, writer->size))
-		failed(writer, "trim");
-	return -1;
+	return max - used < CAPTURE_MAX_RECORD ? max - used : CAPTURE_MAX_RECORD;
 }
 
-static int put_record(struct capture_writer *writer, const struct varwatch_record *record)
+static uint64_t room(const struct capture_writer *writer)
 {
-	struct capture_block block = {
-		.flags = htole32(HOST_BIG_ENDIAN ? CAPTURE_BIG_ENDIAN : 0),
-		.size = htole32(record->size),
-		.record_crc = htole32(capture_crc(record, record->size)),
-	};
-	char *bytes = xmalloc(sizeof(block) + record->size);
-	int ret;
-
-	memcpy(block.sync, CAPTURE_SYNC, sizeof(block.sync));
-	block.crc = htole32(capture_crc(&block, offsetof(struct capture_block, crc)));
-	memcpy(mempcpy(bytes, &block, sizeof(block)), record, record->size);
-	ret = put(writer, bytes, sizeof(block) + record->size);
-	free(bytes);
-	return ret;
+	return room_after(writer, writer->file.size, CLOSING_ROOM);
 }
 
-static bool fits(const struct capture_writer *writer, uint64_t used,
-		 const struct varwatch_record *record)
+static int put(struct capture_writer *writer, const struct varwatch_record *record)
 {
-	uint64_t need = sizeof(struct capture_block) + record->size;
-
-	if (record->type != RECORD_SUMMARY)
-		need += SUMMARY_ROOM;
-	return record->size <= CAPTURE_MAX_RECORD &&
-	       (!writer->options.max_size || used + need <= writer->options.max_size);
-}
-
-static int put_preamble(struct capture_writer *writer)
-{
-	struct capture_head head = { .version = htole32(CAPTURE_VERSION) };
-	struct varwatch_record *record;
-	struct utsname host;
-	char *text;
-	int ret;
-
-	memcpy(head.magic, CAPTURE_MAGIC, sizeof(head.magic));
-	head.crc = htole32(capture_crc(&head, offsetof(struct capture_head, crc)));
-	if (!writer->size && put(writer, &head, sizeof(head)))
+	if (capture_file_put(&writer->file, record))
 		return -1;
-
-	uname(&host);
-	text = xasprintf("%s %s %s", host.nodename, host.release, host.machine);
-	record = make_record(RECORD_HOST, 0, &(struct section){
-		.type = SECTION_HOST, .tail = (uint8_t *)text, .tail_size = strlen(text) + 1 });
-	ret = fits(writer, writer->size, record) ? put_record(writer, record) : 0;
-	free(record);
-	free(text);
-	return ret;
-}
-
-/* Without this a power cut could lose the file's name. Not every file system offers it. */
-static void sync_directory(const char *path)
-{
-	char *copy = xstrdup(path);
-	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
-	}
-	free(copy);
-}
-
-/* Readies a regular file that existed, and has @size bytes. */
-static int reuse_file(struct capture_writer *writer, enum capture_policy policy, off_t size)
-{
-	const char *path = writer->options.capture;
-
-	if (policy == CAPTURE_REFUSE) {
-		notice("%s exists; choose another name, or use --overwrite or --append", path);
-		return -1;
-	}
-	if (policy == CAPTURE_OVERWRITE || !size)
-		return fchmod(writer->fd, 0600) || ftruncate(writer->fd, 0) ?
-		       failed(writer, "overwrite") : 0;
-	if (!is_capture(path)) {
-		notice("%s is not a capture, so it cannot be appended to; choose another name",
-		       path);
-		return -1;
-	}
-	writer->size = size;
+	account(writer, record->type, record->size);
 	return 0;
+}
+
+/* For the writer's own records, which are skipped unless they fit into @size. */
+static int put_if_fits(struct capture_writer *writer, const struct varwatch_record *record,
+		       uint64_t size)
+{
+	return record->size <= size ? put(writer, record) : 0;
+}
+
+/* Writes what has to come before the next record. */
+static int put_opening(struct capture_writer *writer)
+{
+	if (!writer->has_host) {
+		struct varwatch_record *host = make_host_record();
+
+		writer->has_host = !put_if_fits(writer, host, room(writer));
+		free(host);
+		if (!writer->has_host)
+			return -1;
+	}
+	if (writer->full_mark) {
+		const size_t summary_room = CLOSING_ROOM - sizeof(struct capture_block) -
+					    writer->full_mark->size;
+
+		if (put_if_fits(writer, writer->full_mark,
+				room_after(writer, writer->file.size, summary_room)))
+			return -1;
+		free(writer->full_mark);
+		writer->full_mark = NULL;
+	}
+	return 0;
+}
+
+static void forget_content(struct capture_writer *writer)
+{
+	writer->has_host = false;
+	writer->has_incident = false;
+	writer->routine_bytes = 0;
+}
+
+/* What earlier recordings have put into the file decides what may be pushed out of it. */
+static void account_content(struct capture_writer *writer)
+{
+	int fd = open(writer->options.capture, O_RDONLY | O_CLOEXEC);
+	struct capture_reader *reader = fd < 0 ? NULL : capture_open(fd, writer->options.capture);
+	struct capture_record record;
+	int more = -1;
+
+	while (reader && (more = capture_next(reader, &record)) > 0) {
+		struct varwatch_record head = {};
+
+		memcpy(&head, record.bytes, record.size < sizeof(head) ? record.size : sizeof(head));
+		account(writer, record.big_endian == HOST_BIG_ENDIAN ? head.type :
+			__builtin_bswap16(head.type), record.size);
+	}
+	writer->has_incident |= more < 0;
+	if (reader)
+		capture_close(reader);
 }
 
 static int open_file(struct capture_writer *writer, enum capture_policy policy)
 {
-	const int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC;
-	const char *path = writer->options.capture;
-	struct stat st;
-
-	writer->size = 0;
-	writer->fd = open(path, flags | O_CREAT | O_EXCL, 0600);
-	writer->unused = writer->fd >= 0;
-	if (writer->fd < 0 && errno == EEXIST)
-		writer->fd = open(path, flags);
-	if (writer->fd < 0 || fstat(writer->fd, &st))
-		return failed(writer, "create");
-
-	writer->regular = S_ISREG(st.st_mode);
-	if (writer->regular && flock(writer->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
-		notice("another process is writing to %s; choose another name", path);
+	forget_content(writer);
+	if (capture_file_open(&writer->file, writer->options.capture, policy))
 		return -1;
-	}
-	if (writer->unused)
-		sync_directory(path);
-	else if (writer->regular && reuse_file(writer, policy, st.st_size))
-		return -1;
-	return put_preamble(writer);
+	if (writer->file.size && writer->options.max_size)
+		account_content(writer);
+	return 0;
 }
 
+/* The recording goes on in another file, so this one does not lack its end. */
+static void leave_file(struct capture_writer *writer)
+{
+	struct varwatch_record *mark = make_mark(MARK_CONTINUED);
+
+	if (writer->has_host && !capture_file_was_cut(&writer->file))
+		put_if_fits(writer, mark, room_after(writer, writer->file.size, 0));
+	free(mark);
+	capture_file_close(&writer->file);
+}
+
+/* With --rotate, a file that was taken away is followed by a new one. */
+static int keep_file_open(struct capture_writer *writer)
+{
+	bool muted = notices_muted;
+	int ret;
+
+	if (!writer->options.rotate)
+		return 0;
+	if (writer->file.fd >= 0 && !capture_file_is_in_place(&writer->file))
+		leave_file(writer);
+	if (writer->file.fd >= 0)
+		return 0;
+	notices_muted |= writer->is_full;
+	ret = open_file(writer, CAPTURE_APPEND);
+	notices_muted = muted;
+	return ret;
+}
+
+static bool can_rotate(const struct capture_writer *writer)
+{
+	return writer->options.rotate && writer->file.regular;
+}
+
+/* A file of mere routine is not worth the older one that it would replace. */
 static int rotate(struct capture_writer *writer)
 {
-	char *old = xasprintf("%s.old", writer->options.capture);
-	int ret = rename(writer->options.capture, old) ? failed(writer, "rename") : 0;
+	if (!writer->has_incident) {
+		if (capture_file_empty(&writer->file))
+			return -1;
+		forget_content(writer);
+	} else {
+		if (rename(writer->options.capture, writer->old_path) && errno != ENOENT)
+			return -1;
+		leave_file(writer);
+		if (keep_file_open(writer))
+			return -1;
+	}
+	return put_opening(writer);
+}
 
-	free(old);
-	if (ret)
-		return ret;
-	close(writer->fd);
-	return open_file(writer, CAPTURE_REFUSE);
+static void leave_out(struct capture_writer *writer, const struct varwatch_record *record)
+{
+	writer->shortfall.records++;
+	writer->shortfall.triggers += count_hits(record);
+}
+
+/* Returns whether this is news. */
+static bool mark_full(struct capture_writer *writer)
+{
+	if (writer->is_full)
+		return false;
+	writer->is_full = true;
+	if (!writer->full_mark)
+		writer->full_mark = make_mark(MARK_FULL);
+	if (writer->file.fd >= 0)
+		put_opening(writer);
+	return true;
+}
+
+static bool routine_fits(const struct capture_writer *writer, const struct varwatch_record *record)
+{
+	const uint64_t max = writer->options.max_size;
+
+	return record->size <= room(writer) &&
+	       (!max || writer->routine_bytes + record->size <= max / ROUTINE_SHARE);
+}
+
+static int append_routine(struct capture_writer *writer, const struct varwatch_record *record)
+{
+	if (!routine_fits(writer, record) && can_rotate(writer) && !writer->has_incident &&
+	    rotate(writer))
+		return -1;
+	if (routine_fits(writer, record))
+		return put(writer, record);
+	leave_out(writer, record);
+	return 0;
+}
+
+static int put_trimmed(struct capture_writer *writer, const struct varwatch_record *record,
+		       uint64_t size)
+{
+	struct varwatch_record *trimmed = trim_record(record, size);
+	int ret = trimmed ? put(writer, trimmed) : -1;
+
+	if (!ret)
+		writer->shortfall.triggers += count_hits(record) - count_hits(trimmed);
+	free(trimmed);
+	return ret;
+}
+
+/* The file's own limit may be more than the disk has, and the newest incident still wins. */
+static int append_to_full_disk(struct capture_writer *writer, const struct varwatch_record *record,
+			       uint64_t size)
+{
+	struct stat old;
+
+	if (writer->has_incident && !stat(writer->old_path, &old) &&
+	    (uint64_t)old.st_size >= size) {
+		if (rotate(writer))
+			return -1;
+		if (!put_trimmed(writer, record, size))
+			return 0;
+	}
+	while ((size /= 4) >= TRIM_MIN_SIZE)
+		if (!put_trimmed(writer, record, size))
+			return 0;
+	errno = ENOSPC;
+	return -1;
+}
+
+static int append_incident(struct capture_writer *writer, const struct varwatch_record *record)
+{
+	uint64_t size = record->size;
+
+	if (size > room(writer) && can_rotate(writer) && writer->file.size > OPENING_ROOM &&
+	    rotate(writer))
+		return -1;
+	if (size > room(writer)) {
+		if (room(writer) < TRIM_MIN_SIZE + ROUTINE_ROOM) {
+			leave_out(writer, record);
+			if (mark_full(writer))
+				notice("%s is full: records that would pass --max-size are left out",
+				       writer->options.capture);
+			return 0;
+		}
+		size = room(writer) - ROUTINE_ROOM;
+	}
+	if (put_trimmed(writer, record, size) &&
+	    (!can_rotate(writer) || !is_disk_full(errno) || append_to_full_disk(writer, record, size)))
+		return -1;
+	writer->is_full = false;
+	return 0;
+}
+
+static int append(struct capture_writer *writer, const struct varwatch_record *record)
+{
+	if (keep_file_open(writer) || put_opening(writer))
+		return -1;
+	if (record->type == RECORD_SUMMARY)
+		return put_if_fits(writer, record, room_after(writer, writer->file.size, 0));
+	if (is_routine(writer, record->type))
+		return append_routine(writer, record);
+	return append_incident(writer, record);
+}
+
+/* A rotating recorder is unattended, and whatever is wrong now may be right for the next record. */
+static void go_on_after_error(struct capture_writer *writer)
+{
+	const char *reason = errno ? strerror(errno) : "it cannot be used";
+
+	if (mark_full(writer))
+		notice("cannot write the capture %s: %s; records are left out until that is mended",
+		       writer->options.capture, reason);
+}
+
+int capture_append(struct capture_writer *writer, const struct varwatch_record *record)
+{
+	writer->is_used = true;
+	if (!append(writer, record))
+		return 0;
+	if (!writer->options.rotate)
+		return failed(writer, "write");
+	go_on_after_error(writer);
+	leave_out(writer, record);
+	return 0;
 }
 
 /* A handler, since a program that we start would inherit SIG_IGN. */
@@ -224,41 +362,33 @@ struct capture_writer *capture_create(const struct output_options *options)
 	signal(SIGXFSZ, let_write_fail);
 	writer = xcalloc(1, sizeof(*writer));
 	writer->options = *options;
-	if (open_file(writer, options->policy)) {
-		capture_finish(writer);
-		return NULL;
+	writer->old_path = xasprintf("%s.old", options->capture);
+	if (!open_file(writer, options->policy) && !put_opening(writer))
+		return writer;
+	if (options->rotate && is_disk_full(errno)) {
+		go_on_after_error(writer);
+		return writer;
 	}
-	return writer;
+	failed(writer, writer->file.fd < 0 ? "create" : "write");
+	capture_finish(writer);
+	return NULL;
 }
 
-int capture_append(struct capture_writer *writer, const struct varwatch_record *record)
+struct shortfall capture_shortfall(const struct capture_writer *writer)
 {
-	/* A record that no file could hold is no reason to drop the older ones. */
-	if (writer->options.rotate && writer->regular && !fits(writer, writer->size, record) &&
-	    fits(writer, MIN_SIZE / 8, record) && rotate(writer))
-		return -1;
-	if (!fits(writer, writer->size, record)) {
-		if (!writer->left_out++)
-			notice("%s is full: records that would pass --max-size are left out",
-			       writer->options.capture);
-		return 0;
-	}
-	writer->unused = false;
-	return put_record(writer, record);
-}
-
-uint64_t capture_left_out(const struct capture_writer *writer)
-{
-	return writer->left_out;
+	return writer->shortfall;
 }
 
 int capture_finish(struct capture_writer *writer)
 {
-	int ret = writer->fd >= 0 && close(writer->fd) ? failed(writer, "write") : 0;
+	int ret;
 
 	/* A command that failed to start must not stand in the way of the next try. */
-	if (writer->unused)
+	if (!writer->is_used && writer->file.created && writer->file.fd >= 0)
 		unlink(writer->options.capture);
+	ret = capture_file_close(&writer->file) ? failed(writer, "write") : 0;
+	free(writer->full_mark);
+	free(writer->old_path);
 	free(writer);
 	return ret;
 }

@@ -13,32 +13,6 @@
 
 #include <varwatch.h>
 
-/* What to do if the capture file exists */
-enum capture_policy {
-	CAPTURE_REFUSE,		/* the error suggests --overwrite and --append */
-	CAPTURE_OVERWRITE,
-	CAPTURE_APPEND,
-};
-
-/**
- * struct output_options - where a command's events go
- * @stream: for text or JSON, flushed after each event; NULL for neither
- * @json: JSON Lines, each with one write, in place of text
- * @capture: path of a capture file, or NULL
- * @policy: if that file exists
- * @max_size: its largest size in bytes, or 0. Records that do not fit are left
- *	out of it with a warning, which is not an error.
- * @rotate: at @max_size, rename the file to "@capture.old" and begin another
- */
-struct output_options {
-	FILE *stream;
-	bool json;
-	const char *capture;
-	enum capture_policy policy;
-	uint64_t max_size;
-	bool rotate;
-};
-
 struct output_enumerator {
 	const char *name;
 	int64_t value;
@@ -65,27 +39,6 @@ struct output_watch {
 	int32_t pid;
 	uint32_t element_size;
 };
-
-struct output;
-
-/* On failure these print the reason, and return NULL or -1. */
-struct output *output_open(const struct output_options *options);
-/* One whole record as read() gave it, aligned to 8 bytes. */
-int output_record(struct output *out, const struct varwatch_record *record);
-/* The "stack" event, from VARWATCH_STACK_INFO. Text gets a table heading by itself. */
-int output_stack(struct output *out, const struct varwatch_stack *stack);
-int output_summary(struct output *out, const struct varwatch_totals *totals);
-/* Accepts NULL. */
-int output_close(struct output *out);
-
-/*
- * Copies @watch, and replaces one with the same id. It is forgotten after the
- * record that tells of its end. A record that ends all watches on a process
- * (id 0) gives one "watch_state" event for each that is declared, or none.
- */
-void output_declare(struct output *out, const struct output_watch *watch);
-/* For a watch that was removed, once its records have been passed on. */
-void output_forget(struct output *out, uint32_t id);
 
 /* Values, in the kernel's 64-bit form; @type is VARWATCH_U8 to VARWATCH_F64. */
 #define VALUE_TEXT_SIZE 32
