@@ -221,10 +221,28 @@ static enum cond_result check_second(const struct checker *checker)
 		return refuse(checker->syntax, checker->terms[role].span,
 			      "a difference needs variables of one width, and these are %s and %s",
 			      type_names[first->type], type_names[second->type]);
+	if (difference && (first->element_size ?: 1) != (second->element_size ?: 1))
+		return refuse_term(checker, role,
+				   "a pointer can be subtracted only from another whose elements have the same size; for a distance in bytes, give both in raw form");
 	attr->flags = difference ? VARWATCH_F_DIFF : VARWATCH_F_AGAINST;
 	attr->type2 = second->type;
 	attr->bit_offset2 = second->bit_offset;
 	attr->bit_width2 = second->bit_width;
+	return COND_OK;
+}
+
+/* The user counts the elements between two pointers, and the kernel the bytes. */
+static enum cond_result scale_to_bytes(const struct checker *checker)
+{
+	uint64_t size = cond_element_size(checker->cond);
+	struct varwatch_attr *attr = checker->attr;
+
+	if (attr->mask && size & (size - 1))
+		return refuse_term(checker, MASK,
+				   "a difference of pointers can be masked only if the size of their elements is a power of two");
+	attr->mask *= size;
+	attr->threshold *= size;
+	attr->upper *= size;
 	return COND_OK;
 }
 
@@ -248,14 +266,23 @@ enum cond_result check_condition(const struct syntax *syntax, const struct term 
 		checker.min = (struct integer){ checker.max.magnitude + 1, true };
 	else if (place->boolean && !terms[SUBTRAHEND].kind)
 		checker.max.magnitude = 1;
+	if (place->element_size > 1) {
+		checker.min.magnitude /= place->element_size;
+		checker.max.magnitude /= place->element_size;
+		checker.all_bits = checker.max.magnitude;
+	}
 
+	if (!terms[SUBTRAHEND].kind && (place[0].element_size || place[1].element_size))
+		return refuse_term(&checker, place->element_size ? LEFT : THRESHOLD,
+				   "the size of an element counts only in a difference of two pointers");
 	if (cond->places[1].type && check_second(&checker))
 		return COND_BAD;
 	if (terms[MASK].kind && is_float(place->type))
 		return refuse_term(&checker, MASK, "only an integer can be masked");
 	if (terms[MASK].kind && check_mask(&checker))
 		return COND_BAD;
-	if (terms[THRESHOLD].kind == TERM_NONE || terms[THRESHOLD].kind == TERM_VARIABLE)
-		return COND_OK;
-	return is_float(place->type) ? check_reals(&checker) : check_integers(&checker);
+	if ((terms[THRESHOLD].kind == TERM_INTEGER || terms[THRESHOLD].kind == TERM_REAL) &&
+	    (is_float(place->type) ? check_reals(&checker) : check_integers(&checker)))
+		return COND_BAD;
+	return scale_to_bytes(&checker);
 }

@@ -5,6 +5,7 @@
  * shares a name is ambiguous, and is never guessed at.
  */
 #include <inttypes.h>
+#include <search.h>
 #include <string.h>
 
 #include "dwarf_info.h"
@@ -35,50 +36,55 @@ static bool searches(const struct search *search, struct module *module)
 	       (module_symbol(module, search->name, &symbol) && symbol.exported);
 }
 
-static const char *linkage_name(Dwarf_Die *die)
+static unsigned int find_static(struct module *module, Dwarf_Die *die, const char *name,
+				struct symbol *symbol)
 {
-	Dwarf_Attribute attr;
+	unsigned int count = module_symbol(module, name, symbol);
+	char *unit;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attr) ?:
-				dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attr));
+	/* The symbol is all that places such a one on arm64, and another file's must not. */
+	if (!count || !symbol->thread_local)
+		return count;
+	unit = die_unit_path(die);
+	count = module_file_symbol(module, base_name(unit), name, symbol) ?:
+		count == 1 && module_file_symbol(module, "", name, symbol);
+	free(unit);
+	return count;
 }
 
 /* The one symbol that stands for @die in @module. */
 static bool find_symbol(struct module *module, Dwarf_Die *die, struct symbol *symbol)
 {
-	const char *name = linkage_name(die) ?: dwarf_diename(die);
-	unsigned int count = module_symbol(module, name, symbol);
+	const char *name = die_linkage_name(die) ?: dwarf_diename(die);
+	unsigned int count;
 
+	if (die_flag(die, DW_AT_external))
+		return module_symbol(module, name, symbol) == 1;
+	count = find_static(module, die, name, symbol);
 	/* A C++ static has a mangled name that gcc does not record. */
-	if (!count && !die_flag(die, DW_AT_external)) {
+	if (!count) {
 		char *mangled = xasprintf("_ZL%zu%s", strlen(name), name);
 
-		count = module_symbol(module, mangled, symbol);
+		count = find_static(module, die, mangled, symbol);
 		free(mangled);
 	}
-	return count == 1 && (!symbol->global || die_flag(die, DW_AT_external));
+	return count == 1 && !symbol->global;
 }
 
 static void locate(struct definition *definition)
 {
 	struct module *module = definition->module;
 	Dwarf_Die *die = &definition->die;
-	struct place *base = &definition->base;
 	struct symbol symbol;
 
-	definition->storage = die_storage(module, die, base);
-	if (definition->storage == STORAGE_WHOLE) {
-		if (module_is_program(module) || !die_flag(die, DW_AT_external) ||
-		    !find_symbol(module, die, &symbol) || symbol.value != base->offsets[0])
-			return;
-	} else if (definition->storage || dwarf_hasattr(die, DW_AT_declaration) ||
-		   !find_symbol(module, die, &symbol) || !symbol.thread_local) {
-		/* On arm64, compilers give a thread-local variable no location. */
+	definition->storage = die_storage(module, die, &definition->base);
+	/* On arm64, compilers give a thread-local variable no location. */
+	if (definition->storage || dwarf_hasattr(die, DW_AT_location) ||
+	    !find_symbol(module, die, &symbol) || !symbol.thread_local)
 		return;
-	}
 	definition->storage = STORAGE_WHOLE;
-	*base = (struct place){};
-	place_at_symbol(base, module, &symbol);
+	definition->base = (struct place){};
+	place_at_symbol(&definition->base, module, &symbol);
 }
 
 /* For a variable that was declared with debug information, and defined without. */
@@ -97,38 +103,73 @@ static void locate_by_symbol(const struct search *search, struct definition *def
 	}
 }
 
-static int decl_line(Dwarf_Die *die)
+static int compare_keys(const void *a, const void *b)
 {
-	int line = 0;
+	return strcmp(a, b);
+}
 
-	dwarf_decl_line(die, &line);
-	return line;
+/* Add @key, which is on the heap, to a set. False if it was there. */
+static bool remember(void **set, char *key)
+{
+	bool added = *(char **)allocated(tsearch(key, set, compare_keys)) == key;
+
+	if (!added)
+		free(key);
+	return added;
+}
+
+/* The same for two definitions that the loader has bound to one. */
+static char *storage_key(struct definition *definition)
+{
+	const struct place *base = &definition->base;
+	struct module *module = base->module;
+	uint64_t offset = base->offsets[0], address;
+
+	if (!module->target->proc || base->thread_local || !module_copies(module) ||
+	    !module_is_relocated(module, module->biases[0]))
+		return xasprintf("%p %d %" PRIx64, module, base->thread_local, offset);
+	address = module->biases[0] + offset;
+	if (!module_is_program(module) && die_flag(&definition->die, DW_AT_external))
+		got_address(module, module->biases[0], got_find(module, offset), offset, &address);
+	return xasprintf("%" PRIx64, address);
+}
+
+/* Remember where @die was written. False if another was written there. */
+static bool remember_source(void **set, Dwarf_Die *die)
+{
+	bool added = remember(set, xasprintf("%s:%d", die_decl_file(die), die_decl_line(die)));
+
+	if (die_flag(die, DW_AT_external))
+		added &= remember(set, xasprintf("extern %s", die_linkage_name(die) ?: ""));
+	return added;
 }
 
 /* One variable is described many times if it is in a header, or after link-time optimisation. */
-static bool is_same_variable(struct definition *a, struct definition *b)
+static void remove_repeats(struct search *search)
 {
-	if (a->storage && b->storage)
-		return a->base.module == b->base.module &&
-		       a->base.offsets[0] == b->base.offsets[0] &&
-		       a->base.thread_local == b->base.thread_local;
-	if (die_flag(&a->die, DW_AT_external) && die_flag(&b->die, DW_AT_external))
-		return !strcmp(linkage_name(&a->die) ?: "", linkage_name(&b->die) ?: "");
-	return decl_line(&a->die) == decl_line(&b->die) &&
-	       !strcmp(die_decl_file(&a->die), die_decl_file(&b->die));
-}
+	struct definition *all = search->found;
+	size_t count = search->count;
+	void *seen = NULL;
+	bool dropped = false;
 
-static void add_definition(struct search *search, struct definition *definition)
-{
-	for (size_t i = 0; i < search->count; i++) {
-		if (is_same_variable(&search->found[i], definition)) {
-			if (!search->found[i].storage)
-				search->found[i] = *definition;
-			return;
-		}
+	if (count < 2)
+		return;
+	search->found = xcalloc(count, sizeof(*all));
+	search->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		dropped |= !all[i].storage;
+		if (all[i].storage && remember(&seen, storage_key(&all[i])))
+			search->found[search->count++] = all[i];
 	}
-	search->found = xgrow(search->found, search->count, sizeof(*definition));
-	search->found[search->count++] = *definition;
+	/* One that has no storage is known only by its source, which is slow to read. */
+	for (size_t i = 0; dropped && i < count; i++)
+		if (all[i].storage)
+			remember_source(&seen, &all[i].die);
+	for (size_t i = 0; i < count; i++)
+		if (!all[i].storage && remember_source(&seen, &all[i].die))
+			search->found[search->count++] = all[i];
+	tdestroy(seen, free);
+	free(all);
 }
 
 static void search_module(struct search *search, struct module *module, enum index_kind kind,
@@ -155,7 +196,8 @@ static void search_module(struct search *search, struct module *module, enum ind
 			locate_by_symbol(search, &definition);
 		else
 			locate(&definition);
-		add_definition(search, &definition);
+		search->found = xgrow(search->found, search->count, sizeof(definition));
+		search->found[search->count++] = definition;
 		/* Every file that includes the header has the same declaration. */
 		if (declarations && match == MATCH_EXACT)
 			return;
@@ -292,20 +334,22 @@ static enum cond_result suggest(const struct search *search)
 
 static enum cond_result refuse_missing(const struct search *search)
 {
-	const struct lookup *lookup = search->lookup;
+	struct lookup *lookup = search->lookup;
 	const struct variable *variable = lookup->variable;
 	struct module *home = lookup->module ?: lookup->target->modules;
 	struct symbol symbol;
+	char *advice;
 
 	for_each_module(module, lookup->target) {
 		if (variable->file || !lookup_searches(lookup, module) ||
 		    !module_symbol(module, variable->name, &symbol))
 			continue;
-		return refuse(lookup->syntax, variable->name_span,
-			      "%s has no debug information for '%s'; build it with -g, install its debug package, or give the type, as in s%u@%s",
-			      module->path, variable->name,
-			      symbol.size == 1 || symbol.size == 2 || symbol.size == 8 ?
-			      8 * (unsigned int)symbol.size : 32, variable->name);
+		advice = advise_raw(lookup, NULL);
+		refuse(lookup->syntax, variable->name_span,
+		       "%s has no debug information for '%s'; build it with -g, or install its debug package%s",
+		       module->path, variable->name, advice);
+		free(advice);
+		return COND_BAD;
 	}
 	if (lookup_awaits_libraries(lookup))
 		return COND_WAIT;
@@ -326,6 +370,7 @@ enum cond_result lookup_name(struct lookup *lookup)
 		search_modules(&search, INDEX_GLOBALS, true);
 	if (!search.count)
 		search_modules(&search, INDEX_LOCALS, false);
+	remove_repeats(&search);
 
 	if (!search.count)
 		result = refuse_missing(&search);

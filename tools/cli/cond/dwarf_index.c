@@ -66,6 +66,7 @@ bool debug_open(struct module *module)
 	if (!module->debug) {
 		module->debug = xcalloc(1, sizeof(*module->debug));
 		load_debug_info(module, module->debug);
+		forget_completions();
 	}
 	return module->debug->dwarf;
 }
@@ -80,6 +81,7 @@ void debug_close(struct module *module)
 		table_free(&debug->indexes[kind]);
 	image_close(&module->debug_image);
 	die_forget_parents();
+	forget_completions();
 	dwfl_end(debug->dwfl);
 	free(debug->search_path);
 	free(debug);

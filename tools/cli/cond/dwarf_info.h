@@ -49,6 +49,10 @@ enum match {
 };
 
 bool die_reference(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *result);
+bool die_number(Dwarf_Die *die, unsigned int attribute, Dwarf_Word *value);
+bool die_bare_type(Dwarf_Die *die, Dwarf_Die *type);
+const char *die_linkage_name(Dwarf_Die *die);
+int die_decl_line(Dwarf_Die *die);
 bool die_flag(Dwarf_Die *die, unsigned int attribute);
 bool die_parent(Dwarf_Die *die, Dwarf_Die *parent);
 void die_forget_parents(void);	/* before a file is closed */
@@ -63,6 +67,9 @@ const char *last_component(const char *name);
 enum storage die_storage(struct module *module, Dwarf_Die *die, struct place *base);
 bool place_in_piece(struct definition *definition, uint64_t offset, uint64_t size,
 		    struct place *place);
+
+/* dwarf_struct.c */
+void forget_completions(void);	/* when a file is opened or closed */
 
 /* dwarf_enum.c */
 void offer_enumerators(const struct lookup *left, struct nearest *nearest);

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "dwarf_info.h"
+#include "path.h"
 
 struct expression {
+	Dwarf_Die *die;
 	Dwarf_Attribute attr;
 	Dwarf_Op *op, *end;
 };
@@ -16,6 +18,7 @@ static bool get_expression(Dwarf_Die *die, struct expression *expression)
 	if (!dwarf_attr(die, DW_AT_location, &expression->attr) ||
 	    dwarf_getlocation(&expression->attr, &expression->op, &count) || !count)
 		return false;
+	expression->die = die;
 	expression->end = expression->op + count;
 	return true;
 }
@@ -38,13 +41,87 @@ static bool is_mapped(const struct module *module, uint64_t address)
 	return false;
 }
 
-/* With -gsplit-dwarf, gcc gives an address in the block's image in place of an offset. */
-static uint64_t block_offset(const struct module *module, uint64_t value)
+/* Compilers decorate the symbol of a static: "calls.0", "poll.calls", "_ZZ4pollvE5calls". */
+static bool is_symbol_of(const char *symbol, Dwarf_Die *die)
 {
+	const char *name = die_linkage_name(die) ?: dwarf_diename(die) ?: "";
+	size_t len = strlen(name);
+	char *mangled;
+	bool found;
+
+	for (const char *at = symbol; at; at = strchr(at, '.')) {
+		at += *at == '.';
+		if (!strncmp(at, name, len) && strchr(".@", at[len]))
+			return true;
+	}
+	mangled = xasprintf("%zu%s", len, name);
+	found = *symbol == '_' && strstr(symbol, mangled);
+	free(mangled);
+	return found;
+}
+
+/* Whether a static's symbol comes from @file, which is not @die's. */
+static bool is_from_other_source(const char *file, Dwarf_Die *die)
+{
+	char *unit = die_unit_path(die);
+	const char *suffix = strrchr(file, '.');
+	/* After link-time optimisation, the symbol names no source file. */
+	bool other = suffix && strcmp(suffix, ".o") && strcmp(base_name(file), base_name(unit));
+
+	free(unit);
+	return other;
+}
+
+enum owner {
+	OWNER_OTHER,
+	OWNER_UNKNOWN,
+	OWNER_SAME,
+};
+
+/* Whether the symbols say that @offset in the thread-local block is where @die starts. */
+static enum owner find_owner(struct module *module, Dwarf_Die *die, uint64_t offset)
+{
+	struct image *image = module->debug_image.data ? &module->debug_image : &module->image;
+	const struct tls_symbol *first;
+	size_t count = image_thread_locals(image, offset, &first);
+	enum owner owner = OWNER_UNKNOWN;
 	struct segment tls;
 
-	return image_segment(&module->image, PT_TLS, &tls) && value >= tls.size ?
-	       value - tls.address : value;
+	if (!image_segment(&module->image, PT_TLS, &tls) || offset >= tls.size)
+		return OWNER_OTHER;
+	for (size_t i = 0; i < count; i++) {
+		const struct table_entry *entry = &image->variables.entries[first[i].index];
+		struct symbol symbol;
+
+		image_symbol(image, entry, &symbol);
+		if (offset - symbol.value >= symbol.size)
+			continue;
+		owner = OWNER_OTHER;
+		if (offset != symbol.value || !is_symbol_of(symbol.name, die))
+			continue;
+		/* The linker puts a variable that it threw away at 0, where a namesake may be. */
+		if (die_flag(die, DW_AT_external) ||
+		    (!symbol.global &&
+		     (offset || !is_from_other_source(image_symbol_file(image, entry), die))))
+			return OWNER_SAME;
+	}
+	return owner;
+}
+
+/*
+ * Turn *@value into an offset in the thread-local block. False if the variable is
+ * not there. With -gsplit-dwarf, gcc gives an address in the block's image.
+ */
+static bool find_block_offset(struct module *module, Dwarf_Die *die, bool split, uint64_t *value)
+{
+	enum owner as_offset = find_owner(module, die, *value), as_address = OWNER_OTHER;
+	struct segment tls;
+
+	if (split && image_segment(&module->image, PT_TLS, &tls))
+		as_address = find_owner(module, die, *value - tls.address);
+	if (as_address > as_offset)
+		*value -= tls.address;
+	return as_address != as_offset;
 }
 
 /* Read the operations up to a piece's end. False unless they give a fixed place in memory. */
@@ -54,7 +131,7 @@ static bool read_address(struct module *module, struct expression *expression, s
 	Dwarf_Addr address = first->number;
 	Dwarf_Attribute indexed;
 	Dwarf_Word constant;
-	bool is_address = true;
+	bool is_address = true, split;
 
 	if (accept_op(expression, DW_OP_addrx) || accept_op(expression, DW_OP_GNU_addr_index)) {
 		if (dwarf_getlocation_attr(&expression->attr, first, &indexed) ||
@@ -79,8 +156,9 @@ static bool read_address(struct module *module, struct expression *expression, s
 	/* The linker leaves 0 or -1 for a variable that it threw away. */
 	if (!place->thread_local && (!is_address || !address || !is_mapped(module, address)))
 		return false;
-	if (place->thread_local)
-		address = block_offset(module, address);
+	split = first->atom != DW_OP_const4u && first->atom != DW_OP_const8u;
+	if (place->thread_local && !find_block_offset(module, expression->die, split, &address))
+		return false;
 	while (accept_op(expression, DW_OP_plus_uconst))
 		address += expression->op[-1].number;
 	place->offsets[0] = address;

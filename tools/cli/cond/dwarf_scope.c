@@ -21,6 +21,38 @@ bool die_reference(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *result)
 	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &attr), result);
 }
 
+bool die_number(Dwarf_Die *die, unsigned int attribute, Dwarf_Word *value)
+{
+	Dwarf_Attribute attr;
+
+	return !dwarf_formudata(dwarf_attr_integrate(die, attribute, &attr), value);
+}
+
+/* The type of @die, without typedefs and qualifiers. False for void. */
+bool die_bare_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+	if (!die_reference(die, DW_AT_type, type) || dwarf_peel_type(type, type))
+		return false;
+	die_reference(type, DW_AT_signature, type);
+	return true;
+}
+
+const char *die_linkage_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attr;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attr) ?:
+				dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attr));
+}
+
+int die_decl_line(Dwarf_Die *die)
+{
+	int line = 0;
+
+	dwarf_decl_line(die, &line);
+	return line;
+}
+
 bool die_flag(Dwarf_Die *die, unsigned int attribute)
 {
 	Dwarf_Attribute attr;

@@ -2,120 +2,39 @@
 /* Following a variable's members, indexes and pointers through its type, down to a number. */
 #include <string.h>
 
-#include "dwarf_info.h"
-
-struct walk {
-	struct lookup *lookup;
-	struct definition *definition;
-	struct place *place;
-	struct span span;	/* of the text that has been followed */
-	unsigned int steps;	/* in that text */
-	Dwarf_Die type;
-	unsigned int dimension;	/* of an array: how many of its indexes have been given */
-	uint64_t bit;		/* in memory order, from the start or the last pointer */
-	unsigned int width;	/* of a bit-field */
-};
+#include "dwarf_walk.h"
 
 /* A member, at any depth of base classes and anonymous members. */
 struct member {
-	Dwarf_Die type;
-	uint64_t bit;
-	unsigned int width;
+	Dwarf_Die type, parent;
+	struct bits bits;
+	bool last;		/* no other follows it */
 	const char *problem;
 };
 
-#define refuse_walk(walk, where, fmt, ...)					\
-	refuse((walk)->lookup->syntax, where, "'%.*s' " fmt,			\
-	       span_length((walk)->span), (walk)->span.start, ##__VA_ARGS__)
-
-static bool get_number(Dwarf_Die *die, unsigned int attribute, Dwarf_Word *value)
+/* As die_bare_type(), with the members of a class that another file describes. */
+bool get_type(const struct walk *walk, Dwarf_Die *die, Dwarf_Die *type)
 {
-	Dwarf_Attribute attr;
-
-	return !dwarf_formudata(dwarf_attr_integrate(die, attribute, &attr), value);
-}
-
-static bool is_aggregate(Dwarf_Die *type)
-{
-	int tag = dwarf_tag(type);
-
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-/* A file that sees only "struct conn;" describes no members, but another may. */
-static void complete(struct module *module, Dwarf_Die *type)
-{
-	char *name = die_scoped_name(type);
-	Dwarf_Die die;
-
-	table_for_each_match(entry, debug_index(module, INDEX_TYPES), dwarf_diename(type)) {
-		debug_entry_die(module, entry, &die);
-		if (die_match_name(&die, name) == MATCH_EXACT) {
-			*type = die;
-			break;
-		}
-	}
-	free(name);
-}
-
-static bool is_incomplete(Dwarf_Die *type)
-{
-	return is_aggregate(type) && dwarf_hasattr(type, DW_AT_declaration);
-}
-
-/* The type of @die, without typedefs and qualifiers. False for void. */
-static bool get_type(const struct walk *walk, Dwarf_Die *die, Dwarf_Die *type)
-{
-	if (!die_reference(die, DW_AT_type, type) || dwarf_peel_type(type, type))
+	if (!die_bare_type(die, type))
 		return false;
-	die_reference(type, DW_AT_signature, type);
-	if (is_incomplete(type) && dwarf_diename(type))
-		complete(walk->definition->module, type);
-	for_each_module(module, walk->lookup->target)
-		if (is_incomplete(type) && dwarf_diename(type) && module->debug)
-			complete(module, type);
+	complete_class(walk, type);
 	return true;
 }
 
-static bool is_big_endian(const struct walk *walk)
+static bool place_member(const struct walk *walk, Dwarf_Die *die, struct member *member)
 {
-	return walk->definition->module->image.big_endian;
+	return member_bits(walk->definition->module, die, &member->bits);
 }
 
-/* Where @die starts in its parent. False for a virtual base, which moves. */
-static bool member_bit(const struct walk *walk, Dwarf_Die *die, struct member *member)
+/* Whether no member lies after @die in @parent. */
+static bool is_last_member(Dwarf_Die *parent, Dwarf_Die *die)
 {
-	Dwarf_Word offset = 0, width = 0, from_top, unit;
-	Dwarf_Attribute attr;
-	Dwarf_Op *ops;
-	size_t count;
+	Dwarf_Die next = *die;
 
-	get_number(die, DW_AT_bit_size, &width);
-	member->width = width;
-	if (get_number(die, DW_AT_data_bit_offset, &offset)) {
-		member->bit = offset;
-		return true;
-	}
-	/* libdw gives a constant as an expression too. */
-	if (dwarf_attr(die, DW_AT_data_member_location, &attr)) {
-		if (dwarf_getlocation(&attr, &ops, &count) || count != 1 ||
-		    ops->atom != DW_OP_plus_uconst)
+	while (dwarf_tag(parent) != DW_TAG_union_type && !dwarf_siblingof(&next, &next))
+		if (is_data_member(&next))
 			return false;
-		offset = ops->number;
-	}
-	member->bit = 8 * offset;
-	/* Before DWARF 5, bits count from the most significant of a storage unit. */
-	if (get_number(die, DW_AT_bit_offset, &from_top)) {
-		if (!get_number(die, DW_AT_byte_size, &unit))
-			unit = dwarf_bytesize(&member->type);
-		member->bit += is_big_endian(walk) ? from_top : 8 * unit - from_top - width;
-	}
 	return true;
-}
-
-static bool is_static_member(Dwarf_Die *die)
-{
-	return dwarf_tag(die) == DW_TAG_variable || dwarf_hasattr(die, DW_AT_declaration);
 }
 
 static bool is_member(Dwarf_Die *die)
@@ -135,10 +54,10 @@ static bool find_member(const struct walk *walk, Dwarf_Die *type, struct nearest
 		nearest_offer(name, dwarf_diename(&die));
 		if (strcmp(dwarf_diename(&die), name->wanted))
 			continue;
-		*member = (struct member){};
+		*member = (struct member){ .parent = *type, .last = is_last_member(type, &die) };
 		if (is_static_member(&die))
 			member->problem = "is a static member; write it as CLASS::NAME";
-		else if (!get_type(walk, &die, &member->type) || !member_bit(walk, &die, member))
+		else if (!get_type(walk, &die, &member->type) || !place_member(walk, &die, member))
 			member->problem = "has no fixed place";
 		return true;
 	}
@@ -150,10 +69,11 @@ static bool find_member(const struct walk *walk, Dwarf_Die *type, struct nearest
 		    depth == MAX_DEPTH || !get_type(walk, &die, &outer.type) ||
 		    !find_member(walk, &outer.type, name, member, depth + 1))
 			continue;
+		member->last &= is_last_member(type, &die);
 		if (found++)
 			member->problem = "is in more than one base class; use the raw form";
-		else if (member_bit(walk, &die, &outer))
-			member->bit += outer.bit;
+		else if (place_member(walk, &die, &outer))
+			member->bits.start += outer.bits.start;
 		else
 			member->problem = "is in a virtual base class, which has no fixed place";
 	}
@@ -163,20 +83,19 @@ static bool find_member(const struct walk *walk, Dwarf_Die *type, struct nearest
 /* The first member, at any depth, that is not itself a struct. */
 static bool first_leaf(const struct walk *walk, Dwarf_Die *type, struct member *leaf, int depth)
 {
-	struct member outer;
+	struct member outer = {};
 	Dwarf_Die die;
 
 	for_each_child(&die, type) {
-		if ((dwarf_tag(&die) != DW_TAG_member && dwarf_tag(&die) != DW_TAG_inheritance) ||
-		    is_static_member(&die) || !get_type(walk, &die, &outer.type) ||
-		    !member_bit(walk, &die, &outer))
+		if (!is_data_member(&die) || !get_type(walk, &die, &outer.type) ||
+		    !place_member(walk, &die, &outer))
 			continue;
 		if (!is_aggregate(&outer.type)) {
 			*leaf = outer;
 			return true;
 		}
 		if (depth < MAX_DEPTH && first_leaf(walk, &outer.type, leaf, depth + 1)) {
-			leaf->bit += outer.bit;
+			leaf->bits.start += outer.bits.start;
 			return true;
 		}
 	}
@@ -216,7 +135,7 @@ static void unwrap(struct walk *walk, const char *name)
 	}
 	if (first_leaf(walk, &walk->type, &leaf, 0)) {
 		walk->type = leaf.type;
-		walk->bit += leaf.bit;
+		walk->bit += leaf.bits.start;
 	}
 }
 
@@ -227,7 +146,7 @@ static enum cond_result refuse_optimised(const struct walk *walk)
 }
 
 /* Fix the offset of @size bytes, @offset bytes from the last pointer or the variable's start. */
-static enum cond_result set_offset(struct walk *walk, uint64_t offset, unsigned int size)
+enum cond_result set_offset(struct walk *walk, uint64_t offset, unsigned int size)
 {
 	struct place *place = walk->place;
 
@@ -238,17 +157,33 @@ static enum cond_result set_offset(struct walk *walk, uint64_t offset, unsigned 
 	return COND_OK;
 }
 
+/* What the next member says of where its struct is defined, or NULL. */
+static const char *chosen_definition(const struct walk *walk)
+{
+	const struct variable *variable = walk->lookup->variable;
+
+	for (unsigned int i = walk->steps; i < variable->nr_steps; i++)
+		if (variable->steps[i].name)
+			return variable->steps[i].file;
+	return NULL;
+}
+
 static enum cond_result follow_pointer(struct walk *walk, struct span where)
 {
+	unsigned int word = walk->definition->module->image.word;
+
 	if (walk->place->nr_pointers == MAX_POINTERS)
 		return refuse_pointers(walk->lookup->syntax, where);
-	if (set_offset(walk, walk->bit / 8, walk->definition->module->image.word))
+	if (set_offset(walk, walk->bit / 8, word) || check_alignment(walk, word))
 		return COND_BAD;
 	walk->place->nr_pointers++;
 	walk->bit = 0;
-	if (!get_type(walk, &walk->type, &walk->type))
+	walk->at_end = true;
+	walk->parent = (Dwarf_Die){};
+	if (!die_bare_type(&walk->type, &walk->type))
 		return refuse_walk(walk, where,
 				   "points to void; give the type in raw form, as in u32@SYMBOL->0");
+	complete_struct(walk, &walk->type, chosen_definition(walk));
 	return COND_OK;
 }
 
@@ -278,9 +213,9 @@ static uint64_t dimension_length(Dwarf_Die *range)
 {
 	Dwarf_Word length;
 
-	if (get_number(range, DW_AT_count, &length))
+	if (die_number(range, DW_AT_count, &length))
 		return length == UINT64_MAX ? 0 : length;
-	return get_number(range, DW_AT_upper_bound, &length) ? length + 1 : 0;
+	return die_number(range, DW_AT_upper_bound, &length) ? length + 1 : 0;
 }
 
 /* Step into the next dimension. Gives its length, and how many of the new type an index spans. */
@@ -319,17 +254,26 @@ static enum cond_result take_element(struct walk *walk, const struct step *step)
 	uint64_t index = step->kind == STEP_EVERY ? walk->lookup->indexes[number] : step->index;
 	uint64_t length = 0, stride = 1, bits;
 	Dwarf_Word size = 0;
-	bool known = true;
+	bool known = true, trailing = walk->at_end && walk->parent.addr && !walk->dimension &&
+				      dwarf_tag(&walk->type) == DW_TAG_array_type;
 
 	unwrap(walk, "array");
 	unwrap_pointer(walk);
-	if (dwarf_tag(&walk->type) == DW_TAG_array_type)
+	if (dwarf_tag(&walk->type) == DW_TAG_array_type) {
 		known = enter_array(walk, &length, &stride);
-	else if (dwarf_tag(&walk->type) != DW_TAG_pointer_type)
+		walk->at_end = false;
+	} else if (dwarf_tag(&walk->type) != DW_TAG_pointer_type) {
 		return refuse_walk(walk, step->span, "is not an array or a pointer");
-	else if (follow_pointer(walk, step->span))
+	} else if (follow_pointer(walk, step->span)) {
 		return COND_BAD;
+	}
 
+	/* Before C99, item[1] at the end of an allocated struct was the way to write item[]. */
+	if (trailing && length == 1 && step->kind == STEP_EVERY)
+		return refuse_walk(walk, step->span,
+				   "ends its struct, so its length is unknown, though it is declared as 1; give an index in place of *");
+	if (trailing && length == 1)
+		length = 0;
 	if (step->kind == STEP_EVERY && !length)
 		return refuse_walk(walk, step->span,
 				   "has no declared length; give an index in place of *");
@@ -340,7 +284,8 @@ static enum cond_result take_element(struct walk *walk, const struct step *step)
 				   "has %llu elements: the index is out of range 0..%llu",
 				   (unsigned long long)length, length - 1ULL);
 	if (!known || (index && !element_size(walk, &walk->type, &size)))
-		return refuse_walk(walk, step->span, "has elements of unknown size");
+		return refuse_rivals(walk, &walk->type, step->span) ?:
+		       refuse_walk(walk, step->span, "has elements of unknown size");
 	if (__builtin_mul_overflow(index, 8 * size * stride, &bits) ||
 	    __builtin_add_overflow(walk->bit, bits, &walk->bit))
 		return refuse_walk(walk, step->span,
@@ -366,8 +311,15 @@ static enum cond_result take_member(struct walk *walk, const struct step *step)
 				   "is an array; give an index, or [*], before the member");
 	if (!is_aggregate(&walk->type))
 		return refuse_walk(walk, step->span, "is not a struct, and has no members");
-	if (is_incomplete(&walk->type))
+	if (step->file)
+		complete_struct(walk, &walk->type, step->file);
+	if (step->file && !is_defined_at(&walk->type, step->file))
 		return refuse_walk(walk, step->span,
+				   "is a '%s', and '%s' is not the place of one definition of that",
+				   dwarf_diename(&walk->type) ?: "", step->file);
+	if (is_incomplete(&walk->type))
+		return refuse_rivals(walk, &walk->type, step->span) ?:
+		       refuse_walk(walk, step->span,
 				   "is a '%s', whose members no debug information describes; build the file that defines it with -g",
 				   dwarf_diename(&walk->type) ?: "");
 	if (!find_member(walk, &walk->type, &name, &member, 0))
@@ -378,8 +330,10 @@ static enum cond_result take_member(struct walk *walk, const struct step *step)
 		return refuse(walk->lookup->syntax, step->span, "'%s' %s", step->name,
 			      member.problem);
 	walk->type = member.type;
-	walk->bit += member.bit;
-	walk->width = member.width;
+	walk->parent = member.parent;
+	walk->bit += member.bits.start;
+	walk->width = member.bits.width;
+	walk->at_end &= member.last;
 	return COND_OK;
 }
 
@@ -403,90 +357,14 @@ static enum cond_result refuse_whole(struct walk *walk)
 	return COND_BAD;
 }
 
-/* The DW_ATE_* of a type that holds a number, or 0. */
-static Dwarf_Word get_encoding(const struct walk *walk, Dwarf_Die *type)
+static enum cond_result refuse_untyped(struct walk *walk)
 {
-	Dwarf_Word encoding = 0;
-	Dwarf_Die beneath;
+	char *advice = advise_raw(walk->lookup, &walk->definition->base);
 
-	switch (dwarf_tag(type)) {
-	case DW_TAG_pointer_type:
-		return DW_ATE_unsigned;
-	case DW_TAG_enumeration_type:
-		if (get_type(walk, type, &beneath) &&
-		    get_number(&beneath, DW_AT_encoding, &encoding))
-			return encoding;
-		return enum_is_signed(type) ? DW_ATE_signed : DW_ATE_unsigned;
-	case DW_TAG_base_type:
-		get_number(type, DW_AT_encoding, &encoding);
-	}
-	return encoding;
-}
-
-/*
- * The kernel reads a naturally aligned unit. Find one that holds the integer:
- * of its own size if possible, and otherwise, as in a packed struct, any.
- */
-static enum cond_result place_integer(struct walk *walk, unsigned int size, bool has_sign)
-{
-	const unsigned int sizes[] = { size, 1, 2, 4, 8 };
-	unsigned int width = walk->width ?: 8 * size;
-	struct place *place = walk->place;
-	uint64_t *offset = &place->offsets[place->nr_pointers];
-
-	if (set_offset(walk, walk->bit / 8, (walk->bit % 8 + width + 7) / 8))
-		return COND_BAD;
-	place->type = VARWATCH_U8 + 2 * __builtin_ctz(size) + has_sign;
-	/* A pointer may make up for an odd offset, so that is judged when it is read. */
-	if (place->nr_pointers && !walk->width && size == 8)
-		return COND_OK;
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		unsigned int bits = 8 * sizes[i], first = *offset % sizes[i] * 8 + walk->bit % 8;
-
-		if (width > bits || first > bits - width)
-			continue;
-		*offset -= *offset % sizes[i];
-		place->type = VARWATCH_U8 + 2 * __builtin_ctz(sizes[i]) + has_sign;
-		if (width < bits) {
-			place->bit_offset = is_big_endian(walk) ? bits - first - width : first;
-			place->bit_width = width;
-		}
-		return COND_OK;
-	}
-	return refuse_walk(walk, walk->span,
-			   "is misaligned: it crosses an 8-byte boundary, so it cannot be read whole; move or align it");
-}
-
-static enum cond_result place_number(struct walk *walk)
-{
-	Dwarf_Word size = 0, encoding;
-
-	unwrap_pointer(walk);
-	if (is_aggregate(&walk->type) || dwarf_tag(&walk->type) == DW_TAG_array_type)
-		return refuse_whole(walk);
-	walk->definition->type = walk->type;
-	dwarf_aggregate_size(&walk->type, &size);
-	encoding = size && size <= 8 && !(size & (size - 1)) ? get_encoding(walk, &walk->type) : 0;
-	walk->place->boolean = encoding == DW_ATE_boolean;
-
-	switch (encoding) {
-	case DW_ATE_signed:
-	case DW_ATE_signed_char:
-		return place_integer(walk, size, true);
-	case DW_ATE_unsigned:
-	case DW_ATE_unsigned_char:
-	case DW_ATE_boolean:
-	case DW_ATE_UTF:
-		return place_integer(walk, size, false);
-	case DW_ATE_float:
-		if (size < 4)
-			break;
-		walk->place->type = size == 4 ? VARWATCH_F32 : VARWATCH_F64;
-		return set_offset(walk, walk->bit / 8, size);
-	}
-	return refuse_walk(walk, walk->span,
-			   "has the type '%s'; only integers of up to 64 bits, float, double and pointers can be watched",
-			   dwarf_diename(&walk->type) ?: "?");
+	refuse_walk(walk, walk->span,
+		    "has no type in the debug information; build with -g, not -g1%s", advice);
+	free(advice);
+	return COND_BAD;
 }
 
 enum cond_result lookup_place(struct lookup *lookup)
@@ -501,9 +379,7 @@ enum cond_result lookup_place(struct lookup *lookup)
 	if (!walk.definition->storage)
 		return refuse_optimised(&walk);
 	if (!get_type(&walk, &walk.definition->die, &walk.type))
-		return refuse_walk(&walk, walk.span,
-				   "has no type in the debug information; build with -g, not -g1, or give one, as in s32@%s",
-				   variable->name);
+		return refuse_untyped(&walk);
 	for (; walk.steps < variable->nr_steps; walk.steps++) {
 		const struct step *step = &variable->steps[walk.steps];
 
@@ -516,5 +392,10 @@ enum cond_result lookup_place(struct lookup *lookup)
 		else
 			walk.span.end = strchr(step->span.end, ']') + 1;
 	}
-	return settle(&walk) ?: place_number(&walk);
+	if (settle(&walk))
+		return COND_BAD;
+	unwrap_pointer(&walk);
+	if (is_aggregate(&walk.type) || dwarf_tag(&walk.type) == DW_TAG_array_type)
+		return refuse_whole(&walk);
+	return place_number(&walk);
 }

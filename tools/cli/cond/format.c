@@ -40,7 +40,11 @@ static char *format_steps(const struct variable *variable, const uint64_t *index
 		const struct step *step = &variable->steps[i];
 
 		if (step->name)
-			append(&text, "%s%s", step->kind == STEP_ARROW ? "->" : ".", step->name);
+			append(&text, "%s", step->kind == STEP_ARROW ? "->" : ".");
+		if (step->file)
+			append(&text, strchr(step->file, '\'') ? "\"%s\"::" : "'%s'::", step->file);
+		if (step->name)
+			append(&text, "%s", step->name);
 		else if (step->kind == STEP_EVERY && !indexes)
 			append(&text, "[*]");
 		else if (step->kind != STEP_STAR)
@@ -145,6 +149,8 @@ static char *format_place(const struct lookup *lookup)
 	if (place->bit_width)
 		append(&text, "[%u..%u]", place->bit_offset,
 		       place->bit_offset + place->bit_width - 1);
+	if (place->element_size > 1)
+		append(&text, "/%" PRIu32, place->element_size);
 	append(&text, "@");
 	if (place->module)
 		append_base(&text, place);

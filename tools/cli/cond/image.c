@@ -223,6 +223,7 @@ void image_close(struct image *image)
 	if (!image->data)
 		return;
 	table_free(&image->variables);
+	free(image->thread_locals);
 	munmap((void *)image->data, image->size);
 	close(image->fd);
 	image->data = NULL;
@@ -302,6 +303,25 @@ uint64_t image_function(const struct image *image, const char *name)
 	return 0;
 }
 
+static void add_variable(struct image *image, uint64_t at, const struct symbol *symbol)
+{
+	/* Only debug information needs a thread-local's symbol to confirm it. */
+	if (WITH_DWARF && symbol->thread_local) {
+		image->thread_locals = xgrow(image->thread_locals, image->nr_thread_locals,
+					     sizeof(*image->thread_locals));
+		image->thread_locals[image->nr_thread_locals++] =
+			(struct tls_symbol){ symbol->value, image->variables.count };
+	}
+	table_add(&image->variables, symbol->name, image->data + at);
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+	const struct tls_symbol *first = a, *second = b;
+
+	return (first->offset > second->offset) - (first->offset < second->offset);
+}
+
 const struct table *image_variables(struct image *image)
 {
 	struct section symbols;
@@ -320,11 +340,35 @@ const struct table *image_variables(struct image *image)
 			read_symbol(image, at, names, &symbol);
 			/* Names such as $d mark data among arm's instructions. */
 			if (symbol.defined && *symbol.name && *symbol.name != '$')
-				table_add(&image->variables, symbol.name, image->data + at);
+				add_variable(image, at, &symbol);
 		}
 	}
 	table_seal(&image->variables);
+	if (WITH_DWARF && image->nr_thread_locals)
+		qsort(image->thread_locals, image->nr_thread_locals, sizeof(*image->thread_locals),
+		      compare_offsets);
 	return &image->variables;
+}
+
+size_t image_thread_locals(struct image *image, uint64_t offset, const struct tls_symbol **first)
+{
+	size_t low = 0, high;
+
+	image_variables(image);
+	for (high = image->nr_thread_locals; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (image->thread_locals[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!high)
+		return 0;
+	*first = &image->thread_locals[high - 1];
+	while (*first > image->thread_locals && (*first)[-1].offset == (*first)->offset)
+		--*first;
+	return image->thread_locals + high - *first;
 }
 
 void image_symbol(const struct image *image, const struct table_entry *entry,

@@ -15,6 +15,11 @@
 
 #define BUILD_ID_DIGITS	40
 
+struct tls_symbol {
+	uint64_t offset;
+	size_t index;			/* in image.variables */
+};
+
 struct image {
 	const unsigned char *data;	/* NULL if it is not open */
 	size_t size;
@@ -26,6 +31,8 @@ struct image {
 	uint64_t entry;
 	char build_id[BUILD_ID_DIGITS + 1];
 	struct table variables;		/* filled by image_variables() */
+	struct tls_symbol *thread_locals;	/* those among them, by offset */
+	size_t nr_thread_locals;
 };
 
 struct segment {
@@ -78,6 +85,8 @@ uint64_t image_function(const struct image *image, const char *name);
 const struct table *image_variables(struct image *image);
 void image_symbol(const struct image *image, const struct table_entry *entry,
 		  struct symbol *symbol);
+/* The thread-local ones that start last at or before @offset: how many, and the first. */
+size_t image_thread_locals(struct image *image, uint64_t offset, const struct tls_symbol **first);
 /* The name of a static variable's source file, or "". */
 const char *image_symbol_file(const struct image *image, const struct table_entry *entry);
 

@@ -16,9 +16,13 @@ void debug_close(unused struct module *module)
 
 enum cond_result lookup_name(struct lookup *lookup)
 {
-	return refuse(lookup->syntax, lookup->variable->span,
-		      "this varwatch was built without debug information support; give a type, as in s32@%s, or run 'varwatch resolve' on the host",
-		      lookup->variable->name);
+	char *advice = advise_raw(lookup, NULL);
+
+	refuse(lookup->syntax, lookup->variable->span,
+	       "this varwatch was built without debug information support; run 'varwatch resolve' on the host%s",
+	       advice);
+	free(advice);
+	return COND_BAD;
 }
 
 enum cond_result lookup_place(struct lookup *lookup)

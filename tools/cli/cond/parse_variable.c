@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  *	variable := (named | raw) ['{' label '}']
- *	named    := ['*'] [module ':'] [file '::'] name (('.' | '->') member | '[' index ']')...
- *	raw      := type ['[' bit ['..' bit] ']'] '@' base ['+' offset] ('->' offset)...
+ *	named    := ['*'] [module ':'] [file '::'] name step...
+ *	step     := ('.' | '->') [file '::'] member | '[' index ']'
+ *	raw      := type ['[' bit ['..' bit] ']' | '/' size] '@' base ['+' offset] ('->' offset)...
  *	base     := address | module ['+tls'] | [module ':'] [file '::'] symbol
  *	module   := name ['~' build-id]
  */
@@ -21,8 +22,10 @@ void variable_free(struct variable *variable)
 {
 	if (!variable)
 		return;
-	for (unsigned int i = 0; i < variable->nr_steps; i++)
+	for (unsigned int i = 0; i < variable->nr_steps; i++) {
 		free(variable->steps[i].name);
+		free(variable->steps[i].file);
+	}
 	free(variable->steps);
 	free(variable->module);
 	free(variable->build_id);
@@ -61,13 +64,15 @@ static bool is_quote(char c)
 	return c == '\'' || c == '"';
 }
 
-/* Whether "word@" or "word[...]@" starts here. */
+/* Whether "word@", "word[...]@" or "word/4@" starts here. */
 static bool starts_raw(const char *text)
 {
 	const char *end = name_end(text);
 
 	if (*end == '[')
 		end += strspn(end, "[0123456789.] ");
+	else if (*end == '/')
+		end = name_end(end + 1);
 	return end > text && end[strspn(end, " ")] == '@';
 }
 
@@ -114,12 +119,12 @@ static bool parse_module(struct parser *parser, struct variable *variable, bool 
 	return true;
 }
 
-static bool parse_file_prefix(struct parser *parser, struct variable *variable)
+static bool parse_file_prefix(struct parser *parser, char **file)
 {
 	skip_spaces(parser);
 	if (!is_quote(*parser->at))
 		return true;
-	if (!take_enclosed(parser, *parser->at, &variable->file))
+	if (!take_enclosed(parser, *parser->at, file))
 		return false;
 	if (!accept_mark(parser, "::"))
 		return complain(parser, "'::' and a name after the file, as in 'main.c'::depth");
@@ -185,6 +190,8 @@ static bool parse_step(struct parser *parser, struct variable *variable, enum st
 	if (!step)
 		return false;
 	if (kind != STEP_INDEX) {
+		if (!parse_file_prefix(parser, &step->file))
+			return false;
 		step->span.end = name_end(parser->at);
 		if (step->span.end == parser->at)
 			return complain(parser, "the name of a member");
@@ -205,8 +212,8 @@ static bool parse_named(struct parser *parser, struct variable *variable)
 	struct step *step;
 
 	skip_spaces(parser);
-	ok = parse_module(parser, variable, &name_follows) && parse_file_prefix(parser, variable) &&
-	     parse_scoped_name(parser, variable);
+	ok = parse_module(parser, variable, &name_follows) &&
+	     parse_file_prefix(parser, &variable->file) && parse_scoped_name(parser, variable);
 	while (ok) {
 		struct parser ahead = *parser;
 
@@ -227,6 +234,24 @@ static bool parse_named(struct parser *parser, struct variable *variable)
 	return step;
 }
 
+/* After "s64/": the size of what a pointer in a difference points to. */
+static bool parse_element_size(struct parser *parser, const char *start, struct place *place)
+{
+	uint64_t size;
+
+	if (!scan_unsigned(parser, "the size of an element", &size))
+		return false;
+	if (!size || size > MAX_ELEMENT_SIZE ||
+	    (place->type != VARWATCH_S32 && place->type != VARWATCH_S64)) {
+		refuse(parser->syntax, (struct span){ start, parser->at },
+		       "a pointer is s32 or s64, and its elements have 1 to %d bytes, as in s64/16",
+		       MAX_ELEMENT_SIZE);
+		return false;
+	}
+	place->element_size = size;
+	return true;
+}
+
 static bool parse_type(struct parser *parser, struct place *place)
 {
 	struct span span = { .start = parser->at };
@@ -237,6 +262,8 @@ static bool parse_type(struct parser *parser, struct place *place)
 			break;
 	if (!place->type)
 		return complain(parser, "a type: u8, s8, u16, s16, u32, s32, u64, s64, f32 or f64");
+	if (accept_mark(parser, "/"))
+		return parse_element_size(parser, span.start, place);
 	if (!accept_mark(parser, "["))
 		return true;
 
@@ -271,7 +298,7 @@ static bool parse_base(struct parser *parser, struct variable *variable)
 		return false;
 	if (!name_follows)
 		return true;
-	if (!parse_file_prefix(parser, variable))
+	if (!parse_file_prefix(parser, &variable->file))
 		return false;
 	end = file_name_end(parser->at);
 	if (end == parser->at)

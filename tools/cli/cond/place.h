@@ -66,9 +66,12 @@ void enumeration_put(struct enumeration *enumeration);
 enum cond_result lookup_module(struct lookup *lookup, const char *name);
 enum cond_result lookup_raw(struct lookup *lookup);
 enum cond_result refuse_unknown(struct lookup *lookup, const char *kind, struct nearest *nearest);
+char *advise_raw(struct lookup *lookup, const struct place *known);
 bool lookup_awaits_libraries(const struct lookup *lookup);
 bool lookup_searches(const struct lookup *lookup, struct module *module);
 bool file_matches(const char *wanted, const char *path);
+unsigned int module_file_symbol(struct module *module, const char *file, const char *name,
+				struct symbol *symbol);
 unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol);
 void place_at_symbol(struct place *place, struct module *module, const struct symbol *symbol);
 

@@ -11,6 +11,7 @@ struct matches {
 	struct module *module;		/* of the first */
 	struct symbol symbol;
 	unsigned int count;
+	unsigned int enough;		/* if not 0, stop at that many */
 	char *list;
 };
 
@@ -166,6 +167,8 @@ static void match_in_image(struct matches *matches, struct module *module, struc
 	table_for_each_match(entry, image_variables(image), name) {
 		const char *its_file;
 
+		if (matches->enough && matches->count == matches->enough)
+			return;
 		image_symbol(image, entry, &symbol);
 		/* An exported symbol is in two tables. */
 		if (matches->module == module && matches->symbol.value == symbol.value)
@@ -199,16 +202,25 @@ static void match_in_module(struct matches *matches, struct module *module, cons
 		match_in_image(matches, module, &module->debug_image, file, name);
 }
 
-/* How many variables of @module have the symbol @name; *@symbol is the first. */
-unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol)
+/*
+ * Whether 0, 1, or 2 and more variables of @module have the symbol @name; *@symbol
+ * is the first. With a @file, only the statics of that one count.
+ */
+unsigned int module_file_symbol(struct module *module, const char *file, const char *name,
+				struct symbol *symbol)
 {
-	struct matches matches = {};
+	struct matches matches = { .enough = 2 };
 
 	/* Opening a debug file is slow, so only one that is open is searched. */
-	match_in_module(&matches, module, NULL, name, module->debug);
+	match_in_module(&matches, module, file, name, module->debug);
 	free(matches.list);
 	*symbol = matches.symbol;
 	return matches.count;
+}
+
+unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol)
+{
+	return module_file_symbol(module, NULL, name, symbol);
 }
 
 void place_at_symbol(struct place *place, struct module *module, const struct symbol *symbol)
@@ -268,6 +280,28 @@ static void match_symbols(struct lookup *lookup, struct matches *matches)
 			return;
 		target_list_libraries(lookup->target);
 	}
+}
+
+/*
+ * The end of a message that offers a raw form of a named variable, or "" unless
+ * one symbol is all of it. @known, if not NULL, is where the variable is.
+ */
+char *advise_raw(struct lookup *lookup, const struct place *known)
+{
+	const struct variable *variable = lookup->variable;
+	struct matches matches = {};
+	uint64_t size;
+
+	if (!variable->nr_steps)
+		match_symbols(lookup, &matches);
+	free(matches.list);
+	size = matches.symbol.size;
+	if (matches.count != 1 || !size || size > 8 || size & (size - 1) ||
+	    (known && (known->module != matches.module ||
+		       known->offsets[0] != matches.symbol.value)))
+		return xstrdup("");
+	return xasprintf(", or give the type, as in s%u@%.*s if it is a signed integer",
+			 8 * (unsigned int)size, span_length(variable->span), variable->span.start);
 }
 
 static enum cond_result refuse_unknown_symbol(struct lookup *lookup)

@@ -11,6 +11,7 @@
 #define MAX_CONDITION_BYTES	1024
 #define MAX_STEPS		32	/* members and indexes in a variable */
 #define MAX_POINTERS		VARWATCH_MAX_POINTERS
+#define MAX_ELEMENT_SIZE	INT32_MAX
 #define MAX_CONDITIONS		262144	/* in all, with each element of a [*] */
 
 #define NO_BREAK_SPACE		"\xc2\xa0"	/* comes with text copied from a web page */
@@ -49,6 +50,7 @@ struct step {
 	enum step_kind kind;
 	struct span span;	/* of the name or the index */
 	char *name;
+	char *file;		/* before '::', in quotes: where the struct is defined */
 	uint64_t index;
 };
 
