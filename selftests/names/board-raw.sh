@@ -28,4 +28,9 @@ symbols_offsets_pointers_bit_fields_and_thread_locals_fire() {
 	assert_grep "\"name\": ?\"errors\"[^[]*\"tid\": ?$(sed -n 's/^worker //p' log)[,}]" events
 }
 
-run_tests symbols_offsets_pointers_bit_fields_and_thread_locals_fire
+a_pointer_is_followed_as_it_moves() {
+	follows_the_pointer 's32@connection->4'
+}
+
+run_tests symbols_offsets_pointers_bit_fields_and_thread_locals_fire \
+	a_pointer_is_followed_as_it_moves

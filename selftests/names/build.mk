@@ -7,14 +7,14 @@ names_fixtures := selftests/names/fixtures
 names_objs := $(filter $(BUILD)/tools/cli/cond/%,$(CLI_OBJS)) $(CLI_BASE_OBJS)
 names_programs := $(NAMES)/probe $(NAMES)/host-parser
 
-SELFTESTS += $(NAMES)/faults
-SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service
+SELFTESTS += $(NAMES)/faults $(NAMES)/pointers
+SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service $(NAMES)/plugins
 
 $(names_programs): $(NAMES)/%: selftests/names/%.c $(names_objs)
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
 
-$(NAMES)/faults: $(names_fixtures)/faults.c $(BUILD)/flags
+$(NAMES)/faults $(NAMES)/pointers $(NAMES)/plugins: $(NAMES)/%: $(names_fixtures)/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -g $(LDFLAGS) -pthread -o $@ $<
 

@@ -105,13 +105,68 @@ pointers_libraries_and_their_thread_locals_are_armed_when_they_appear() {
 	start_watching -w 'early_local == 200' -w 'connection->backlog > 0' \
 		-w 'liblate.so:late_level > 0' -w 'liblate.so:late_local > 0' -p "$pid"
 	wait_for fired early_local 200
-	assert_grep 'connection->backlog.*still null' messages
 	assert_grep 'liblate.so is not loaded yet' messages
 	kill -USR1 "$pid"
 	wait_for fired 'connection->backlog' 33
 	wait_for fired liblate.so:late_level 7
 	wait_for fired liblate.so:late_local 1000
 	wait_for fired liblate.so:late_local 2000
+}
+
+a_named_pointer_is_followed_as_it_moves() {
+	follows_the_pointer 'connection->backlog'
+}
+
+the_breakpoint_moves_with_the_pointer() {
+	follows_the_pointer 'connection->backlog' --exact
+}
+
+# The pointer is one element past the start, which is 8 bytes.
+a_difference_of_pointers_is_tested_and_shown_in_elements() {
+	start_faults "$NAMES/pointers"
+	start_watching -w 'connection{many} - pool_start > 1' -w 'connection{one} - pool_start == 1' \
+		-w 'pool_start{back} - connection < 0' -p "$pid"
+	kill -USR1 "$pid"
+	wait_for fired 'one - pool_start' 1
+	wait_for fired 'back - connection' -1
+	assert_no_grep '"many' events
+}
+
+a_masked_value_is_called_so() {
+	start_faults "$NAMES/faults"
+	run varwatch watch -n 1 -w 'flags & 0x2 != 0' -p "$pid"
+	assert_grep 'flags & 0x2 = 2' "$OUT"
+}
+
+# The two libraries are alike, so the second takes the first's addresses and its TLS index.
+watches_end_with_a_library_and_return_with_it() {
+	cp "$NAMES/libearly.so" "$NAMES/liblate.so" .
+	start_plugins
+	plugins 'open ./liblate.so' 'set 1'
+	start_watching -w 'liblate.so:last{level} > 100' -w 'late_local > 100' \
+		-w 'commands{limit} < liblate.so:last' -w 'commands == 6' -p "$pid"
+	plugins close 'open ./libearly.so' 'set 8080'
+	wait_for fired commands 6
+	plugins 'open ./liblate.so' 'set 500'
+	wait_for fired level 500
+	wait_for fired late_local 500
+	wait_for fired limit
+	assert_eq "$(triggers | grep -c 'level\|late_local\|limit')" 3
+}
+
+a_library_that_is_rebuilt_in_place_is_read_anew() {
+	cp "$NAMES/liblate.so" .
+	echo 'int padding[64] = { 900 }, late_level = 200;' | gcc -g -shared -x c -o rebuilt -
+	start_plugins
+	plugins 'open ./liblate.so'
+	start_watching -w 'liblate.so:late_level > 100' -p "$pid"
+	# It must not see the library gone, which would hide that the inode is the same.
+	kill -STOP "$watcher"
+	plugins close
+	cat rebuilt >liblate.so
+	plugins 'open ./liblate.so'
+	kill -CONT "$watcher"
+	wait_for fired liblate.so:late_level 200
 }
 
 a_mistake_is_refused_before_the_program_starts() {
@@ -125,4 +180,7 @@ run_tests every_condition_fires_by_name_and_near_misses_do_not \
 	what_resolve_prints_does_the_same_on_a_stripped_copy a_replaced_program_is_read_as_it_runs \
 	a_target_in_another_mount_namespace_is_read_in_its_own_files \
 	pointers_libraries_and_their_thread_locals_are_armed_when_they_appear \
+	a_named_pointer_is_followed_as_it_moves the_breakpoint_moves_with_the_pointer \
+	a_difference_of_pointers_is_tested_and_shown_in_elements a_masked_value_is_called_so \
+	watches_end_with_a_library_and_return_with_it a_library_that_is_rebuilt_in_place_is_read_anew \
 	a_mistake_is_refused_before_the_program_starts

@@ -65,6 +65,37 @@ limits_are_stated() {
 	assert_grep 'at most 1024 bytes' "$ERR"
 }
 
+# With this little memory, making the conditions before counting them would fail.
+the_limit_counts_the_elements_of_all_lines() {
+	seq 300 | sed 's/.*/image[&][*] changed/' >many
+	run prlimit --as=100000000 varwatch resolve -f many "$TMP/values"
+	assert_status 2
+	assert_grep 'many:257: there can be at most 262144 conditions' "$ERR"
+}
+
+# Comparing each with each would use up the limit on CPU time.
+many_variables_of_one_name_are_counted() {
+	seq 1000 | sed 's/.*/void f&(void) { X100 }/' | {
+		echo '#define X10(x) x x x x x x x x x x'
+		echo '#define X100 X10(X10({ static volatile int count; }))'
+		cat
+	} | gcc -g -shared -x c -o many -
+	run prlimit --cpu=8 varwatch resolve -w 'count > 1' many
+	assert_status 2
+	assert_grep "'count' is ambiguous: 100000 variables" "$ERR"
+}
+
+a_raw_form_is_advised_only_if_it_means_the_same() {
+	for flag in -g0 -g1; do
+		build_values gcc -O2 "$flag"
+		assert_refused values 'exe:vast > 1' 'as in s64@exe:vast if it is a signed integer'
+		for condition in '*count_pointer > 1' 'mixed.id > 1' 'states[1] > 1' 'ports > 1'; do
+			assert_refused values "$condition" 'with -g'
+			assert_no_grep @ "$ERR"
+		done
+	done
+}
+
 files_that_cannot_be_read_fail_with_1() {
 	for arguments in "-f none $TMP/values" "-f . $TMP/values" '-w a>1 none' "-w a>1 $HERE/lib.sh" \
 		"-w a>1 --sysroot none $TMP/values"; do
@@ -101,5 +132,7 @@ done <"$HERE/mistakes.txt"
 run_tests files_from_any_editor_mean_the_same \
 	a_mistake_in_a_file_names_its_line_and_nothing_is_printed \
 	what_is_not_text_is_refused_and_never_echoed_raw limits_are_stated \
+	the_limit_counts_the_elements_of_all_lines many_variables_of_one_name_are_counted \
+	a_raw_form_is_advised_only_if_it_means_the_same \
 	files_that_cannot_be_read_fail_with_1 a_cut_off_program_is_refused \
 	constants_may_be_written_as_in_c

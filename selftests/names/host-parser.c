@@ -165,8 +165,10 @@ static bool stalls_changes_and_rates_keep_their_numbers(void)
 {
 	struct varwatch_attr attr = { .op = VARWATCH_CHANGED + below(4) };
 	__int128 min, max, amount = 1;
+	bool wraps;
 
 	add_variable(&attr, &min, &max);
+	wraps = !min && max >= UINT16_MAX;
 	add_word(ops[attr.op]);
 	if (attr.op >= VARWATCH_INCREASED) {
 		amount = near_range(1, max - min);
@@ -178,7 +180,7 @@ static bool stalls_changes_and_rates_keep_their_numbers(void)
 		add_word(attr.op == VARWATCH_UNCHANGED ? "for" : "within");
 		attr.duration_ns = add_time();
 	}
-	return amount > 0 && amount <= max - min ? gives(&attr) : is_refused();
+	return amount > 0 && (wraps || amount <= max - min) ? gives(&attr) : is_refused();
 }
 
 static bool a_masked_value_has_only_the_bits_of_its_mask(void)
@@ -221,6 +223,45 @@ static bool two_variables_keep_their_order(void)
 	return gives(&attr);
 }
 
+static bool a_difference_of_pointers_is_scaled_to_bytes(void)
+{
+	struct varwatch_attr attr = {
+		.op = VARWATCH_GE, .flags = VARWATCH_F_DIFF, .addr = 8, .addr2 = 16,
+	};
+	unsigned int bits = below(2) ? 32 : 64, size = 1 + below(1000);
+	__int128 limit = (__int128)1 << (bits - 1);
+	__int128 elements = near_range(-limit / size, (limit - 1) / size);
+
+	attr.type = bits == 32 ? VARWATCH_S32 : VARWATCH_S64;
+	attr.type2 = attr.type;
+	attr.threshold = elements * size;
+	append(&text, "s%u/%u@8 - s%u/%u@16 >= ", bits, size, bits, size);
+	add_integer(elements);
+	return elements * size >= -limit && elements * size < limit ? gives(&attr) : is_refused();
+}
+
+static bool the_kernel_is_given_each_pointer_to_follow(void)
+{
+	struct varwatch_attr attr = {
+		.op = VARWATCH_NE, .flags = VARWATCH_F_AGAINST, .addr = 8, .addr2 = 16,
+		.type = VARWATCH_U8, .type2 = VARWATCH_U8, .pointer_size = sizeof(void *),
+		.nr_pointers = 1 + below(VARWATCH_MAX_POINTERS),
+		.nr_pointers2 = below(VARWATCH_MAX_POINTERS + 1),
+	};
+
+	append(&text, "u8@8");
+	for (int i = 0; i < attr.nr_pointers; i++) {
+		attr.offsets[i] = random_bits();
+		append(&text, "->0x%llx", attr.offsets[i]);
+	}
+	append(&text, " != u8@16");
+	for (int i = 0; i < attr.nr_pointers2; i++) {
+		attr.offsets2[i] = below(4096);
+		append(&text, "->%lld", attr.offsets2[i]);
+	}
+	return gives(&attr);
+}
+
 static bool every_finite_float_survives_being_written(void)
 {
 	struct varwatch_attr attr = { .op = VARWATCH_LE, .addr = 8 };
@@ -247,6 +288,7 @@ static bool tidied_text_parses_to_itself(void)
 	static const char *const pieces[] = {
 		"a", "b9", "ns::", "'f.c'::", "lib-x.so:", ".m", "->p", "[3]", "[*]", "*", " ", "-",
 		"u8@", "0x10", "+4", "->8", "{l}", "exe", "+tls", "~ab", "<T>::", "&", "1", "..",
+		"s64/4@", "->'f.c:3'::m",
 	};
 	struct cond_list parsed = {};
 	bool same = true;
@@ -271,6 +313,8 @@ static const struct {
 	PROPERTY(stalls_changes_and_rates_keep_their_numbers),
 	PROPERTY(a_masked_value_has_only_the_bits_of_its_mask),
 	PROPERTY(two_variables_keep_their_order),
+	PROPERTY(a_difference_of_pointers_is_scaled_to_bytes),
+	PROPERTY(the_kernel_is_given_each_pointer_to_follow),
 	PROPERTY(every_finite_float_survives_being_written),
 	PROPERTY(tidied_text_parses_to_itself),
 };

@@ -82,3 +82,37 @@ fired() {
 	sed 's/": /":/g; s/, "/,"/g; s/"name":"/\n/g' events | grep -F -e "$1\",\"condition\"" |
 		grep -Eq "\"value\":${2:-[^,]*},(\"[a-z_]*\":[^,[]*,)*\"history\""
 }
+
+# start_plugins: run fixtures/plugins.c as $pid.
+start_plugins() {
+	mkfifo commands
+	spawn "$NAMES/plugins" commands >log
+	# shellcheck disable=SC2034 # for the caller
+	pid=$!
+	commands=0
+	plugins nothing
+}
+
+# plugins COMMAND...: have it carry out each, and set $thread_pointer.
+plugins() {
+	printf '%s\n' "$@" >commands
+	commands=$((commands + $#))
+	wait_for grep -q "^done $commands " log
+	# shellcheck disable=SC2034 # for the caller
+	thread_pointer=$(sed -n 's/^done 1 //p' log)
+}
+
+# follows_the_pointer VARIABLE [OPTION...]: VARIABLE is the backlog in fixtures/pointers.c.
+follows_the_pointer() {
+	variable=$1
+	shift
+	start_faults "$NAMES/pointers"
+	start_watching -w "$variable{backlog} > 100" -w 's32@step changed' --holdoff 1ms "$@" -p "$pid"
+	for step in 1 2 3 4 5; do
+		kill -USR1 "$pid"
+		wait_for fired step "$step"
+	done
+	! fired backlog || fail "it fired early: $(cat events)"
+	kill -USR1 "$pid"
+	wait_for fired backlog 500
+}

@@ -44,8 +44,11 @@ static uint64_t read_file(const struct image *image, bool thread_local, uint64_t
 {
 	struct segment segment;
 
-	if (thread_local && image_segment(image, PT_TLS, &segment))
+	if (thread_local && image_segment(image, PT_TLS, &segment)) {
+		if (address >= segment.file_size)
+			return 0;
 		address += segment.address;
+	}
 	for (unsigned int i = 0; image_next_segment(image, PT_LOAD, &i, &segment);)
 		if (address - segment.address < segment.file_size)
 			return image_decode(image, image->data + segment.offset +

@@ -37,6 +37,13 @@ static enum cond_result find_address(const struct cond *cond, int side, struct c
 	return target_wait(target, "%s is not loaded yet", module->name);
 }
 
+static uint64_t find_anchor(const struct cond *cond, int side)
+{
+	const struct module *module = cond->places[side].module;
+
+	return module && !module_is_program(module) ? module_anchor(module, cond->biases[side]) : 0;
+}
+
 static void set_offsets(__s64 *offsets, const struct place *place, unsigned int pointer_size)
 {
 	for (unsigned int i = 0; i < place->nr_pointers; i++) {
@@ -64,7 +71,6 @@ static void fit_name(char fitted[VARWATCH_NAME_LEN], const char *name)
 enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr)
 {
-	const struct place *anchored = &cond->places[cond->anchored];
 	struct varwatch_attr bound = cond->attr;
 	uint64_t addresses[2] = {};
 
@@ -78,8 +84,9 @@ enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 	fit_name(bound.name, cond->name);
 	bound.addr = addresses[0];
 	bound.addr2 = addresses[1];
-	if (anchored->module && !module_is_program(anchored->module))
-		bound.anchor = module_anchor(anchored->module, cond->biases[cond->anchored]);
+	bound.anchor = find_anchor(cond, 0) ?: find_anchor(cond, 1);
+	if (find_anchor(cond, 1) != bound.anchor)
+		bound.anchor2 = find_anchor(cond, 1);
 	bound.nr_pointers = cond->places[0].nr_pointers;
 	bound.nr_pointers2 = cond->places[1].nr_pointers;
 	if (bound.nr_pointers || bound.nr_pointers2)

@@ -102,6 +102,15 @@ static enum cond_result get_bound(const struct checker *checker, enum role role,
 	return COND_OK;
 }
 
+/* A rate adds up a counter's steps, so one that can wrap can move by more than its range. */
+static bool can_wrap(const struct checker *checker)
+{
+	unsigned int bits = place_bits(checker->cond->places);
+
+	return !is_signed(checker->attr->type) && bits >= 16 &&
+	       checker->max.magnitude >> (bits - 4) == 15;
+}
+
 static enum cond_result check_integer_rate(const struct checker *checker)
 {
 	struct integer amount;
@@ -110,7 +119,8 @@ static enum cond_result check_integer_rate(const struct checker *checker)
 		return COND_BAD;
 	if (amount.negative || !amount.magnitude)
 		return refuse_term(checker, THRESHOLD, "the amount must be more than 0");
-	if (amount.magnitude > checker->max.magnitude + checker->min.magnitude)
+	if (!can_wrap(checker) &&
+	    amount.magnitude > checker->max.magnitude + checker->min.magnitude)
 		return refuse_range(checker, THRESHOLD, "the variable cannot change by this much");
 	checker->attr->threshold = amount.magnitude;
 	return COND_OK;

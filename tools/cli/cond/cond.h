@@ -104,9 +104,9 @@ enum cond_result cond_bind(const struct cond *resolved, struct cond_target *targ
 bool cond_is_stale(const struct cond *resolved);
 
 /*
- * The kernel guards attr.anchor only from VARWATCH_ADD on, and the library may
- * have been swapped just before. So after adding watches that have an anchor,
- * refresh once, and remove each for which this is false.
+ * The kernel sees an anchor unmapped only from VARWATCH_ADD on, and the library
+ * may have been swapped just before. So after adding watches whose attr.anchor is
+ * set, refresh once, and remove each for which this is false.
  */
 bool cond_is_still_bound(const struct cond *resolved, struct cond_target *target,
 			 uint64_t thread_pointer, const struct varwatch_attr *attr);

@@ -39,16 +39,22 @@ static bool searches(const struct search *search, struct module *module)
 static unsigned int find_static(struct module *module, Dwarf_Die *die, const char *name,
 				struct symbol *symbol)
 {
+	struct image *image = module_symbols(module);
 	unsigned int count = module_symbol(module, name, symbol);
-	char *unit;
 
-	/* The symbol is all that places such a one on arm64, and another file's must not. */
 	if (!count || !symbol->thread_local)
 		return count;
-	unit = die_unit_path(die);
-	count = module_file_symbol(module, base_name(unit), name, symbol) ?:
-		count == 1 && module_file_symbol(module, "", name, symbol);
-	free(unit);
+	/* On arm64 only its symbol places a thread-local, so another file's must not count. */
+	count = 0;
+	table_for_each_match(entry, image_variables(image), name) {
+		struct symbol candidate;
+
+		image_symbol(image, entry, &candidate);
+		if (candidate.global || !die_may_be_from(die, image_symbol_file(image, entry)))
+			continue;
+		*symbol = candidate;
+		count++;
+	}
 	return count;
 }
 

@@ -37,6 +37,12 @@ struct definition {
 #define for_each_child(child, parent)						\
 	for (int more_ = dwarf_child(parent, child); !more_; more_ = dwarf_siblingof(child, child))
 
+/* The file that has all of a module's symbols, once its debug information is open. */
+static inline struct image *module_symbols(struct module *module)
+{
+	return module->debug_image.data ? &module->debug_image : &module->image;
+}
+
 /* dwarf_index.c */
 const struct table *debug_index(struct module *module, enum index_kind kind);
 void debug_entry_die(struct module *module, const struct table_entry *entry, Dwarf_Die *die);
@@ -59,6 +65,7 @@ void die_forget_parents(void);	/* before a file is closed */
 char *die_scoped_name(Dwarf_Die *die);
 enum match die_match_name(Dwarf_Die *die, const char *name);
 bool die_is_in_file(Dwarf_Die *die, const char *file);
+bool die_may_be_from(Dwarf_Die *die, const char *file);
 const char *die_decl_file(Dwarf_Die *die);
 char *die_unit_path(Dwarf_Die *die);
 const char *last_component(const char *name);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "dwarf_info.h"
-#include "path.h"
 
 struct expression {
 	Dwarf_Die *die;
@@ -60,18 +59,6 @@ static bool is_symbol_of(const char *symbol, Dwarf_Die *die)
 	return found;
 }
 
-/* Whether a static's symbol comes from @file, which is not @die's. */
-static bool is_from_other_source(const char *file, Dwarf_Die *die)
-{
-	char *unit = die_unit_path(die);
-	const char *suffix = strrchr(file, '.');
-	/* After link-time optimisation, the symbol names no source file. */
-	bool other = suffix && strcmp(suffix, ".o") && strcmp(base_name(file), base_name(unit));
-
-	free(unit);
-	return other;
-}
-
 enum owner {
 	OWNER_OTHER,
 	OWNER_UNKNOWN,
@@ -81,7 +68,7 @@ enum owner {
 /* Whether the symbols say that @offset in the thread-local block is where @die starts. */
 static enum owner find_owner(struct module *module, Dwarf_Die *die, uint64_t offset)
 {
-	struct image *image = module->debug_image.data ? &module->debug_image : &module->image;
+	struct image *image = module_symbols(module);
 	const struct tls_symbol *first;
 	size_t count = image_thread_locals(image, offset, &first);
 	enum owner owner = OWNER_UNKNOWN;
@@ -100,9 +87,10 @@ static enum owner find_owner(struct module *module, Dwarf_Die *die, uint64_t off
 		if (offset != symbol.value || !is_symbol_of(symbol.name, die))
 			continue;
 		/* The linker puts a variable that it threw away at 0, where a namesake may be. */
-		if (die_flag(die, DW_AT_external) ||
-		    (!symbol.global &&
-		     (offset || !is_from_other_source(image_symbol_file(image, entry), die))))
+		if (offset || die_flag(die, DW_AT_external))
+			return OWNER_SAME;
+		if (symbol.global ? strcmp(symbol.name, dwarf_diename(die) ?: "") :
+		    die_may_be_from(die, image_symbol_file(image, entry)))
 			return OWNER_SAME;
 	}
 	return owner;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dwarf_info.h"
+#include "path.h"
 
 /* DWARF has no link to a parent. Keeping these makes many lookups in one scope cost one walk. */
 struct family {
@@ -249,4 +250,16 @@ bool die_is_in_file(Dwarf_Die *die, const char *file)
 
 	free(unit);
 	return found || file_matches(file, die_decl_file(die));
+}
+
+/* Whether @file, as the symbol table has it for a static, can be the one that gave @die. */
+bool die_may_be_from(Dwarf_Die *die, const char *file)
+{
+	const char *suffix = strrchr(file, '.');
+	char *unit = die_unit_path(die);
+	/* After link-time optimisation, the symbol names no source file. */
+	bool may = !suffix || !strcmp(suffix, ".o") || !strcmp(base_name(file), base_name(unit));
+
+	free(unit);
+	return may;
 }

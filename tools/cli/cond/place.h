@@ -26,7 +26,6 @@ struct cond {
 	struct place places[2];		/* the second has no type if there is one variable */
 	uint64_t biases[2];		/* which copy of its module each is in */
 	struct got_entry got[2];
-	uint8_t anchored;		/* the place whose module can be unloaded, if any */
 	struct enumeration *enumeration;
 	char *raw_text;			/* only for a target that is not running */
 };
@@ -70,8 +69,6 @@ char *advise_raw(struct lookup *lookup, const struct place *known);
 bool lookup_awaits_libraries(const struct lookup *lookup);
 bool lookup_searches(const struct lookup *lookup, struct module *module);
 bool file_matches(const char *wanted, const char *path);
-unsigned int module_file_symbol(struct module *module, const char *file, const char *name,
-				struct symbol *symbol);
 unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol);
 void place_at_symbol(struct place *place, struct module *module, const struct symbol *symbol);
 

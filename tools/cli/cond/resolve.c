@@ -12,7 +12,6 @@ struct resolver {
 	enum role second;		/* the other variable, or LEFT if there is none */
 	uint64_t elements;
 	struct module *repeated;	/* a library of theirs that is loaded more than once */
-	uint8_t anchored;
 };
 
 static enum cond_result check_place(const struct lookup *lookup)
@@ -163,7 +162,6 @@ static enum cond_result resolve_element(struct resolver *resolver, uint64_t elem
 	set_place(cond, 0, resolver, left, copy);
 	if (second != left)
 		set_place(cond, 1, resolver, second, copy);
-	cond->anchored = resolver->anchored;
 	format_condition(cond, resolver->syntax, resolver->lookups);
 	if (WITH_DWARF && !left->target->proc)
 		format_raw(cond, resolver->terms, resolver->lookups);
@@ -194,36 +192,19 @@ static enum cond_result resolve_elements(struct resolver *resolver, struct cond_
 	return result;
 }
 
-/* The library that a variable is watched in, or NULL. */
-static struct module *library_of(const struct lookup *lookup)
+/* Each copy of a library has its own variables, and so gets its own conditions. */
+static enum cond_result find_copies(struct resolver *resolver, struct lookup *lookup)
 {
 	struct module *module = lookup->place.module;
 
-	return module && !module_is_program(module) && !lookup->copied ? module : NULL;
-}
-
-/* Decide which library the watches end with, and which of its copies get one: all. */
-static enum cond_result choose_libraries(struct resolver *resolver)
-{
-	struct lookup *left = &resolver->lookups[LEFT];
-	struct lookup *second = &resolver->lookups[resolver->second];
-	struct module *libraries[2], *other;
-
-	find_copy_in_use(left);
-	if (second != left)
-		find_copy_in_use(second);
-	libraries[0] = library_of(left);
-	libraries[1] = library_of(second);
-	if (libraries[1] && libraries[1] != libraries[0])
-		resolver->anchored = !libraries[0] || (libraries[0]->nr_copies == 1 &&
-						       module_is_permanent(libraries[0]));
-	resolver->repeated = libraries[resolver->anchored];
-	other = libraries[!resolver->anchored];
-	if (other && other != resolver->repeated &&
-	    (other->nr_copies > 1 || !module_is_permanent(other)))
-		return refuse(resolver->syntax, second->variable->span,
-			      "a condition can use only one library that is loaded at run time, and this uses %s and %s",
-			      libraries[0]->name, libraries[1]->name);
+	find_copy_in_use(lookup);
+	if (!module || lookup->copied || module_copies(module) == 1)
+		return COND_OK;
+	if (resolver->repeated && resolver->repeated != module)
+		return refuse(resolver->syntax, lookup->variable->span,
+			      "%s and %s are both loaded more than once, and nothing says which copies go together",
+			      resolver->repeated->name, module->name);
+	resolver->repeated = module;
 	return COND_OK;
 }
 
@@ -243,7 +224,12 @@ static enum cond_result find_variables(struct resolver *resolver, const struct c
 		result = resolve_term(resolver, role);
 	}
 	/* A raw form keeps a library's own address, and the rest is decided where it runs. */
-	return result || !target->proc ? result : choose_libraries(resolver);
+	if (result || !target->proc)
+		return result;
+	result = find_copies(resolver, &resolver->lookups[LEFT]);
+	if (!result && resolver->second)
+		result = find_copies(resolver, &resolver->lookups[resolver->second]);
+	return result;
 }
 
 static void forget_variables(struct resolver *resolver)
@@ -266,10 +252,10 @@ enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *tar
 {
 	size_t before = resolved->count;
 	struct resolver resolver;
-	enum cond_result result = find_variables(&resolver, parsed, target) ?:
-				  check_total(parsed->syntax, before + count_conditions(&resolver)) ?:
-				  resolve_elements(&resolver, resolved);
+	enum cond_result result = find_variables(&resolver, parsed, target);
 
+	result = result ?: check_total(parsed->syntax, before + count_conditions(&resolver));
+	result = result ?: resolve_elements(&resolver, resolved);
 	if (result)
 		cond_list_truncate(resolved, before);
 	forget_variables(&resolver);

@@ -202,25 +202,16 @@ static void match_in_module(struct matches *matches, struct module *module, cons
 		match_in_image(matches, module, &module->debug_image, file, name);
 }
 
-/*
- * Whether 0, 1, or 2 and more variables of @module have the symbol @name; *@symbol
- * is the first. With a @file, only the statics of that one count.
- */
-unsigned int module_file_symbol(struct module *module, const char *file, const char *name,
-				struct symbol *symbol)
+/* How many variables of @module have the symbol @name, up to 2; *@symbol is the first. */
+unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol)
 {
 	struct matches matches = { .enough = 2 };
 
 	/* Opening a debug file is slow, so only one that is open is searched. */
-	match_in_module(&matches, module, file, name, module->debug);
+	match_in_module(&matches, module, NULL, name, module->debug);
 	free(matches.list);
 	*symbol = matches.symbol;
 	return matches.count;
-}
-
-unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol)
-{
-	return module_file_symbol(module, NULL, name, symbol);
 }
 
 void place_at_symbol(struct place *place, struct module *module, const struct symbol *symbol)
