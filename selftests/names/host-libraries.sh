@@ -31,6 +31,17 @@ the_copy_that_the_named_code_uses_is_read() {
 	"$NAMES/probe" raw "$pid" "$thread_pointer" | diff table -
 	# Two definitions that the loader made one are not ambiguous.
 	assert_reads 'inlined = 11' "$pid" 0
+
+	# As after sstrip: e_shnum is 0.
+	kill "$pid"
+	for file in program lib*.so; do
+		cp "$file" bare
+		printf '\0\0' | dd of=bare bs=1 seek=60 conv=notrunc status=none
+		mv bare "$file"
+	done
+	spawn ./program >log2
+	wait_for grep -q ready log2
+	"$NAMES/probe" raw $! "$(sed 's/ready //' log2)" | diff table -
 }
 
 a_file_that_is_only_mapped_is_no_copy() {

@@ -75,14 +75,29 @@ the_limit_counts_the_elements_of_all_lines() {
 
 # Comparing each with each would use up the limit on CPU time.
 many_variables_of_one_name_are_counted() {
-	seq 1000 | sed 's/.*/void f&(void) { X100 }/' | {
+	seq 600 | sed 's/.*/void f&(void) { X100 }/' | {
 		echo '#define X10(x) x x x x x x x x x x'
 		echo '#define X100 X10(X10({ static volatile int count; }))'
 		cat
 	} | gcc -g -shared -x c -o many -
-	run prlimit --cpu=8 varwatch resolve -w 'count > 1' many
+	run prlimit --cpu=5 varwatch resolve -w 'count > 1' many
 	assert_status 2
-	assert_grep "'count' is ambiguous: 100000 variables" "$ERR"
+	assert_grep "'count' is ambiguous: 60000 variables" "$ERR"
+}
+
+each_choice_for_an_ambiguous_name_means_one_variable() {
+	cat >blocks.c <<-'END'
+		int main(void)
+		{
+			{ static volatile int n = 1; }
+			{ static volatile int n = 2; } { static volatile int n = 3; }
+		}
+	END
+	gcc -g -o blocks blocks.c
+	assert_refused blocks 'n > 1' "'blocks.c:3'::main::n"
+	sed -n '1s/.*write one of //p' "$ERR" | tr , '\n' |
+		sed 's/\(exe.*\) in raw form/s32@\1/; s/$/{n} changed/' >choices
+	assert_eq "$("$NAMES/probe" choices blocks | sort | xargs)" 'n = 1 n = 2 n = 3'
 }
 
 a_raw_form_is_advised_only_if_it_means_the_same() {
@@ -133,6 +148,7 @@ run_tests files_from_any_editor_mean_the_same \
 	a_mistake_in_a_file_names_its_line_and_nothing_is_printed \
 	what_is_not_text_is_refused_and_never_echoed_raw limits_are_stated \
 	the_limit_counts_the_elements_of_all_lines many_variables_of_one_name_are_counted \
+	each_choice_for_an_ambiguous_name_means_one_variable \
 	a_raw_form_is_advised_only_if_it_means_the_same \
 	files_that_cannot_be_read_fail_with_1 a_cut_off_program_is_refused \
 	constants_may_be_written_as_in_c

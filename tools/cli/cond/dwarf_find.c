@@ -15,6 +15,7 @@ struct search {
 	struct lookup *lookup;
 	const char *name;		/* without its scopes */
 	struct definition *found;
+	char **names;			/* of those, with their scopes, if they are to be listed */
 	size_t count;
 	enum match match;		/* of all that were found */
 };
@@ -250,8 +251,13 @@ static char *distinct_file(const struct search *search, struct definition *defin
 		start = start > path ? memrchr(path, '/', start - path) : NULL;
 		matches = 0;
 		for (size_t i = 0; start && i < search->count; i++) {
-			char *other = die_unit_path(&search->found[i].die);
+			char *other;
 
+			/* Neighbours are mostly of one unit. */
+			if (i && search->found[i].die.cu == search->found[i - 1].die.cu &&
+			    !dwarf_hasattr(&search->found[i].die, DW_AT_abstract_origin))
+				continue;
+			other = die_unit_path(&search->found[i].die);
 			matches += strcmp(other, path) && file_matches(start + 1, other);
 			free(other);
 		}
@@ -261,27 +267,62 @@ static char *distinct_file(const struct search *search, struct definition *defin
 	return file;
 }
 
-static enum cond_result refuse_ambiguous(const struct search *search)
+/* Whether 'WHERE'::NAME, in its module, fits none of those found but @definition. */
+static bool chooses(const struct search *search, const struct definition *definition,
+		    const char *where, const char *name)
+{
+	for (size_t i = 0; i < search->count; i++) {
+		struct definition *other = &search->found[i];
+
+		if (other != definition && other->module == definition->module &&
+		    !strcmp(search->names[i], name) && die_is_in_file(&other->die, where))
+			return false;
+	}
+	return true;
+}
+
+/* Append a way to write @definition alone: with its file, its line too, or its address. */
+static void append_choice(char **list, const struct search *search, struct definition *definition)
+{
+	const struct module *module = definition->module;
+	char *where = distinct_file(search, definition);
+	const char *name = search->names[definition - search->found];
+	bool named = chooses(search, definition, where, name);
+
+	if (!named) {
+		append(&where, ":%d", die_decl_line(&definition->die));
+		named = chooses(search, definition, where, name);
+	}
+	if (!named && definition->storage == STORAGE_WHOLE)
+		append(list, "%s%s+0x%" PRIx64 " in raw form",
+		       module_is_program(module) ? "exe" : module->name,
+		       definition->base.thread_local ? "+tls" : "", definition->base.offsets[0]);
+	else if (module_is_program(module))
+		append(list, "'%s'::%s", where, name);
+	else
+		append(list, "%s:'%s'::%s", module->name, where, name);
+	append(list, "%s", definition->storage ? "" : " (optimised away)");
+	free(where);
+}
+
+static enum cond_result refuse_ambiguous(struct search *search)
 {
 	const struct variable *variable = search->lookup->variable;
 	char *list = NULL;
 
+	search->names = xcalloc(search->count, sizeof(*search->names));
+	for (size_t i = 0; i < search->count; i++)
+		search->names[i] = die_scoped_name(&search->found[i].die);
 	for (size_t i = 0; i < search->count && i < MAX_LISTED; i++) {
-		struct definition *definition = &search->found[i];
-		char *file = distinct_file(search, definition);
-		char *name = die_scoped_name(&definition->die);
-
 		append(&list, "%s", i ? ", " : "");
-		if (!module_is_program(definition->module))
-			append(&list, "%s:", definition->module->name);
-		append(&list, "'%s'::%s%s", file, name,
-		       definition->storage ? "" : " (optimised away)");
-		free(file);
-		free(name);
+		append_choice(&list, search, &search->found[i]);
 	}
 	refuse(search->lookup->syntax, variable->name_span,
 	       "'%s' is ambiguous: %zu variables have that name; write one of %s%s", variable->name,
 	       search->count, list, search->count > MAX_LISTED ? ", ..." : "");
+	for (size_t i = 0; i < search->count; i++)
+		free(search->names[i]);
+	free(search->names);
 	free(list);
 	return COND_BAD;
 }

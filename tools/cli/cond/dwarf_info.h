@@ -64,7 +64,7 @@ bool die_parent(Dwarf_Die *die, Dwarf_Die *parent);
 void die_forget_parents(void);	/* before a file is closed */
 char *die_scoped_name(Dwarf_Die *die);
 enum match die_match_name(Dwarf_Die *die, const char *name);
-bool die_is_in_file(Dwarf_Die *die, const char *file);
+bool die_is_in_file(Dwarf_Die *die, const char *where);
 bool die_may_be_from(Dwarf_Die *die, const char *file);
 const char *die_decl_file(Dwarf_Die *die);
 char *die_unit_path(Dwarf_Die *die);

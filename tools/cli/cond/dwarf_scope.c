@@ -243,13 +243,21 @@ char *die_unit_path(Dwarf_Die *die)
 	return *name == '/' || !directory ? xstrdup(name) : xasprintf("%s/%s", directory, name);
 }
 
-bool die_is_in_file(Dwarf_Die *die, const char *file)
+/* @where is "FILE" or "FILE:LINE". */
+bool die_is_in_file(Dwarf_Die *die, const char *where)
 {
-	char *unit = die_unit_path(die);
-	bool found = file_matches(file, unit);
+	const char *colon = strrchr(where, ':');
+	bool has_line = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")], found;
+	char *file, *unit;
 
+	if (has_line && strtol(colon + 1, NULL, 10) != die_decl_line(die))
+		return false;
+	file = has_line ? xstrndup(where, colon - where) : xstrdup(where);
+	unit = die_unit_path(die);
+	found = file_matches(file, unit) || file_matches(file, die_decl_file(die));
 	free(unit);
-	return found || file_matches(file, die_decl_file(die));
+	free(file);
+	return found;
 }
 
 /* Whether @file, as the symbol table has it for a static, can be the one that gave @die. */

@@ -122,18 +122,6 @@ static uint64_t hash_layout(const struct module *module, Dwarf_Die *type)
 	return hash;
 }
 
-/* @where is "FILE" or "FILE:LINE". */
-bool is_defined_at(Dwarf_Die *type, const char *where)
-{
-	const char *colon = strrchr(where, ':');
-	char *file = xstrndup(where, colon ? (size_t)(colon - where) : strlen(where));
-	bool found = !is_incomplete(type) && (!colon || atoi(colon + 1) == die_decl_line(type)) &&
-		     die_is_in_file(type, file);
-
-	free(file);
-	return found;
-}
-
 static void add_rivals(struct rivals *rivals, struct module *module, Dwarf_Die *declaration,
 		       const char *where)
 {
@@ -145,7 +133,7 @@ static void add_rivals(struct rivals *rivals, struct module *module, Dwarf_Die *
 
 		debug_entry_die(module, entry, &rival.die);
 		if (die_match_name(&rival.die, name) != MATCH_EXACT ||
-		    (where && !is_defined_at(&rival.die, where)))
+		    (where && !die_is_in_file(&rival.die, where)))
 			continue;
 		rival.layout = hash_layout(module, &rival.die);
 		while (known < rivals->count && rivals->items[known].layout != rival.layout)
@@ -246,7 +234,7 @@ void complete_struct(const struct walk *walk, Dwarf_Die *type, const char *where
 static char *distinct_place(const struct walk *walk, Dwarf_Die *declaration, Dwarf_Die *rival)
 {
 	char *unit = die_unit_path(rival), *where = NULL;
-	const char *files[] = { base_name(die_decl_file(rival)), base_name(unit), unit };
+	const char *files[3] = { base_name(die_decl_file(rival)), base_name(unit), unit };
 	struct rivals chosen;
 
 	for (size_t i = 0; !where && i < ARRAY_SIZE(files); i++) {

@@ -142,7 +142,7 @@ static void unwrap(struct walk *walk, const char *name)
 static enum cond_result refuse_optimised(const struct walk *walk)
 {
 	return refuse_walk(walk, walk->span,
-			   "was optimised away: the program keeps it in no memory; declare it volatile or _Atomic, or make it global");
+			   "was optimised away: the program keeps it in no memory; if the program uses it, declare it volatile or _Atomic, or make it global");
 }
 
 /* Fix the offset of @size bytes, @offset bytes from the last pointer or the variable's start. */
@@ -313,7 +313,7 @@ static enum cond_result take_member(struct walk *walk, const struct step *step)
 		return refuse_walk(walk, step->span, "is not a struct, and has no members");
 	if (step->file)
 		complete_struct(walk, &walk->type, step->file);
-	if (step->file && !is_defined_at(&walk->type, step->file))
+	if (step->file && (is_incomplete(&walk->type) || !die_is_in_file(&walk->type, step->file)))
 		return refuse_walk(walk, step->span,
 				   "is a '%s', and '%s' is not the place of one definition of that",
 				   dwarf_diename(&walk->type) ?: "", step->file);

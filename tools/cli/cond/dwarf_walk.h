@@ -42,7 +42,6 @@ bool is_incomplete(Dwarf_Die *type);
 bool is_static_member(Dwarf_Die *die);
 bool is_data_member(Dwarf_Die *die);
 bool member_bits(const struct module *module, Dwarf_Die *die, struct bits *bits);
-bool is_defined_at(Dwarf_Die *type, const char *where);
 void complete_class(const struct walk *walk, Dwarf_Die *type);
 void complete_struct(const struct walk *walk, Dwarf_Die *type, const char *where);
 enum cond_result refuse_rivals(const struct walk *walk, Dwarf_Die *type, struct span span);

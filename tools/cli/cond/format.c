@@ -140,10 +140,9 @@ static void append_base(char **text, const struct place *place)
 	append(text, place->thread_local ? "+tls+" : "+");
 }
 
-static char *format_place(const struct lookup *lookup)
+static char *format_place(const struct lookup *lookup, const struct place *place)
 {
 	const struct variable *variable = lookup->variable;
-	const struct place *place = &lookup->place;
 	char *text = xstrdup(type_names[place->type]);
 
 	if (place->bit_width)
@@ -173,7 +172,7 @@ void format_raw(struct cond *cond, const struct term *terms, const struct lookup
 		const struct term *term = &terms[role];
 
 		if (term->kind == TERM_VARIABLE)
-			texts[role] = format_place(&lookups[role]);
+			texts[role] = format_place(&lookups[role], &cond->places[role != LEFT]);
 		else if (term->is_enumerator)
 			texts[role] = xasprintf("%s%" PRIu64, term->integer.negative ? "-" : "",
 						term->integer.magnitude);

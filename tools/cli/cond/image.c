@@ -424,18 +424,22 @@ static void read_relocation(const struct image *image, uint64_t at, bool has_add
 	relocation->addend = load(image, slot, image->word);
 }
 
-/* As the loader finds them: a board's files may have no section headers. */
+/*
+ * As the loader finds them, since a board's files may have no section headers. The
+ * relative ones, which come first and are most, name no variable and are left out.
+ */
 void image_visit_relocations(const struct image *image,
 			     void (*visit)(const struct relocation *relocation, void *arg),
 			     void *arg)
 {
 	const struct {
 		unsigned int start, size;
+		uint64_t relative;
 		bool has_addend;
 	} tables[] = {
-		{ DT_RELA, DT_RELASZ, true },
-		{ DT_REL, DT_RELSZ, false },
-		{ DT_JMPREL, DT_PLTRELSZ, dynamic_value(image, DT_PLTREL) == DT_RELA },
+		{ DT_RELA, DT_RELASZ, dynamic_value(image, DT_RELACOUNT), true },
+		{ DT_REL, DT_RELSZ, dynamic_value(image, DT_RELCOUNT), false },
+		{ DT_JMPREL, DT_PLTRELSZ, 0, dynamic_value(image, DT_PLTREL) == DT_RELA },
 	};
 	uint64_t symbols = file_offset(image, dynamic_value(image, DT_SYMTAB));
 	uint64_t names = file_offset(image, dynamic_value(image, DT_STRTAB));
@@ -443,10 +447,11 @@ void image_visit_relocations(const struct image *image,
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		uint64_t start = file_offset(image, dynamic_value(image, tables[i].start));
 		uint64_t size = dynamic_value(image, tables[i].size);
+		unsigned int step = (2 + tables[i].has_addend) * image->word;
 		struct relocation relocation;
 
-		for (uint64_t at = start; at - start < size && at < image->size;
-		     at += (2 + tables[i].has_addend) * image->word) {
+		for (uint64_t at = start + tables[i].relative * step;
+		     at - start < size && at < image->size; at += step) {
 			read_relocation(image, at, tables[i].has_addend, &relocation);
 			if (relocation.symbol_index)
 				read_symbol(image,

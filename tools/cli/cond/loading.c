@@ -121,15 +121,18 @@ uint64_t module_anchor(const struct module *module, uint64_t bias)
 }
 
 /*
- * A library shows in the maps before its variables hold their values. The RELRO
- * pages are sealed once it has been relocated.
+ * A library shows in the maps before its variables hold their values. Its zeroed
+ * data is mapped last, and the RELRO pages are sealed once it has been relocated.
  */
 bool module_is_relocated(struct module *module, uint64_t bias)
 {
-	struct segment relro = {};
+	struct segment relro = {}, data = data_segment(module);
 	uint64_t end = sealed_end(module, &relro);
 
-	if (relro.address >= end || !is_writable(module->target, bias + relro.address)) {
+	if (relro.address >= end)
+		return !(data.flags & PF_W) ||
+		       is_writable(module->target, bias + data.address + data.size - 1);
+	if (!is_writable(module->target, bias + relro.address)) {
 		/* It may be loaded again before a refresh has seen it gone. */
 		if (module->nr_copies == 1)
 			module->unsealed_ns = 0;

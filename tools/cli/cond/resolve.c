@@ -31,7 +31,10 @@ static enum cond_result check_place(const struct lookup *lookup)
 	return COND_OK;
 }
 
-/* A library's code may use another module's variable in place of its own. */
+/*
+ * A library's code may use another module's variable in place of its own. Only a
+ * process shows which, so a raw form that has a GOT entry keeps the library's address.
+ */
 static void find_copy_in_use(struct lookup *lookup)
 {
 	const struct place *place = &lookup->place;
@@ -198,7 +201,7 @@ static enum cond_result find_copies(struct resolver *resolver, struct lookup *lo
 	struct module *module = lookup->place.module;
 
 	find_copy_in_use(lookup);
-	if (!module || lookup->copied || module_copies(module) == 1)
+	if (!lookup->target->proc || !module || lookup->copied || module_copies(module) == 1)
 		return COND_OK;
 	if (resolver->repeated && resolver->repeated != module)
 		return refuse(resolver->syntax, lookup->variable->span,
@@ -223,10 +226,7 @@ static enum cond_result find_variables(struct resolver *resolver, const struct c
 		resolver->lookups[role].target = target;
 		result = resolve_term(resolver, role);
 	}
-	/* A raw form keeps a library's own address, and the rest is decided where it runs. */
-	if (result || !target->proc)
-		return result;
-	result = find_copies(resolver, &resolver->lookups[LEFT]);
+	result = result ?: find_copies(resolver, &resolver->lookups[LEFT]);
 	if (!result && resolver->second)
 		result = find_copies(resolver, &resolver->lookups[resolver->second]);
 	return result;
@@ -243,8 +243,8 @@ static enum cond_result check_total(const struct syntax *syntax, uint64_t total)
 	if (total <= MAX_CONDITIONS)
 		return COND_OK;
 	return refuse(syntax, syntax->terms[LEFT].span,
-		      "there can be at most %d conditions, counting each element of a [*], and this makes %" PRIu64,
-		      MAX_CONDITIONS, total);
+		      "there can be at most %d conditions, and with each element of a [*] this makes %llu",
+		      MAX_CONDITIONS, (unsigned long long)total);
 }
 
 enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *target,

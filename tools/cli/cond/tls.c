@@ -131,8 +131,10 @@ static bool index_generation(struct cond_target *target, uint64_t index, uint64_
 	if (!field || !link || !process_read(target, field + 8, offset, sizeof(offset)))
 		return false;
 	link += image_decode(program, offset, sizeof(offset));
-	for (int i = 0; i < MAX_INDEX_ARRAYS && process_read_word(target, link, &array) &&
-			process_read_word(target, array, &length); i++) {
+	for (int i = 0; i < MAX_INDEX_ARRAYS; i++) {
+		if (!process_read_word(target, link, &array) ||
+		    !process_read_word(target, array, &length))
+			break;
 		if (index < length)
 			return process_read_word(target, array + (2 + 2 * index) * program->word,
 						 generation);
