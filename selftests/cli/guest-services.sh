@@ -24,7 +24,7 @@ set_up_init_script() {
 assert_brief() {
 	assert_eq "$(grep -F "$2" "$1" | grep -c 'seven == 7')" 1
 	assert_no_grep '"event"|[0-9a-f]{12}|.{400}' "$1"
-	varwatch report "$2" | grep 'seven == 7'
+	assert_grep 'seven == 7' "$2"
 }
 
 the_init_script_logs_a_line_that_points_to_the_capture() {
@@ -58,7 +58,9 @@ the_init_script_fails_if_the_capture_cannot_be_opened() {
 load_unit() {
 	sed "s|^ExecStart=varwatch|ExecStart=$BUILD/varwatch|" \
 		"$TOP/tools/integration/systemd/varwatch@.service" >varwatch@.service
-	SYSTEMD_UNIT_PATH=$PWD: SYSTEMD_LOG_LEVEL=debug \
+	# The system's own units would take long to load.
+	printf '[Unit]\nDescription=none\n' >sysinit.target
+	SYSTEMD_UNIT_PATH=$PWD SYSTEMD_LOG_LEVEL=debug \
 		systemd-analyze verify --man=no --generators=no "varwatch@$1.service" >unit 2>&1
 }
 
