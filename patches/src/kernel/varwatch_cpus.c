@@ -34,7 +34,7 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @state: moves from ASKED by cmpxchg(), either on to ANSWERING or back to EMPTY
  * @asked_at: the answer is no older than this
  * @looked_at: when it was first looked at for the present snapshot, asked or not
- * @was_free: it was idle then, or running one of our threads
+ * @was_free: it was idle then, or running one of our threads or the watcher
  * @ask: the interrupt
  * @answered: completed along with ANSWERED
  * @stack_bytes: how much of the user stack is wanted
@@ -227,8 +227,10 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 	return asked;
 }
 
-static void note_if_free(int cpu, struct cpu_probe *cp, u64 since)
+static void note_if_free(int cpu, struct varwatch_link *link, u64 since)
 {
+	struct cpu_probe *cp = probe_of(cpu, link->session->privileged);
+	struct pid *watcher = link->session->opener;
 	struct task_struct *task;
 
 	if (cp->looked_at >= since)
@@ -236,7 +238,8 @@ static void note_if_free(int cpu, struct cpu_probe *cp, u64 since)
 
 	rcu_read_lock();
 	task = cpu_curr_snapshot(cpu);
-	cp->was_free = is_idle_task(task) || varwatch_is_worker(task);
+	cp->was_free = is_idle_task(task) || varwatch_is_worker(task) ||
+		       (data_race(task_tgid(task)) == watcher && watcher != link->target->pid);
 	rcu_read_unlock();
 	cp->looked_at = since;
 }
@@ -247,7 +250,7 @@ void varwatch_cpus_ask(struct varwatch_link *link, u64 since)
 	int cpu;
 
 	for_each_cpu_wrap(cpu, cpu_online_mask, raw_smp_processor_id() + 1) {
-		note_if_free(cpu, probe_of(cpu, link->session->privileged), since);
+		note_if_free(cpu, link, since);
 		varwatch_cpu_ask(cpu, link, since);
 	}
 }

@@ -187,13 +187,26 @@ static void request_update(struct varwatch_exact *exact, unsigned long delay)
 		refcount_dec(&exact->refs);
 }
 
+static bool needs_update(struct varwatch_exact *exact)
+{
+	bool in_place;
+
+	/* If it has been throttled since this work began, its time has not come yet. */
+	if (exact->throttled)
+		return !delayed_work_pending(&exact->update);
+
+	raw_spin_lock_irq(&varwatch_lock);
+	in_place = breakpoints_are_in_place(exact->watch);
+	raw_spin_unlock_irq(&varwatch_lock);
+	return !in_place;
+}
+
 static void update(struct work_struct *work)
 {
 	struct varwatch_exact *exact = container_of(work, struct varwatch_exact, update.work);
 
 	varwatch_enter();
-	/* If it has been throttled meanwhile, its time has not come yet. */
-	if (exact->watch && !(exact->throttled && delayed_work_pending(&exact->update)))
+	if (exact->watch && needs_update(exact))
 		place_breakpoints(exact->watch, false);
 	varwatch_leave();
 	put_exact(exact);

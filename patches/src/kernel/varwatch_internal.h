@@ -103,6 +103,7 @@ struct varwatch_account {
  * @sees: VARWATCH_SEES_*, what its records may hold
  * @flags: VARWATCH_S_*
  * @user_stack_bytes: how much of a user stack to copy; may be 0
+ * @opener: the process that opened it
  * @cred: of the opener
  * @ns: the opener's pid namespace, in which its records name tasks
  * @root: the opener's root directory, from which its records name files
@@ -134,6 +135,7 @@ struct varwatch_session {
 	u8 sees;
 	u32 flags;
 	u32 user_stack_bytes;
+	struct pid *opener;
 	const struct cred *cred;
 	struct pid_namespace *ns;
 	struct path root;

@@ -3,6 +3,7 @@
 #include <linux/highmem.h>
 #include <linux/magic.h>
 #include <linux/memremap.h>
+#include <linux/oom.h>
 #include <linux/pagemap.h>
 #include <linux/pagewalk.h>
 #include <linux/sched/mm.h>
@@ -20,7 +21,8 @@
 
 static int check_vma(struct vm_area_struct *vma)
 {
-	if (!vma)
+	/* Where the OOM reaper has been, a fault would bring back a variable's initial value. */
+	if (!vma || check_stable_address_space(vma->vm_mm))
 		return -EFAULT;
 	if ((vma->vm_flags & (VM_IO | VM_PFNMAP)) || vma_is_secretmem(vma) || vma_is_dax(vma))
 		return -ENODEV;

@@ -189,6 +189,7 @@ void varwatch_session_put(struct varwatch_session *session)
 	path_put(&session->root);
 	put_pid_ns(session->ns);
 	put_cred(session->cred);
+	put_pid(session->opener);
 	kfree(session);
 	varwatch_workers_put(privileged);
 }
@@ -253,6 +254,7 @@ static struct varwatch_session *session_create(u32 fifo_size, u32 flags, u32 use
 	session->sees = session->own ? VARWATCH_SEES_TASKS | VARWATCH_SEES_ADDRS : varwatch_sees();
 	session->flags = flags;
 	session->user_stack_bytes = user_stack_bytes;
+	session->opener = get_pid(task_tgid(current));
 	session->cred = get_current_cred();
 	session->ns = get_pid_ns(task_active_pid_ns(current));
 	get_fs_root(current->fs, &session->root);
