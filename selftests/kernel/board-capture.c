@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "calls.h"
 
@@ -128,35 +129,117 @@ TEST(as_much_stack_is_copied_as_the_session_asks_for)
 		check_stack(record, task);
 		CHECK_BETWEEN(tail_size(DETAIL(record, task, USER_STACK)), sizes[i][1] - 512,
 			      sizes[i][1] + 512);
+		CHECK_EQ(((const struct varwatch_memory *)DETAIL(record, task, USER_STACK))->cut,
+			 VARWATCH_CUT_SIZE);
 	}
 }
 
 static void *sleep_as_thread(void *tid)
 {
+	volatile char ballast[2 * PAGE];
+
+	memset((void *)ballast, 1, sizeof(ballast));
 	*(volatile pid_t *)tid = gettid();
 	sleep_with_marker();
+	CHECK(ballast[0]);
 	return NULL;
 }
 
-TEST(the_copy_of_a_stack_ends_with_its_mapping)
+/* Returns the copy of the stack of a thread that runs below @end. */
+static const struct varwatch_memory *copy_of_stack_below(char *end, void (*then)(char *end))
 {
-	char *base = memset(map_private(256 * KB), 1, 256 * KB), *end = base + 128 * KB;
-	const struct varwatch_memory *stack;
 	struct varwatch_record *record;
 	pthread_attr_t attr;
 	pthread_t thread;
 	pid_t tid;
 
-	OK(mprotect(end, 128 * KB, PROT_READ));
 	pthread_attr_init(&attr);
-	CHECK_EQ(pthread_attr_setstack(&attr, base, end - base), 0);
+	CHECK_EQ(pthread_attr_setstack(&attr, end - 128 * KB, 128 * KB), 0);
 	CHECK_EQ(pthread_create(&thread, &attr, sleep_as_thread, &tid), 0);
 	WAIT_FOR(marker_at && task_state(tid) == 'S');
+	then(end);
 
 	record = snapshot(open_session_with(0, 0, 64 * KB), 0);
 	check_stack(record, get_task(record, tid));
-	stack = DETAIL(record, get_task(record, tid), USER_STACK);
+	return DETAIL(record, get_task(record, tid), USER_STACK);
+}
+
+static void map_a_neighbour(char *end)
+{
+	memset((void *)OK(mmap(end, 128 * KB, PROT_READ | PROT_WRITE,
+			       MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)), 1, 128 * KB);
+}
+
+static void split_at_the_top(char *end)
+{
+	map_a_neighbour(end);
+	OK(madvise(end - PAGE, PAGE, MADV_DONTDUMP));
+}
+
+TEST(the_copy_of_a_stack_ends_with_its_mapping)
+{
+	char *end = map_private(256 * KB) + 128 * KB;
+	const struct varwatch_memory *stack = copy_of_stack_below(end, map_a_neighbour);
+
 	CHECK_EQ(stack->addr + tail_size(stack), ADDR(end));
+	CHECK_EQ(stack->cut, VARWATCH_CUT_NONE);
+}
+
+TEST(the_copy_of_a_stack_goes_on_where_its_mapping_was_split)
+{
+	char *end = map_private(256 * KB) + 128 * KB;
+	const struct varwatch_memory *stack = copy_of_stack_below(end, split_at_the_top);
+
+	CHECK_LE(stack->addr, ADDR(end) - PAGE - 1);
+	CHECK_EQ(stack->addr + tail_size(stack), ADDR(end));
+}
+
+TEST(a_stack_that_does_not_fit_into_the_record_says_so)
+{
+	pid_t tid = start_named("deep", sleep_deep);
+	const struct varwatch_memory *stack;
+	struct varwatch_record *record;
+
+	WAIT_FOR(marker_at && task_state(tid) == 'S');
+	record = snapshot(open_session_with(0, 64 * KB, 64 * KB), 0);
+	stack = DETAIL(record, get_task(record, tid), USER_STACK);
+	CHECK_EQ(stack->cut, VARWATCH_CUT_ROOM);
+}
+
+static char *path_of_code_in(const char *root)
+{
+	char *directory = format("/tmp/root%d", getpid()), *path = format("%s/code", directory);
+	struct varwatch_record *record;
+	const struct varwatch_mapping *mapping;
+	struct stat status;
+	void *code;
+	int fd;
+
+	OK(mkdir(directory, 0700));
+	OK(mkdir(format("%s/cell", directory), 0700));
+	fd = OK(open(path, O_CREAT | O_RDWR, 0700));
+	OK(ftruncate(fd, 100));
+	OK(fstat(fd, &status));
+	code = (void *)OK(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0));
+	OK(unlink(path));
+	OK(chroot(format("%s%s", directory, root)));
+
+	record = snapshot(open_session(), 0);
+	mapping = find_mapping(record, getpid(), ADDR(code));
+	CHECK(mapping);
+	CHECK_EQ(mapping->inode, status.st_ino);
+	CHECK_EQ(mapping->file_size, 100);
+	return (char *)tail_of(mapping);
+}
+
+TEST(a_path_starts_at_the_readers_root)
+{
+	CHECK_STR(path_of_code_in(""), "/code (deleted)");
+}
+
+TEST(a_file_outside_the_readers_root_is_not_named)
+{
+	CHECK_STR(path_of_code_in("/cell"), "[unreachable]");
 }
 
 TEST(a_session_can_do_without_user_stacks)

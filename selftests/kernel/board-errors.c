@@ -201,24 +201,56 @@ TEST(a_struct_may_be_longer_if_its_tail_is_zero)
 		uint64_t future;
 	} longer = { *WATCH(depth, GT, 0), 0 };
 
-	CHECK_EQ(sizeof(longer.attr), VARWATCH_ATTR_SIZE_VER0);
 	OK(try_struct(VARWATCH_ADD, &longer, NULL));
 	longer.future = 1;
 	CHECK_ERRNO(try_struct(VARWATCH_ADD, &longer, NULL), E2BIG);
 	CHECK_ERRNO(try_call(VARWATCH_ADD, ADDR(&longer), -1UL, NULL), E2BIG);
 }
 
+TEST(a_struct_of_its_first_size_works_and_nothing_behind_it_is_touched)
+{
+	struct varwatch_attr attr = *WATCH(depth, GT, 0, .nr_pointers = 99);
+	struct varwatch_totals totals = { .lost_triggers = 77 };
+
+	OK(try_call(VARWATCH_ADD, ADDR(&attr), VARWATCH_ATTR_SIZE_VER0, NULL));
+	OK(try_call(VARWATCH_TOTALS, ADDR(&totals), VARWATCH_TOTALS_SIZE_VER0, NULL));
+	CHECK_EQ(totals.watches, 1);
+	CHECK_EQ(totals.lost_triggers, 77);
+}
+
+TEST(samples_are_stored_at_the_callers_stride)
+{
+	struct {
+		struct varwatch_sample sample;
+		uint64_t future;
+	} longer[3] = { [0 ... 2].future = 1 };
+	struct varwatch_status status = {
+		.history = ADDR(longer), .nr_history = 2, .sample_size = sizeof(*longer),
+	};
+	int id;
+
+	depth = -3;
+	id = add(NULL, WATCH(depth, GT, 0, .history = 4));
+	await_samples(NULL, id, 2);
+	OK(try_status(NULL, id, &status));
+	for (int i = 0; i < 2; i++) {
+		CHECK_EQ(longer[i].sample.value, -3);
+		CHECK_EQ(longer[i].future, 0);
+	}
+	CHECK_EQ(longer[2].future, 1);
+}
+
 static const struct {
 	int op;
 	size_t size;
 } struct_ops[] = {
-	{ VARWATCH_OPEN, sizeof(struct varwatch_session_attr) },
-	{ VARWATCH_ADD, sizeof(struct varwatch_attr) },
-	{ VARWATCH_STATUS, sizeof(struct varwatch_status) },
-	{ VARWATCH_TOTALS, sizeof(struct varwatch_totals) },
-	{ VARWATCH_FOLLOW, sizeof(struct varwatch_follow) },
-	{ VARWATCH_STACK_INFO, sizeof(struct varwatch_stack) },
-	{ VARWATCH_STACK_LIMIT, sizeof(struct varwatch_stack_limit) },
+	{ VARWATCH_OPEN, VARWATCH_SESSION_ATTR_SIZE_VER0 },
+	{ VARWATCH_ADD, VARWATCH_ATTR_SIZE_VER0 },
+	{ VARWATCH_STATUS, VARWATCH_STATUS_SIZE_VER0 },
+	{ VARWATCH_TOTALS, VARWATCH_TOTALS_SIZE_VER0 },
+	{ VARWATCH_FOLLOW, VARWATCH_FOLLOW_SIZE_VER0 },
+	{ VARWATCH_STACK_INFO, VARWATCH_STACK_SIZE_VER0 },
+	{ VARWATCH_STACK_LIMIT, VARWATCH_STACK_LIMIT_SIZE_VER0 },
 };
 
 TEST(a_short_struct_or_a_bad_pointer_is_refused_by_every_operation)

@@ -54,6 +54,7 @@ static void expect_store(pid_t tid, int64_t value, int64_t old_value)
 	const struct varwatch_task *task = get_task(record, tid);
 	const struct varwatch_regs *regs = DETAIL(record, task, USER_REGS);
 
+	CHECK_EQ(hit->source, VARWATCH_SOURCE_STORE);
 	CHECK_EQ(hit->writer_tid, tid);
 	CHECK_EQ(hit->value, value);
 	CHECK_EQ(hit->old_value, old_value);
@@ -167,17 +168,128 @@ TEST(history_holds_the_stores)
 		CHECK_EQ(samples[i].value, 7 + i);
 }
 
-TEST(stores_by_the_kernel_and_by_a_forked_child_are_not_seen)
+static void read_into_depth(int32_t value)
 {
-	int id = start(WATCH(depth, LT, 0, .flags = EXACT)), fds[2];
+	int fds[2];
+
+	OK(pipe(fds));
+	OK(write(fds[1], &value, sizeof(value)));
+	OK(read(fds[0], (void *)&depth, sizeof(depth)));
+}
+
+TEST(a_store_by_a_system_call_is_put_down_to_that_call)
+{
+	const struct varwatch_hit *hit;
+	int id;
+
+	depth = 10;
+	id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	read_into_depth(-5);
+	depth += 1;
+	hit = EXPECT_HIT(s, id);
+	CHECK_EQ(hit->source, VARWATCH_SOURCE_KERNEL);
+	CHECK_EQ(hit->syscall, SYS_read);
+	CHECK_EQ(hit->writer_tid, getpid());
+	CHECK_EQ(hit->value, -5);
+	CHECK_EQ(hit->old_value, 10);
+	CHECK_EQ(counts_of(s, id).triggers, 1);
+}
+
+TEST(the_bytes_of_one_system_call_are_tested_together)
+{
+	int id;
+
+	depth = 0xff;
+	id = start(WATCH(depth, EQ, 0, .flags = EXACT));
+	read_into_depth(0x100);
+	CHECK_EQ(counts_of(s, id).samples, 1);
+	CHECK_EQ(counts_of(s, id).triggers, 0);
+}
+
+TEST(a_forked_childs_copy_is_not_watched)
+{
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT));
 
 	run_child(write_at_once);
-	OK(pipe(fds));
-	OK(write(fds[1], "\xff\xff\xff\xff", 4));
-	OK(read(fds[0], (void *)&depth, 4));
-	CHECK_EQ(depth, -1);
 	CHECK_EQ(counts_of(s, id).samples, 0);
 	CHECK(!poll_record(s, 0));
+}
+
+/* Returns a variable, and in *@alias a second mapping of it that no breakpoint covers. */
+static volatile int32_t *map_twice(volatile int32_t **alias)
+{
+	volatile int32_t *var = map_shared(PAGE);
+
+	*alias = (void *)OK(mremap((void *)var, 0, PAGE, MREMAP_MAYMOVE));
+	return var;
+}
+
+TEST(a_value_that_no_breakpoint_saw_fires_and_blames_nobody)
+{
+	volatile int32_t *alias, *var = map_twice(&alias);
+	int id = start(WATCH(*var, LT, 0, .flags = EXACT));
+	const struct varwatch_hit *hit;
+
+	*alias = -5;
+	hit = EXPECT_HIT(s, id);
+	CHECK_EQ(hit->source, VARWATCH_SOURCE_UNSEEN);
+	CHECK_EQ(hit->writer_tid, 0);
+	CHECK_EQ(hit->value, -5);
+}
+
+TEST(a_writer_that_comes_after_an_unseen_change_is_not_simply_blamed)
+{
+	volatile int32_t *alias, *var = map_twice(&alias);
+	int id = start(WATCH(*var, LT, 0, .flags = EXACT)), clock = add(s, WATCH(depth, LT, 0));
+
+	*alias = -5;
+	await_samples(s, clock, 2);
+	*var += 1;
+	CHECK_EQ(EXPECT_HIT(s, id)->source, VARWATCH_SOURCE_UNSEEN);
+}
+
+static bool change_last_in_hold_off(uint64_t holdoff)
+{
+	const struct varwatch_hit *hit;
+	uint64_t since = now();
+	int id;
+
+	depth = 0;
+	id = start(WATCH(depth, CHANGED, 0, .flags = VARWATCH_F_EXACT, .holdoff_ns = holdoff));
+	depth = 1;
+	depth = 2;
+	if (now() >= since + holdoff) {
+		close_session(s);
+		return false;
+	}
+	CHECK_EQ(EXPECT_HIT(s, id)->value, 1);
+	hit = EXPECT_HIT(s, id);
+	CHECK_EQ(hit->value, 2);
+	CHECK_EQ(hit->source, VARWATCH_SOURCE_SAMPLE);
+	return true;
+}
+
+TEST(a_store_within_the_hold_off_fires_after_it_with_no_further_store)
+{
+	with_enough_time(change_last_in_hold_off);
+}
+
+TEST(the_breakpoint_moves_with_a_pointer)
+{
+	static volatile int32_t *volatile pointer = &others[0];
+	int id = start(&(struct varwatch_attr) {
+		.addr = ADDR(&pointer), .nr_pointers = 1, .type = VARWATCH_S32,
+		.op = VARWATCH_LT, .flags = EXACT,
+	}), clock = add(s, WATCH(others[1], LT, 0));
+
+	pointer = &depth;
+	others[0] = -9;
+	for (uint64_t stores = counts_of(s, id).samples; counts_of(s, id).samples == stores;)
+		depth = 7;
+	await_samples(s, clock, 2);
+	blip(-4);
+	expect_store(getpid(), -4, 7);
+	CHECK_EQ(counts_of(s, id).triggers, 1);
 }
 
 TEST(the_store_that_copies_a_page_is_seen)
@@ -241,7 +353,7 @@ TEST(every_trigger_of_a_flood_is_delivered_or_counted_as_lost)
 		seen += record->type == VARWATCH_RECORD_TRIGGER;
 	}
 	CHECK_EQ(totals_of(s).counts.triggers, 300);
-	CHECK_EQ(seen + totals_of(s).lost, 300);
+	CHECK_EQ(seen + totals_of(s).lost_triggers, 300);
 }
 
 TEST(a_condition_that_needs_a_clock_is_refused)
@@ -332,6 +444,32 @@ TEST(a_tight_loop_is_throttled_and_told_and_caught_again_later)
 	skip_to(s, VARWATCH_RECORD_TRIGGER);
 }
 
+static bool write_while_throttled(uint64_t unused)
+{
+	const struct varwatch_hit *hit;
+	uint64_t since = now();
+	int id;
+
+	depth = 0;
+	id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	while (!counts_of(s, id).overruns)
+		depth = 0;
+	depth = -1;
+	hit = GET(skip_to(s, VARWATCH_RECORD_TRIGGER), HIT);
+	close_session(s);
+	if (hit->time_ns > since + SEC)
+		return false;
+	CHECK_EQ(hit->source, VARWATCH_SOURCE_SAMPLE);
+	CHECK_EQ(hit->writer_tid, 0);
+	return true;
+}
+
+TEST(a_throttled_watch_goes_on_by_sampling)
+{
+	tune(SYSCTL("exact_max_rate"), "5");
+	with_enough_time(write_while_throttled);
+}
+
 static void *hog(void *unused)
 {
 	spin();
@@ -387,7 +525,8 @@ TEST(sampled_and_exact_triggers_and_thread_events_make_one_whole_stream)
 	while (exact < 25 || sampled < 25 || threads < 25) {
 		record = next_record(s);
 		for_each_section(hit, record, HIT) {
-			CHECK_EQ(!!hit->writer_tid, hit->id == 1);
+			CHECK_EQ(!!hit->writer_tid,
+				 hit->id == 1 && hit->source != VARWATCH_SOURCE_SAMPLE);
 			*(hit->writer_tid ? &exact : &sampled) += 1;
 		}
 		threads += record->type == VARWATCH_RECORD_THREAD_START;

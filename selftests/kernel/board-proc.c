@@ -170,12 +170,30 @@ TEST(a_report_outlives_a_process_that_exits_at_once)
 	CHECK(find_report(format("  name: gone%d,", getpid())));
 }
 
-TEST(the_latest_four_reports_of_a_process_are_kept)
+TEST(the_first_report_of_a_process_and_its_latest_three_are_kept)
 {
 	for (int i = 0; i < 6; i++)
 		report_of(named(format("r%d-", i), WATCH(depth, EQ, 0)));
 	for (int i = 0; i < 6; i++)
-		CHECK_EQ(!!find_report(format("  name: r%d-%d,", i, getpid())), i >= 2);
+		CHECK_EQ(!!find_report(format("  name: r%d-%d,", i, getpid())), i == 0 || i >= 3);
+}
+
+TEST(repeats_push_out_neither_their_first_report_nor_another_watchs)
+{
+	static volatile int32_t count = 100;
+	struct session *s = open_session();
+	int id;
+
+	report_of(named("early", WATCH(depth, EQ, 0)));
+	report_of(named("rare", WATCH(depth, EQ, 0)));
+	id = add(s, named("noisy", WATCH(count, CHANGED, 0, .flags = EVERY_EDGE)));
+	for (int i = 0; i < 8; i++) {
+		count++;
+		EXPECT_HIT(s, id);
+	}
+	await_report(format("noisy%d, threshold: 0, value: 108", getpid()));
+	CHECK(find_report(format("noisy%d, threshold: 0, value: 101", getpid())));
+	CHECK(find_report(format("  name: rare%d,", getpid())));
 }
 
 static void fire_once(void)
@@ -201,6 +219,15 @@ TEST(a_noisy_user_does_not_push_out_the_reports_of_another)
 	for (int i = 0; i < 40; i++)
 		reap(spawn_as(0, fire_once));
 	CHECK(find_report(format("  name: gone%d,", getpid())));
+}
+
+TEST(users_who_fill_all_the_reports_give_up_their_own)
+{
+	run_child(fire_and_exit);
+	for (int i = 0; i < 48; i++)
+		reap(spawn_as(i % 3, fire_once));
+	CHECK(find_report(format("  name: gone%d,", getpid())));
+	CHECK_EQ(count_matches(read_text("/proc/varwatch"), "Threshold reached:"), 32);
 }
 
 TEST(a_report_says_how_many_hits_it_left_out)
@@ -269,6 +296,38 @@ TEST(a_report_goes_to_the_kernel_log_only_on_request)
 	WAIT_FOR(kernel_logged(log, "Recent Load: "));
 	WAIT_FOR(kernel_logged(log, format(", pid %d, state ", getpid())));
 	CHECK(!kernel_logged(whole_log, "name: quiet"));
+}
+
+/* The log may be open to all, and an address would undo address randomisation. */
+TEST(the_kernel_log_has_a_file_and_an_offset_and_no_address)
+{
+	static volatile int32_t limit = -1;
+	static char line[8 * KB];
+	struct session *s = open_session();
+	int log = open_kernel_log(), id;
+	bool named_pc = false, hid_second = false;
+	ssize_t len;
+
+	/* The trigger comes while this runs, and the record is made while it still lives. */
+	id = add(s, WATCH(depth, LT, 0, .flags = VARWATCH_F_LOG | VARWATCH_F_AGAINST, SECOND(limit)));
+	while (!named_pc) {
+		limit = -1;
+		await_samples(s, id, 1);
+		limit = 1;
+		while (!poll_record(s, 0))
+			for (volatile int i = 0; i < 1000000; i++)
+				;
+		for (uint64_t end = now() + SEC; !named_pc && now() < end; usleep(1000)) {
+			while ((len = read(log, line, sizeof(line) - 1)) > 0) {
+				line[len] = 0;
+				CHECK(!strstr(line, "pc: 0x") && !strstr(line, "sp: 0x"));
+				CHECK(!strstr(line, "@0x"));
+				hid_second |= !!strstr(line, "condition: <@other");
+				named_pc |= !!strstr(line, "user pc: board-proc+0x");
+			}
+		}
+	}
+	CHECK(hid_second);
 }
 
 TEST(the_kernel_log_gets_only_the_first_tasks_of_a_crowd)

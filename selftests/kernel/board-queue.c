@@ -5,29 +5,40 @@
 static volatile int32_t depth;
 static struct session *s;
 
-static pid_t snapshot_thread(void)
+static pid_t kernel_thread(const char *name)
 {
-	pid_t tid = find_kernel_thread("varwatch/snap");
+	pid_t tid = find_kernel_thread(name);
 
 	CHECK(tid);
 	return tid;
 }
 
-/* Until the caller sleeps, the snapshot thread gets no CPU. */
-static void hold_up_snapshots(void)
+static pid_t snapshot_thread(void)
 {
-	pin_task(snapshot_thread(), 0);
-	pin_to(0);
-	set_fifo(99);
+	return kernel_thread("varwatch/snap");
 }
 
-/* The thread may outlive this case, and so is given its CPUs back. */
-static void let_snapshots_go(void)
+static pid_t users_thread(void)
 {
-	cpu_set_t all;
+	return kernel_thread("varwatch/usnap");
+}
 
-	memset(&all, 0xff, sizeof(all));
-	OK(sched_setaffinity(snapshot_thread(), sizeof(all), &all));
+static struct session *open_users_session(void)
+{
+	struct session *session;
+
+	OK(seteuid(test_user(0)));
+	session = open_session();
+	OK(seteuid(0));
+	return session;
+}
+
+/* Until the caller sleeps, or for most of a second, @thread gets no CPU. */
+static void hold_up(pid_t thread, int priority)
+{
+	pin_task(thread, 0);
+	pin_to(0);
+	set_fifo(priority);
 }
 
 static void spin_until_fired(struct session *session, int id)
@@ -55,6 +66,7 @@ static void await_stop(pid_t pid)
 	CHECK(WIFSTOPPED(status));
 }
 
+/* Exits with 1 if the snapshot was taken before the revocation after all. */
 static void watch_a_target_that_hides(void)
 {
 	struct varwatch_record *record;
@@ -67,46 +79,46 @@ static void watch_a_target_that_hides(void)
 	OK(kill(pid, SIGCONT));
 	await_stop(pid);
 
-	/* The target may have slept, and so have let its trigger through in time. */
-	do {
-		record = next_record(s);
-	} while (record->type == VARWATCH_RECORD_TRIGGER);
+	record = next_record(s);
+	if (record->type == VARWATCH_RECORD_TRIGGER)
+		_exit(1);
 	CHECK_EQ(((const struct varwatch_state *)GET(record, STATE))->reason, VARWATCH_END_REVOKED);
-	if (record->seq == 1)
-		EXPECT(s, LOST);
+	CHECK_EQ(((const struct varwatch_lost *)GET(EXPECT(s, LOST), LOST))->triggers, 1);
 }
 
 TEST(a_snapshot_that_is_taken_after_a_revocation_is_counted_and_not_delivered)
 {
-	open_session();
-	hold_up_snapshots();
-	for (int i = 0; i < 3; i++)
-		reap(spawn_as(0, watch_a_target_that_hides));
-	let_snapshots_go();
+	open_users_session();
+	hold_up(users_thread(), 50);
+	WAIT_FOR(!wait_status(spawn_as(0, watch_a_target_that_hides)));
+	unpin_task(users_thread());
 }
 
-static bool root_overtakes(struct session *user, pid_t sleeper)
+static bool root_overtakes(uint64_t unused)
 {
-	uint64_t root_time;
+	struct session *user = open_users_session();
+	uint64_t since;
 
-	spin_until_fired(user, add(user, WATCH(depth, EQ, 0)));
-	spin_until_fired(s, add(s, WATCH(depth, EQ, 0)));
-	root_time = get_task(EXPECT(s, TRIGGER), sleeper)->time_ns;
-	return root_time < get_task(EXPECT(user, TRIGGER), sleeper)->time_ns;
-}
-
-TEST(a_privileged_snapshot_overtakes_a_users)
-{
-	pid_t sleeper = start_named("sleeper", idle);
-	struct session *user;
-
-	OK(seteuid(test_user(0)));
-	user = open_session();
-	OK(seteuid(0));
 	s = open_session();
-	hold_up_snapshots();
-	WAIT_FOR(root_overtakes(user, sleeper));
-	let_snapshots_go();
+	hold_up(users_thread(), 50);
+	since = now();
+	spin_until_fired(user, add(user, WATCH(depth, EQ, 0)));
+	add(s, WATCH(depth, EQ, 0));
+	while (!poll_record(s, 0))
+		;
+	if (poll_record(user, 0)) {
+		/* Only the scheduler's reserve for normal tasks can have let it run. */
+		CHECK_GE(now() - since, 500 * MSEC);
+		return false;
+	}
+	EXPECT(user, TRIGGER);
+	return true;
+}
+
+TEST(a_users_snapshot_waits_for_real_time_work_and_roots_does_not_wait_for_it)
+{
+	with_enough_time(root_overtakes);
+	unpin_task(users_thread());
 }
 
 static void spin_on_second_cpu(void)
@@ -137,12 +149,13 @@ TEST(snapshots_in_quick_succession_each_have_the_stack_of_the_running_task)
 			    !DETAIL(record, task, USER_REGS))
 				continue;
 			caught++;
-			missing += !DETAIL(record, task, USER_STACK);
+			missing += !DETAIL(record, task, USER_STACK) ||
+				   !tail_size(DETAIL(record, task, USER_STACK));
 			moved += !!(task->flags & VARWATCH_TASK_MOVED);
 		}
 		free(record);
 	}
-	let_snapshots_go();
+	unpin_task(snapshot_thread());
 	CHECK_EQ(missing, 0);
 	CHECK_LE(moved, caught / 4);
 }
@@ -152,11 +165,11 @@ TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
 {
 	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 16 * MB, 0);
 	add(s, WATCH(depth, CHANGED, 0, .flags = VARWATCH_F_EXACT | EVERY_EDGE));
-	hold_up_snapshots();
+	hold_up(snapshot_thread(), 99);
 	for (int i = 1; i <= 200; i++)
 		depth = i;
 	CHECK_GE(totals_of(s).lost, 100);
-	let_snapshots_go();
+	unpin_task(snapshot_thread());
 	/* Later cases should not find the thread busy with these. */
 	WAIT_FOR(!try_snapshot(s, 0));
 }
@@ -173,41 +186,41 @@ static long long second_cpu_is_asked(struct session *session, int snapshots)
 TEST(a_users_snapshot_does_not_interrupt_a_cpu_that_runs_a_stranger)
 {
 	struct session *user;
+	pid_t stranger;
 
 	need_cpus(2);
-	spawn(spin_on_second_cpu);
-	OK(seteuid(test_user(0)));
-	user = open_session();
-	OK(seteuid(0));
+	stranger = spawn(spin);
+	pin_task(stranger, 1);
+	user = open_users_session();
 	s = open_session();
 	pin_task(snapshot_thread(), 0);
+	pin_task(users_thread(), 0);
 	pin_to(0);
-	WAIT_FOR(second_cpu_is_asked(s, 30) >= 30);
+	CHECK_GE(second_cpu_is_asked(s, 100), 90);
 	/* The kernel has other uses for that interrupt. */
-	WAIT_FOR(second_cpu_is_asked(user, 30) < 15);
-	let_snapshots_go();
+	CHECK_LE(second_cpu_is_asked(user, 100), 50);
+	unpin_task(snapshot_thread());
+	unpin_task(users_thread());
 }
 #endif
 
-/* Of one CPU, while snapshots are asked for without a pause */
-static int percent_used(void)
+TEST(the_snapshot_thread_keeps_to_the_budget)
 {
-	uint64_t since, before;
+	uint64_t since, before, used;
 	clockid_t clock;
 
+	s = open_session();
+	tune(SYSCTL("cpu_budget_percent"), "5");
 	CHECK_EQ(clock_getcpuclockid(snapshot_thread(), &clock), 0);
 	since = now();
 	before = clock_ns(clock);
 	while (now() < since + 2 * SEC)
 		OK(try_snapshot(s, 0));
-	return 100 * (clock_ns(clock) - before) / (now() - since);
-}
+	used = clock_ns(clock) - before;
 
-TEST(the_snapshot_thread_keeps_to_the_budget)
-{
-	s = open_session();
-	tune(SYSCTL("cpu_budget_percent"), "5");
-	WAIT_FOR(percent_used() <= 10);
+	/* The thread pays for all that before it takes another. */
+	OK(try_snapshot(s, 0));
+	CHECK_LE(100 * used / (now() - since), 10);
 
 	/* Wait out its debt, which later cases would otherwise pay. */
 	tune(SYSCTL("cpu_budget_percent"), "50");

@@ -107,6 +107,13 @@ static void random_add(void)
 		attr.upper = 0;
 		attr.duration_ns = pick(attr.op == VARWATCH_CHANGED ? 0 : random_below(20 * MSEC));
 	}
+	if (one_in(4)) {
+		attr.nr_pointers = 1 + random_below(3);
+		attr.nr_pointers2 = attr.type2 ? random_below(3) : 0;
+		attr.offsets[0] = pick(8 * random_below(4));
+	}
+	attr.anchor = one_in(4) ? pick_address() : 0;
+	attr.anchor2 = one_in(8) ? pick_address() : 0;
 	while (one_in(10))
 		((char *)&attr)[random_below(sizeof(attr))] = random64();
 	attr.pid = pick_pid();
@@ -215,6 +222,8 @@ static void disturb_memory(void)
 		OK(madvise(page, PAGE, MADV_DONTNEED));
 	else if (one_in(6))
 		run_thread();
+	else if (one_in(3))
+		((volatile uintptr_t *)page)[random_below(4)] = pick_address();
 	else
 		((volatile uint64_t *)page)[random_below(4)] = random_raw(VARWATCH_U64);
 }

@@ -336,6 +336,7 @@ TEST(a_starved_target_is_runnable_and_the_hog_on_its_cpu_is_named)
 	CHECK_EQ(task->cpu, 0);
 	CHECK_EQ(task->policy, SCHED_OTHER);
 	CHECK_EQ(task->nice, 7);
+	CHECK_EQ(task->flags & VARWATCH_TASK_CPU_FREE, 0);
 	CHECK(DETAIL(record, task, KERNEL_STACK));
 }
 

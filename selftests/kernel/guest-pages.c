@@ -94,6 +94,75 @@ TEST(a_watched_page_is_right_after_it_was_told_to_go_to_swap)
 	check_still_right(second, left);
 }
 
+TEST(a_stalled_counter_fires_after_its_page_was_told_to_go_to_swap)
+{
+	static volatile int32_t in_data[2 * KB] = { 1 };
+	volatile int32_t *vars[] = { map_private(PAGE), (void *)(ADDR(&in_data[KB]) & -PAGE) };
+
+	start_swap();
+	pin_to(0);
+	for (size_t i = 0; i < ARRAY_SIZE(vars); i++) {
+		uint64_t since;
+		int id;
+
+		*vars[i] = 100;
+		s = open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
+		id = add(s, WATCH(*vars[i], UNCHANGED, 0, .duration_ns = 300 * MSEC,
+				  .flags = VARWATCH_F_REPEAT, .holdoff_ns = 100 * MSEC));
+		page_out_watched(vars[i]);
+		for (since = now(); EXPECT_HIT(s, id)->time_ns < since;)
+			;
+		close_session(s);
+	}
+	OK(swapoff(SWAP_DEVICE));
+}
+
+TEST(a_stall_in_a_file_fires_after_its_page_was_unmapped)
+{
+	int fd = OK(open("/proc/self/exe", O_RDONLY)), id;
+	int32_t *var = (void *)OK(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0));
+
+	s = open_session();
+	id = add(s, WATCH(*var, UNCHANGED, 0, .duration_ns = 300 * MSEC,
+			  .flags = VARWATCH_F_REPEAT, .holdoff_ns = 100 * MSEC));
+	OK(madvise(var, PAGE, MADV_DONTNEED));
+	for (uint64_t since = now(); EXPECT_HIT(s, id)->time_ns < since;)
+		;
+}
+
+static char *volatile sleepers_frame;
+
+static void sleep_below_ballast(void)
+{
+	volatile char ballast[3 * 4096];
+
+	memset((void *)ballast, 1, sizeof(ballast));
+	sleepers_frame = (char *)ballast;
+	idle();
+}
+
+TEST(a_stack_is_copied_up_to_a_page_in_swap_and_says_so)
+{
+	const struct varwatch_memory *stack;
+	struct varwatch_record *record;
+	uintptr_t page;
+	pid_t tid;
+
+	start_swap();
+	/* MADV_PAGEOUT finds only the pages that its own CPU has added lately. */
+	pin_to(0);
+	tid = start_named("sleeper", sleep_below_ballast);
+	WAIT_FOR(sleepers_frame && task_state(tid) == 'S');
+	page = (ADDR(sleepers_frame) & -PAGE) + PAGE;
+	swap_out((void *)page);
+	record = snapshot(open_session(), 0);
+	stack = DETAIL(record, get_task(record, tid), USER_STACK);
+	CHECK_EQ(stack->cut, VARWATCH_CUT_SWAP);
+	CHECK_EQ(stack->addr + tail_size(stack), page);
+	CHECK_GE(((const struct varwatch_system *)GET(record, SYSTEM))->omitted_details, 1);
+	OK(swapoff(SWAP_DEVICE));
+}
+
 TEST(a_watch_is_set_on_a_page_that_is_in_swap)
 {
 	volatile int32_t *var = map_private(PAGE);

@@ -81,6 +81,26 @@ static void read_forever(void)
 	FAIL("read() gave %zd: %m", read(own->fd, own->buffer, own->room));
 }
 
+static void freeze_for_a_second(void)
+{
+	tune("/sys/module/suspend/parameters/pm_test_delay", "1");
+	write_afterwards("/sys/power/pm_test", "none");
+	OK(write_text("/sys/power/pm_test", "freezer"));
+	OK(write_text("/sys/power/state", "freeze"));
+}
+
+TEST(the_time_for_which_the_machine_is_frozen_is_no_stall)
+{
+	uint64_t since = now();
+
+	s = open_session();
+	add(s, WATCH(depth, UNCHANGED, 0, .duration_ns = 800 * MSEC));
+	add(s, WATCH(depth, EQ, 0, .duration_ns = 800 * MSEC, .interval_ns = 3 * MSEC));
+	freeze_for_a_second();
+	for (int i = 0; i < 2; i++)
+		CHECK_GE(EXPECT(s, TRIGGER)->time_ns, since + 1800 * MSEC);
+}
+
 TEST(the_machine_can_be_frozen_with_watches_readers_and_a_held_thread)
 {
 	pid_t pid = hold_a_thread();
@@ -89,10 +109,7 @@ TEST(the_machine_can_be_frozen_with_watches_readers_and_a_held_thread)
 				 .holdoff_ns = 50 * MSEC));
 
 	start_named("reader", read_forever);
-	tune("/sys/module/suspend/parameters/pm_test_delay", "1");
-	write_afterwards("/sys/power/pm_test", "none");
-	OK(write_text("/sys/power/pm_test", "freezer"));
-	OK(write_text("/sys/power/state", "freeze"));
+	freeze_for_a_second();
 	await_samples(busy, id, 2);
 	check_held_until_released(pid);
 }
@@ -149,6 +166,26 @@ TEST(a_target_is_oom_killed_while_it_adds_watches)
 	}
 }
 
+static void add_until_refused(void)
+{
+	WAIT_FOR(*stage);
+	while (try_add(NULL, WATCH(depth, GT, 0, .history = VARWATCH_MAX_HISTORY)) > 0)
+		;
+	_exit(errno);
+}
+
+TEST(a_cgroups_limit_refuses_a_history_and_kills_nobody)
+{
+	pid_t pid;
+
+	stage = map_shared(PAGE);
+	pid = spawn(add_until_refused);
+	enter_cgroup(pid);
+	tune(CGROUP("memory.max"), "6M");
+	*stage = 1;
+	CHECK_EQ(wait_status(pid), ENOMEM << 8);
+}
+
 static void watch_and_be_held(void)
 {
 	add(NULL, WATCH(depth, GT, 0));
@@ -178,7 +215,8 @@ TEST(a_target_whose_memory_is_reaped_becomes_unreadable)
 	OK(ptrace(PTRACE_CONT, pid, NULL, NULL));
 	CHECK_EQ(wait_status(pid) >> 16, PTRACE_EVENT_EXIT);
 	OK(syscall(SYS_process_mrelease, pidfd, 0));
-	await_unreadable(s, id);
+	/* Long enough for the page to be fetched from the program's file, if it ever were */
+	WAIT_FOR(counts_of(s, id).unreadable > 300);
 	CHECK_EQ(counts_of(s, id).triggers, 0);
 }
 
@@ -291,6 +329,9 @@ UNWINDS(a_plain_watch, try_add(NULL, WATCH(depth, GT, 0)))
 UNWINDS(a_full_watch, try_add(s, WATCH(depth, INCREASED, 1, .duration_ns = SEC, .history = 8,
 				       .flags = VARWATCH_F_DIFF, SECOND(*(int32_t *)&errno),
 				       .tid = gettid())))
+UNWINDS(a_watch_with_pointers, try_add(s, WATCH(depth, GT, 0, .nr_pointers = 1,
+						.pointer_size = 4, .anchor = ADDR(&errno),
+						.anchor2 = ADDR(stdin))))
 UNWINDS(an_exact_watch, try_add(s, WATCH(depth, GT, 0, SECOND(other),
 					 .flags = VARWATCH_F_EXACT | VARWATCH_F_DIFF)))
 UNWINDS(a_snapshot, try_snapshot(s, 0))

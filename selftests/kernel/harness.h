@@ -197,6 +197,8 @@ static inline void need_huge_pages(void)
 }
 
 void pin_task(pid_t tid, int cpu);
+/* A kernel thread may outlive a case, and must be given its CPUs back. */
+void unpin_task(pid_t tid);
 void pin_to(int cpu);
 void set_fifo(int priority);
 

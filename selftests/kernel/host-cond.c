@@ -9,7 +9,7 @@
 struct subject {
 	struct varwatch_cond cond;
 	struct varwatch_terms terms;
-	struct varwatch_sample window[VARWATCH_BUCKETS + 1];
+	struct varwatch_bucket window[VARWATCH_BUCKETS + 1];
 };
 
 #define VERIFY(truth, c)	((truth) ? (void)0 : FAIL("not true: %s: %s", #truth, describe(c)))
@@ -185,6 +185,49 @@ TEST(a_rate_is_never_false_and_never_missed_within_15_16_of_its_window)
 		c.attr.threshold = type_is_float(c.attr.type) ? raw_level(c.attr.type, amount) :
 								(uint64_t)amount;
 		check_rate(&c, amount);
+	}
+}
+
+/* The steps of an unsigned counter, added up in a type that cannot overflow */
+static void check_steps(struct comparison *c)
+{
+	unsigned int bits = c->attr.bit_width ?: type_bits(c->attr.type);
+	__int128 range = (__int128)1 << bits, position = 0, lowest = 0;
+	int sign = c->attr.op == VARWATCH_INCREASED ? 1 : -1;
+	struct subject subject;
+	struct varwatch_cond *cond = set_up(&subject, c);
+
+	for (int n = 0; n < STEPS; n++) {
+		/* Half of them are near an end of the range. */
+		static const int sixteenths[] = { 0, 0, 15, 15, 1, 14, 7, 8 };
+		__int128 from = c->raw, step;
+
+		c->raw = range / 16 * sixteenths[random_below(8)] + random64() % (range / 16);
+		step = c->raw - from;
+		if (from >= range / 16 * 15 && c->raw < range / 16)
+			step += range;
+		else if (from < range / 16 && c->raw >= range / 16 * 15)
+			step -= range;
+		position += n ? sign * step : 0;
+		lowest = min(lowest, position);
+		VERIFY(varwatch_cond_test(cond, c->raw, 0, n + 1) ==
+		       (position - lowest >= (uint64_t)c->attr.threshold), c);
+	}
+}
+
+TEST(a_rate_adds_up_steps_and_wraps_only_between_the_ends_of_the_range)
+{
+	static const int types[] = { VARWATCH_U16, VARWATCH_U32, VARWATCH_U64 };
+
+	for (int i = 0; i < 20000; i++) {
+		struct comparison c = {};
+
+		c.attr.type = types[random_below(ARRAY_SIZE(types))];
+		c.attr.bit_width = random_below(2) * (16 + random_below(type_bits(c.attr.type) - 15));
+		c.attr.op = VARWATCH_INCREASED + random_below(2);
+		c.attr.duration_ns = SEC;
+		c.attr.threshold = random64() >> random_below(64) ?: 1;
+		check_steps(&c);
 	}
 }
 

@@ -293,6 +293,14 @@ void pin_task(pid_t tid, int cpu)
 	OK(sched_setaffinity(tid, sizeof(cpus), &cpus));
 }
 
+void unpin_task(pid_t tid)
+{
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	OK(sched_setaffinity(tid, sizeof(all), &all));
+}
+
 void pin_to(int cpu)
 {
 	pin_task(0, cpu);
