@@ -6,9 +6,11 @@ REPORT := $(BUILD)/selftests/report
 report_objs := $(filter $(addprefix $(BUILD)/tools/cli/,report/% cond/image.o cond/table.o),\
 	$(CLI_OBJS)) $(CLI_BASE_OBJS) $(LIB_OBJS)
 
-SELFTESTS_NATIVE += $(REPORT)/forge
+report_programs := $(addprefix $(REPORT)/,forge craft host-records)
 
-$(REPORT)/forge: selftests/report/forge.c $(report_objs)
+SELFTESTS_NATIVE += $(report_programs)
+
+$(report_programs): $(REPORT)/%: selftests/report/%.c $(report_objs)
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(CLI_LIBS)
 

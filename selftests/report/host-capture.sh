@@ -213,15 +213,32 @@ a_malformed_record_with_a_right_crc_is_skipped() {
 
 a_100_mb_capture_is_read_in_flat_memory() {
 	forge -q -n 100 -o part trigger
+	parts=$((100000000 / $(wc -c <part) + 1))
+	craft host =last trigger hit:151 target:1 summary:7 >last
 	{
-		cat part
-		tail -c +17 part >body
-		for _ in $(seq $((100000000 / $(wc -c <body)))); do cat body; done
+		for _ in $(seq "$parts"); do cat part; done
+		cat last
 	} >big
 	test "$(wc -c <big)" -ge 100000000
-	for format in text json html perfetto folded csv; do
-		prlimit --data=16000000 varwatch report --format "$format" -o /dev/null big
-	done
+	# Each row is a format, what it has for each trigger, and for the end of the file.
+	while read -r format each end; do
+		{ prlimit --data=16000000 varwatch report --format "$format" big || echo failed; } |
+			awk -v each="$each" -v end="$end" '
+				$0 ~ each { count += each ~ /^hog/ ? $NF : 1 }
+				match($0, /of [0-9]+ records; see/) { count = substr($0, RSTART + 3) - 1 }
+				$0 ~ end { ended = 1 }
+				/^failed$/ { count = -1 }
+				END { print count, ended }' >seen
+		assert_eq "$format $(cat seen)" "$format $((100 * parts)) 1"
+	done <<-'EOF'
+		text ^Trigger.in.consumer 7 lost triggers
+		brief ^Trigger.in.consumer 7 lost triggers
+		json ^..event...trigger.*consumer "lost_triggers":7
+		html ^$ 7 lost triggers
+		perfetto queue.depth.>.150 "lost_triggers":7
+		folded hog; ^last 1$
+		csv ,trigger,.*queue "lost_triggers",7
+	EOF
 }
 
 # Every release must pass this, so neither the files nor what is expected may change.

@@ -5,9 +5,11 @@
 
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/report/escaping.sh
+. "$TOP/selftests/report/escaping.sh"
 
 PATH=$BUILD/selftests/report:$PATH
-FORMATS="text json html perfetto folded csv"
+FORMATS="text brief json html perfetto folded csv"
 for story in everything values hostile; do
 	forge -q -o "$TMP/$story" $story
 done
@@ -111,12 +113,17 @@ records_of_a_later_kernel_read_the_same() {
 	diff expected "$OUT"
 }
 
+# The name is that of everything that has one, in each sentence that can hold it.
 no_format_passes_on_controls_or_bad_utf8() {
-	for format in $FORMATS; do
-		report hostile "$format"
-		iconv -f UTF-8 -t UTF-8 "$OUT" "$ERR" >both
-		assert_no_grep "$(printf '\033|\302\233')" both
-	done
+	craft "=$EVIL" host state:1 thread stack trigger hit:154 hit:77 \
+		target:2 user other:1 other:3:0:0:201 kernel target:3 kernel target:3 kernel \
+		trigger exact:1:100:9999 target:1:32 "=sys_$EVIL" kernel target:3 kernel \
+		"=$EVIL" stack:1 target:1:32 user:0:0:5 "=$EVIL\";" trigger hit:151 target:1 kernel >"$EVIL"
+	assert_escaped "$EVIL"
+	run varwatch report --format csv "$EVIL"
+	assert_grep ',trigger,100,,"<q\\x0aZ' "$OUT"
+	run varwatch report --format brief "$EVIL"
+	assert_grep '^Trigger in <q\\x0aZ.*: <q\\x0aZ.*; see <q\\x0aZ' "$OUT"
 }
 
 csv_has_each_sample_once() {

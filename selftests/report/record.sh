@@ -13,7 +13,15 @@ for subject in static dynamic clang lto no-id musl cxx; do
 		env -i "$BUILD/varwatch" watch -n 1 -w 's32@depth > 150' -o "$subject.vw" \
 			-- "./$subject" >"$subject.live"
 done
+for subject in lines-*; do
+	case $subject in *.*) continue ;; esac
+	env -i "$BUILD/varwatch" watch -q -n 1 -w 's32@depth > 150 for 300ms' -o "$subject.vw" -- "./$subject"
+done
 [ -f stripped ] || exit 0
+varwatch watch -n 1 --exact -w 'depth > 150' -- ./unseen read >read.live
+mkswap -q /dev/ram0
+swapon /dev/ram0
+timeout 120 taskset -c 0 varwatch watch -n 1 -w 'depth > 150' -- ./unseen >swap.live
 varwatch watch -n 1 --exact -w 'depth > 150' -- ./static >exact.live
 
 # A container with its own pids and root, whose program dies at the trigger

@@ -8,6 +8,8 @@
 
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/report/escaping.sh
+. "$TOP/selftests/report/escaping.sh"
 
 HERE=$TOP/selftests/report
 S=$TMP/share
@@ -27,6 +29,21 @@ compile() {
 	"$compiler" -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -o "$S/$name" "$@"
 }
 
+# compile_lines NAME COMPILER FLAG...: in two steps, so that a .dwo file lands beside it.
+compile_lines() {
+	name=lines-$1 compiler=$2
+	shift 2
+	"$compiler" -O2 -g -w -c -o "$S/$name.o" "$@" "$HERE/fixtures/lines.c"
+	compile "$name" "$compiler" -w "$@" "$S/$name.o"
+}
+
+# rebuild SED-SCRIPT FLAG...: a changed copy of lines.c with no build ID, as "rebuilt"
+rebuild() {
+	sed "$1" "$HERE/fixtures/lines.c" >lines.c
+	shift
+	gcc -O2 -g "-fdebug-prefix-map=$PWD=." -Wl,--build-id=none -o rebuilt "$@" lines.c
+}
+
 build_subjects() {
 	source=$HERE/fixtures/subject.c
 	mkdir "$S/lib"
@@ -35,8 +52,23 @@ build_subjects() {
 	compile static "$triplet-gcc" -static "$source"
 	compile dynamic "$triplet-gcc" -fPIE -pie "$source" \
 		"-Wl,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
+	compile_lines dropped "$triplet-gcc" -fPIE -pie -ffunction-sections -fno-asynchronous-unwind-tables \
+		"-Wl,--gc-sections,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
 	[ "$arch" = x86_64 ] || return 0
 
+	compile_lines dropped-clang clang -gdwarf-4 -gz -ffunction-sections -Wl,--gc-sections
+	compile_lines split gcc -gsplit-dwarf -ffunction-sections -Wl,--gc-sections,-z,pack-relative-relocs
+	compile_lines split-4 gcc -gsplit-dwarf -gdwarf-4
+	compile_lines split-clang clang -gsplit-dwarf
+	compile_lines evil gcc "-fdebug-prefix-map=$HERE/fixtures/l=$EVIL"
+	objcopy --redefine-sym "serve=$EVIL" "$S/lines-evil"
+	mv "$S/lines-evil" "$S/lines-evil$(printf '\033')"
+	rebuild ''
+	mv rebuilt "$S/lines-no-id"
+	rebuild '' -no-pie -Wl,-z,noseparate-code
+	strip --keep-symbol=depth -o "$S/lines-no-id-stripped" rebuilt
+	mv rebuilt "$TMP/original"
+	compile unseen gcc "$HERE/fixtures/unseen.c"
 	compile clang clang -no-pie "$source"
 	compile lto gcc -flto -gdwarf-4 "$source"
 	compile musl musl-gcc -static "$source"
@@ -57,8 +89,9 @@ the_guest_records_captures() {
 	[ -z "${KEEP:-}" ] || cp -R "$S/." "$KEEP"
 }
 
+# line_of MARK [FILE]
 line_of() {
-	grep -n "/\* at: $1 \*/" "$HERE/fixtures/subject.c" | cut -d: -f1
+	grep -n "/\* at: $1 \*/" "$HERE/fixtures/${2:-subject.c}" | cut -d: -f1
 }
 
 # stack_of THREAD CAPTURE [OPTION...]: " function:line function:line ... ", into the file "stack"
@@ -66,7 +99,7 @@ stack_of() {
 	thread=$1 capture=$2
 	shift 2
 	varwatch report --json "$@" "$S/$capture.vw" | jq -r --arg thread "$thread" '
-		first(select(.event == "trigger").tasks[] | select(.comm == $thread)) |
+		first(select(.event == "trigger").tasks[] | select(.comm == $thread or .target and $thread == "")) |
 		[.user_stack[] | (if .guessed then "?" else "" end) + .symbol +
 			(if .inlined then "/inlined" else "" end) + ":\(.line // "")"] |
 		" " + join(" ") + " "' >stack
@@ -173,6 +206,77 @@ a_binary_from_another_build_is_refused() {
 	assert_no_grep handle_request "$OUT"
 }
 
+assert_lines_stack() {
+	stack_of "" "$@"
+	assert_grep " stall/inlined:$(line_of stall lines.c) handle/inlined:$(line_of handle lines.c) serve:$(
+		line_of serve lines.c) main:$(line_of main lines.c) " stack
+}
+
+each_frame_has_the_line_of_its_call() {
+	assert_lines_stack "lines-$1"
+}
+
+a_missing_dwo_is_named_and_gives_no_function_the_line_of_another() {
+	mv "$S/lines-split-4.dwo" .
+	run varwatch report "$S/lines-split-4.vw"
+	assert_grep 'note: missing: .*lines-split-4.dwo' "$OUT"
+	assert_grep 'user +> serve in lines-split-4$' "$OUT"
+}
+
+a_rebuilt_program_with_no_build_id_is_refused() {
+	assert_lines_stack lines-no-id
+	mv "$S/lines-no-id" ran
+	# Other code; the same code with another name; the same code on other lines
+	for change in 's/= 30/= 31/' 's/serve/other/' '1G'; do
+		rebuild "$change"
+		cp rebuilt "$S/lines-no-id"
+		run varwatch report "$S/lines-no-id.vw"
+		assert_grep 'mismatch: .*lines-no-id is not the .* that ran \(no build ID\)' "$OUT"
+		assert_no_grep 'serve|other ' "$OUT"
+	done
+	assert_lines_stack lines-no-id --debug-dir .
+	rebuild ''
+	cp rebuilt "$S/lines-no-id"
+	assert_lines_stack lines-no-id
+}
+
+a_stripped_program_with_no_build_id_takes_names_from_its_original() {
+	rebuild 's/= 30/= 31/; s/serve/other/' -no-pie -Wl,-z,noseparate-code
+	mv rebuilt lines-no-id-stripped
+	run varwatch report --debug-dir . "$S/lines-no-id-stripped.vw"
+	assert_no_grep 'serve|other ' "$OUT"
+	cp "$TMP/original" any-name
+	assert_lines_stack lines-no-id-stripped --debug-dir .
+}
+
+names_from_a_binary_are_escaped() {
+	assert_escaped "$S"/lines-evil?.vw
+}
+
+gdb_reads_constants_and_no_initial_value() {
+	varwatch report --format core -o core "$S/lines-$1.vw"
+	gdb-multiarch -nx -batch -ex 'print limit' -ex 'print names[1]' -ex 'print depth' -ex 'print in_data' \
+		-ex 'print in_bss' "$S/lines-$1" core >"$OUT" 2>&1 || true
+	assert_eq "$(sed -n 's/^[$][0-9] = \(0x[0-9a-f]* \)\{0,1\}//p' "$OUT" | paste -sd ' ')" '4242 "second" 151'
+	assert_eq "$(grep -c '^Cannot access memory' "$OUT")" 2
+}
+
+gdb_reads_no_initial_value_if_report_found_no_binary() {
+	varwatch report --format core -o core "$S/container.vw"
+	gdb -nx -batch -ex 'print depth' -ex 'print spinning' "$TMP/unstripped" core >"$OUT" 2>&1 || true
+	assert_eq "$(grep '^[$]' "$OUT")" "\$1 = 151"
+}
+
+a_store_by_read_is_not_blamed_on_the_next_writer() {
+	assert_grep 'depth = 200, was 10; stored by the system call read\(\)$' "$S/read.live"
+	assert_grep 'stored the value through read\(\), called from load at unseen.c' "$S/read.live"
+}
+
+a_stack_in_swap_says_so_and_has_no_caller() {
+	assert_grep '\* sleeper \(tid [0-9]+\) was sleeping in pause\(\)$' "$S/swap.live"
+	assert_grep 'note: .* were in swap: 1$' "$S/swap.live"
+}
+
 named() {
 	check "$(echo "$1${2:+, $2}" | tr _ ' ')" "$@"
 }
@@ -186,13 +290,24 @@ for subject in static dynamic; do
 	named the_text_groups_threads_and_folds_recursion $subject
 	named gdb_opens_the_core $subject
 done
+named each_frame_has_the_line_of_its_call dropped
+named gdb_reads_constants_and_no_initial_value dropped
 named kernel_stacks_name_the_system_call
 [ "$arch" = x86_64 ] || finish
 
 for subject in clang lto no-id; do
 	named a_blocked_thread_unwinds_to_file_and_line $subject
 done
-run_tests live_output_is_the_same_as_the_report an_exact_trigger_names_the_line_of_the_store \
+for subject in dropped-clang split split-4 split-clang; do
+	named each_frame_has_the_line_of_its_call $subject
+done
+named gdb_reads_constants_and_no_initial_value split
+run_tests a_missing_dwo_is_named_and_gives_no_function_the_line_of_another \
+	names_from_a_binary_are_escaped a_rebuilt_program_with_no_build_id_is_refused \
+	a_stripped_program_with_no_build_id_takes_names_from_its_original \
+	gdb_reads_no_initial_value_if_report_found_no_binary \
+	a_store_by_read_is_not_blamed_on_the_next_writer a_stack_in_swap_says_so_and_has_no_caller \
+	live_output_is_the_same_as_the_report an_exact_trigger_names_the_line_of_the_store \
 	a_library_without_unwind_tables_is_crossed_by_a_marked_guess cxx_names_are_demangled \
 	a_container_that_is_gone_unwinds_by_build_id \
 	a_stripped_binary_takes_names_from_its_debug_file \

@@ -181,8 +181,7 @@ static void annotate_mapping(FILE *f, struct labels *labels, const struct event 
 	const struct task *task;
 	struct digest digest;
 
-	unpack_mapping(&mapping, (struct packed){ section->body, section->body_size,
-						  HOST_BIG_ENDIAN });
+	unpack_mapping(&mapping, body_of(section));
 	if (!mapping.build_id_len && *path == '/') {
 		identify_file(&labels->files, &mapping, path, &digest);
 		copy.body = (const void *)&mapping;

@@ -20,7 +20,8 @@
 #define LOAD(image, at, type, member) \
 	load(image, (at) + offsetof(type, member), sizeof(((type *)0)->member))
 #define FIELD(image, at, type, member) \
-	(WIDE(image) ? LOAD(image, at, Elf64_##type, member) : LOAD(image, at, Elf32_##type, member))
+	(WIDE(image) ? LOAD(image, at, Elf64_##type, member) : \
+		       LOAD(image, at, Elf32_##type, member))
 
 struct elf_section {
 	unsigned int name, type, link;
@@ -74,7 +75,8 @@ static void hash_loaded(const struct image *image, struct digest *digest, bool s
 	digest->loaded = FNV_BASIS;
 	digest->size = 0;
 	for (unsigned int cursor = 0; image_next_segment(image, PT_LOAD, &cursor, &segment);) {
-		uint64_t skip = digest->start > segment.address ? digest->start - segment.address : 0;
+		const uint64_t start = digest->start;
+		const uint64_t skip = start > segment.address ? start - segment.address : 0;
 
 		/* The hashed bytes of a crafted file could otherwise be many times its size. */
 		if ((segment.flags & (PF_W | PF_X)) == PF_W || skip >= segment.file_size ||

@@ -260,8 +260,8 @@ static void search_by_content(struct binaries *binaries, struct query *query, co
 	if (search->live) {
 		consider(query, xasprintf("/proc/%d/exe", mapping->pid));
 		consider(query, xasprintf("/proc/%d/map_files/%llx-%llx", mapping->pid,
-					 (unsigned long long)mapping->start,
-					 (unsigned long long)mapping->end));
+					  (unsigned long long)mapping->start,
+					  (unsigned long long)mapping->end));
 		consider_by_id(query, live_root, DEBUG_DIR);
 	}
 	for (size_t i = 0; i < search->nr_dirs; i++)

@@ -172,7 +172,7 @@ static bool find_functions(struct binary *binary, Dwarf_Die *unit, uint64_t addr
 	name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attr) ?:
 				dwarf_attr(unit, DW_AT_GNU_dwo_name, &attr));
 	if (!binary->missing_dwo)
-		binary->missing_dwo = xasprintf("missing: %s, a part of %s; its frames have no lines",
+		binary->missing_dwo = xasprintf("missing: %s, which frames of %s need for lines",
 						name ?: "a .dwo file", binary->path);
 	return false;
 }

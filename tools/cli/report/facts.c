@@ -78,8 +78,11 @@ static void put_subject(FILE *f, const struct group *group)
 		put_task(f, task);
 	else
 		put_text(f, "%zu threads (%s, ...)", group->nr, task->comm);
-	fprintf(f, " %s %s", group->nr == 1 ? "was" : "were",
-		task->delay != DELAY_REAL ? "active" : task->wait ? "waiting" : task_state_name(task));
+	fputs(group->nr == 1 ? " was " : " were ", f);
+	if (task->delay != DELAY_REAL)
+		fputs("active", f);
+	else
+		fputs(task->wait ? "waiting" : task_state_name(task), f);
 }
 
 static void put_rival(FILE *f, const struct task *rival, uint32_t cpu)
@@ -205,8 +208,9 @@ static void put_cut_gaps(const struct lines *lines, const struct event *event)
 		swapped += task->user.cut && task->memory_cut == VARWATCH_CUT_SWAP;
 		locked += task->user.cut && task->memory_cut == VARWATCH_CUT_LOCKED;
 	}
-	put_gap(lines, "%u user stacks were in swap, wholly or in part, and end early", swapped);
-	put_gap(lines, "%u user stacks end early, as the address space was locked", locked);
+	put_gap(lines, "user stacks that end early because they were in swap: %u", swapped);
+	put_gap(lines, "user stacks that end early because the address space was locked: %u",
+		locked);
 }
 
 void put_gaps(const struct lines *lines, const struct event *event)
@@ -220,6 +224,8 @@ void put_gaps(const struct lines *lines, const struct event *event)
 	put_gap(lines, "%u tasks did not fit into the record and were left out",
 		system->omitted_tasks);
 	put_gap(lines, "%u stacks, mappings or symbols were left out", system->omitted_details);
+	put_gap(lines, "no thread of the target was found: it may have exited or called exec",
+		!target_name(event) && !system->omitted_tasks);
 	put_cut_gaps(lines, event);
 	put_gap(lines, "other processes and kernel stacks are shown only with CAP_SYS_ADMIN",
 		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS));

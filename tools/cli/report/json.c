@@ -30,6 +30,23 @@ int json_end(struct json *json, FILE *stream)
 	return ret;
 }
 
+/* Of a valid UTF-8 sequence */
+static uint32_t code_point(const char *text, size_t size)
+{
+	uint32_t code = (unsigned char)*text & (size == 1 ? 0x7f : 0x7f >> size);
+
+	for (size_t i = 1; i < size; i++)
+		code = code << 6 | (text[i] & 0x3f);
+	return code;
+}
+
+/* JSON requires only the first of these; a terminal or a log would obey the others too. */
+static bool needs_escape(uint32_t code)
+{
+	return code < ' ' || (code >= 0x7f && code < 0xa0) ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 static void put_string(FILE *f, const char *text)
 {
 	const char *end = text + strlen(text), *plain = text;
@@ -38,10 +55,9 @@ static void put_string(FILE *f, const char *text)
 	while (text < end) {
 		unsigned char c = *text;
 		size_t size = c < 0x80 ? 1 : utf8_length(text, end - text);
-		/* A terminal may obey the C1 controls, U+0080 to U+009F, too. */
-		bool c1 = size == 2 && c == 0xc2 && (unsigned char)text[1] < 0xa0;
+		uint32_t code = size ? code_point(text, size) : 0xfffd;
 
-		if (size && c >= ' ' && c != '"' && c != '\\' && c != 0x7f && !c1) {
+		if (size && !needs_escape(code) && c != '"' && c != '\\') {
 			text += size;
 			continue;
 		}
@@ -49,7 +65,7 @@ static void put_string(FILE *f, const char *text)
 		if (c == '"' || c == '\\')
 			fprintf(f, "\\%c", c);
 		else
-			fprintf(f, "\\u%04x", size ? (unsigned char)text[size - 1] : 0xfffd);
+			fprintf(f, "\\u%04x", code);
 		text += size ?: 1;
 		plain = text;
 	}

@@ -106,8 +106,10 @@ static void json_source_fields(struct json *json, const struct hit *hit)
 
 	if (hit_source_name(hit))
 		json_string(json, "source", hit_source_name(hit));
-	json_nonzero(json, head->source <= VARWATCH_SOURCE_KERNEL ? "writer_tid" : "next_writer_tid",
-		     head->writer_tid);
+	if (head->source <= VARWATCH_SOURCE_KERNEL)
+		json_nonzero(json, "writer_tid", head->writer_tid);
+	else
+		json_nonzero(json, "next_writer_tid", head->writer_tid);
 	if (head->source == VARWATCH_SOURCE_KERNEL && head->syscall >= 0)
 		json_int(json, "syscall_number", head->syscall);
 	if (hit_syscall_name(hit))

@@ -1,136 +1,174 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The fields of each struct in a record. The compiler supplies their places and
- * widths, and refuses a list that does not add up to its struct.
+ * widths, and refuses a list that ends before its struct does.
  */
 #include <string.h>
 
 #include "layout.h"
 #include "scalar.h"
-#include "util.h"
 
-struct field {
-	uint16_t offset;
-	uint8_t width;
-	uint8_t count;
-};
-
+/* @widths has, for each byte of the struct, the width of the number that it is part of. */
 static bool unpack(uint8_t *to, size_t size, size_t first_size, const struct packed *from,
-		   const struct field *field)
+		   const uint8_t *widths)
 {
 	if (from->size < first_size)
 		return false;
 	memset(to, 0, size);
 	memcpy(to, from->bytes, from->size < size ? from->size : size);
-	for (; from->big_endian != HOST_BIG_ENDIAN && field->width; field++) {
-		for (size_t i = 0; i < field->count; i++) {
-			uint8_t *at = to + field->offset + i * field->width;
-
-			store_word(at, field->width, HOST_BIG_ENDIAN,
-				   load_word(at, field->width, from->big_endian));
-		}
+	for (size_t at = 0; from->big_endian != HOST_BIG_ENDIAN && at < size; at += widths[at]) {
+		/* A field is missing from the middle of its list, which the tests would show. */
+		if (!widths[at])
+			return false;
+		store_word(to + at, widths[at], HOST_BIG_ENDIAN,
+			   load_word(to + at, widths[at], from->big_endian));
 	}
 	return true;
 }
 
-#define NUMBER(name)	{ offsetof(typeof(*to), name), sizeof(to->name), 1 },
-#define ARRAY(name)	{ offsetof(typeof(*to), name), sizeof(*to->name), ARRAY_SIZE(to->name) },
-#define BYTES(name)	char EXPAND_JOIN(field, __COUNTER__)[sizeof(to->name)];
-#define JOIN(a, b)	a##b
-#define EXPAND_JOIN(a, b) JOIN(a, b)
+#define FIRST(field)	offsetof(typeof(*to), field)
+#define LAST(field)	(FIRST(field) + sizeof((*to).field) - 1)
+/* A number, and an array */
+#define N(field) \
+	[FIRST(field) ... LAST(field)] = sizeof((*to).field)
+#define A(field) \
+	[FIRST(field) ... LAST(field)] = sizeof(*(*to).field)
 
-#define DEFINE_UNPACK(name, type, first_size, FIELDS)					\
-bool unpack_##name(type *to, struct packed from)					\
-{											\
-	static const struct field fields[] = { FIELDS(NUMBER, ARRAY) {} };		\
-	struct listed { FIELDS(BYTES, BYTES) };						\
+#define UNPACK(first_size, ...) ({							\
+	static const uint8_t widths[] = { __VA_ARGS__ };				\
 											\
-	_Static_assert(sizeof(struct listed) == sizeof(*to), #FIELDS " lacks a field");	\
-	return unpack((void *)to, sizeof(*to), first_size, &from, fields);		\
+	_Static_assert(sizeof(widths) == sizeof(*to), "the list lacks a field");	\
+	unpack((void *)to, sizeof(*to), first_size, &from, widths);			\
+})
+
+bool unpack_record(struct varwatch_record *to, struct packed from)
+{
+	return UNPACK(VARWATCH_RECORD_SIZE_VER0, N(size), N(type), N(head_size), N(pid),
+		      N(reserved), N(seq), N(time_ns), N(wall_ns));
 }
 
-#define RECORD_FIELDS(N, A) \
-	N(size) N(type) N(head_size) N(pid) N(reserved) N(seq) N(time_ns) N(wall_ns)
-DEFINE_UNPACK(record, struct varwatch_record, VARWATCH_RECORD_SIZE_VER0, RECORD_FIELDS)
+bool unpack_section(struct varwatch_section *to, struct packed from)
+{
+	return UNPACK(sizeof(*to), N(size), N(type), N(struct_size));
+}
 
-#define SECTION_FIELDS(N, A) N(size) N(type) N(struct_size)
-DEFINE_UNPACK(section, struct varwatch_section, sizeof(*to), SECTION_FIELDS)
+bool unpack_system(struct varwatch_system *to, struct packed from)
+{
+	return UNPACK(VARWATCH_SYSTEM_SIZE_VER0, A(load), N(running), N(blocked), N(cpus),
+		      N(omitted_tasks), N(omitted_details), N(flags), N(page_size));
+}
 
-#define SYSTEM_FIELDS(N, A) \
-	A(load) N(running) N(blocked) N(cpus) N(omitted_tasks) N(omitted_details) N(flags) \
-	N(page_size)
-DEFINE_UNPACK(system, struct varwatch_system, VARWATCH_SYSTEM_SIZE_VER0, SYSTEM_FIELDS)
+bool unpack_attr(struct varwatch_attr *to, struct packed from)
+{
+	return UNPACK(VARWATCH_ATTR_SIZE_VER0, A(name), N(addr), N(threshold), N(interval_ns),
+		      N(holdoff_ns), N(flags), N(pid), N(type), N(op), N(bit_offset),
+		      N(bit_width), N(type2), N(bit_offset2), N(bit_width2), N(signal),
+		      N(history), N(tid), N(addr2), N(upper), N(mask), N(duration_ns), N(anchor),
+		      N(anchor2), N(nr_pointers), N(nr_pointers2), N(pointer_size), A(reserved),
+		      A(offsets), A(offsets2));
+}
 
-#define ATTR_FIELDS(N, A) \
-	A(name) N(addr) N(threshold) N(interval_ns) N(holdoff_ns) N(flags) N(pid) N(type) \
-	N(op) N(bit_offset) N(bit_width) N(type2) N(bit_offset2) N(bit_width2) N(signal) \
-	N(history) N(tid) N(addr2) N(upper) N(mask) N(duration_ns) N(anchor) N(anchor2) \
-	N(nr_pointers) N(nr_pointers2) N(pointer_size) A(reserved) A(offsets) A(offsets2)
-DEFINE_UNPACK(attr, struct varwatch_attr, VARWATCH_ATTR_SIZE_VER0, ATTR_FIELDS)
+bool unpack_hit(struct varwatch_hit *to, struct packed from)
+{
+	return UNPACK(VARWATCH_HIT_SIZE_VER0, N(id), N(writer_tid), N(time_ns), N(value),
+		      N(other), N(old_value), N(addr), N(addr2), N(number), N(sample_size),
+		      N(source), N(syscall));
+}
 
-#define HIT_FIELDS(N, A) \
-	N(id) N(writer_tid) N(time_ns) N(value) N(other) N(old_value) N(addr) N(addr2) \
-	N(number) N(sample_size) N(source) N(syscall)
-DEFINE_UNPACK(hit, struct varwatch_hit, VARWATCH_HIT_SIZE_VER0, HIT_FIELDS)
+bool unpack_sample(struct varwatch_sample *to, struct packed from)
+{
+	return UNPACK(VARWATCH_SAMPLE_SIZE_VER0, N(time_ns), N(value));
+}
 
-#define SAMPLE_FIELDS(N, A) N(time_ns) N(value)
-DEFINE_UNPACK(sample, struct varwatch_sample, VARWATCH_SAMPLE_SIZE_VER0, SAMPLE_FIELDS)
+bool unpack_task(struct varwatch_task *to, struct packed from)
+{
+	return UNPACK(VARWATCH_TASK_SIZE_VER0, N(time_ns), N(pid), N(tid), N(cpu), N(flags),
+		      N(state), N(policy), N(rt_priority), N(nice), N(reserved), A(comm));
+}
 
-#define TASK_FIELDS(N, A) \
-	N(time_ns) N(pid) N(tid) N(cpu) N(flags) N(state) N(policy) N(rt_priority) N(nice) \
-	N(reserved) A(comm)
-DEFINE_UNPACK(task, struct varwatch_task, VARWATCH_TASK_SIZE_VER0, TASK_FIELDS)
+bool unpack_regs(struct varwatch_regs *to, struct packed from)
+{
+	return UNPACK(VARWATCH_REGS_SIZE_VER0, N(pc), N(sp), N(machine), N(flags), N(reserved));
+}
 
-#define REGS_FIELDS(N, A) N(pc) N(sp) N(machine) N(flags) N(reserved)
-DEFINE_UNPACK(regs, struct varwatch_regs, VARWATCH_REGS_SIZE_VER0, REGS_FIELDS)
+bool unpack_memory(struct varwatch_memory *to, struct packed from)
+{
+	return UNPACK(VARWATCH_MEMORY_SIZE_VER0, N(addr), N(cut), N(reserved));
+}
 
-#define MEMORY_FIELDS(N, A) N(addr) N(cut) N(reserved)
-DEFINE_UNPACK(memory, struct varwatch_memory, VARWATCH_MEMORY_SIZE_VER0, MEMORY_FIELDS)
+bool unpack_mapping(struct varwatch_mapping *to, struct packed from)
+{
+	return UNPACK(VARWATCH_MAPPING_SIZE_VER0, N(start), N(end), N(offset), N(pid),
+		      N(build_id_len), A(build_id), N(reserved), N(inode), N(file_size));
+}
 
-#define MAPPING_FIELDS(N, A) \
-	N(start) N(end) N(offset) N(pid) N(build_id_len) A(build_id) N(reserved) N(inode) \
-	N(file_size)
-DEFINE_UNPACK(mapping, struct varwatch_mapping, VARWATCH_MAPPING_SIZE_VER0, MAPPING_FIELDS)
+bool unpack_symbol(struct varwatch_symbol *to, struct packed from)
+{
+	return UNPACK(VARWATCH_SYMBOL_SIZE_VER0, N(addr));
+}
 
-#define SYMBOL_FIELDS(N, A) N(addr)
-DEFINE_UNPACK(symbol, struct varwatch_symbol, VARWATCH_SYMBOL_SIZE_VER0, SYMBOL_FIELDS)
+bool unpack_state(struct varwatch_state *to, struct packed from)
+{
+	return UNPACK(VARWATCH_STATE_SIZE_VER0, N(id), N(state), N(reason));
+}
 
-#define STATE_FIELDS(N, A) N(id) N(state) N(reason)
-DEFINE_UNPACK(state, struct varwatch_state, VARWATCH_STATE_SIZE_VER0, STATE_FIELDS)
+bool unpack_thread(struct varwatch_thread *to, struct packed from)
+{
+	return UNPACK(VARWATCH_THREAD_SIZE_VER0, N(tid), N(flags), N(wait_status), N(old_tid),
+		      N(tls), A(comm));
+}
 
-#define THREAD_FIELDS(N, A) N(tid) N(flags) N(wait_status) N(old_tid) N(tls) A(comm)
-DEFINE_UNPACK(thread, struct varwatch_thread, VARWATCH_THREAD_SIZE_VER0, THREAD_FIELDS)
+bool unpack_stack(struct varwatch_stack *to, struct packed from)
+{
+	return UNPACK(VARWATCH_STACK_SIZE_VER0, N(tid), N(pid), N(flags), N(reserved), N(start),
+		      N(end), N(top), N(size_bytes), N(current_bytes), N(peak_bytes),
+		      N(resident_bytes), N(limit_bytes), A(comm), N(tls_bytes));
+}
 
-#define STACK_FIELDS(N, A) \
-	N(tid) N(pid) N(flags) N(reserved) N(start) N(end) N(top) N(size_bytes) \
-	N(current_bytes) N(peak_bytes) N(resident_bytes) N(limit_bytes) A(comm) N(tls_bytes)
-DEFINE_UNPACK(stack, struct varwatch_stack, VARWATCH_STACK_SIZE_VER0, STACK_FIELDS)
+bool unpack_lost(struct varwatch_lost *to, struct packed from)
+{
+	return UNPACK(VARWATCH_LOST_SIZE_VER0, N(records), N(triggers));
+}
 
-#define LOST_FIELDS(N, A) N(records) N(triggers)
-DEFINE_UNPACK(lost, struct varwatch_lost, VARWATCH_LOST_SIZE_VER0, LOST_FIELDS)
+bool unpack_host(struct host *to, struct packed from)
+{
+	return UNPACK(HOST_SIZE_VER0, N(flags), N(reserved));
+}
 
-#define HOST_FIELDS(N, A) N(flags) N(reserved)
-DEFINE_UNPACK(host, struct host, HOST_SIZE_VER0, HOST_FIELDS)
+bool unpack_summary(struct summary *to, struct packed from)
+{
+	return UNPACK(SUMMARY_SIZE_VER0, N(counts.samples), N(counts.unreadable),
+		      N(counts.overruns), N(counts.triggers), N(counts.suppressed), N(lost),
+		      N(left_out), N(lost_triggers), N(unprinted));
+}
 
-#define SUMMARY_FIELDS(N, A) \
-	N(counts.samples) N(counts.unreadable) N(counts.overruns) N(counts.triggers) \
-	N(counts.suppressed) N(lost) N(left_out) N(lost_triggers) N(unprinted)
-DEFINE_UNPACK(summary, struct summary, SUMMARY_SIZE_VER0, SUMMARY_FIELDS)
+bool unpack_label(struct label_head *to, struct packed from)
+{
+	return UNPACK(LABEL_SIZE_VER0, N(id), N(tid), N(element_size), N(reserved));
+}
 
-#define LABEL_FIELDS(N, A) N(id) N(tid) N(element_size) N(reserved)
-DEFINE_UNPACK(label, struct label_head, LABEL_SIZE_VER0, LABEL_FIELDS)
+bool unpack_enumerator(struct enumerator_head *to, struct packed from)
+{
+	return UNPACK(ENUMERATOR_SIZE_VER0, N(value));
+}
 
-#define ENUMERATOR_FIELDS(N, A) N(value)
-DEFINE_UNPACK(enumerator, struct enumerator_head, ENUMERATOR_SIZE_VER0, ENUMERATOR_FIELDS)
+bool unpack_mark(struct mark *to, struct packed from)
+{
+	return UNPACK(MARK_SIZE_VER0, N(kind), N(reserved));
+}
 
-#define MARK_FIELDS(N, A) N(kind) N(reserved)
-DEFINE_UNPACK(mark, struct mark, MARK_SIZE_VER0, MARK_FIELDS)
+bool unpack_trimmed(struct trimmed *to, struct packed from)
+{
+	return UNPACK(TRIMMED_SIZE_VER0, N(hits), N(samples));
+}
 
-#define TRIMMED_FIELDS(N, A) N(hits) N(samples)
-DEFINE_UNPACK(trimmed, struct trimmed, TRIMMED_SIZE_VER0, TRIMMED_FIELDS)
+bool unpack_digest(struct digest *to, struct packed from)
+{
+	return UNPACK(DIGEST_SIZE_VER0, N(start), N(size), N(loaded), N(globals), N(locals),
+		      N(lines));
+}
 
-#define DIGEST_FIELDS(N, A) N(start) N(size) N(loaded) N(globals) N(locals) N(lines)
-DEFINE_UNPACK(digest, struct digest, DIGEST_SIZE_VER0, DIGEST_FIELDS)
-
-#define RECORDER_FIELDS(N, A) N(pid) N(reserved)
-DEFINE_UNPACK(recorder, struct recorder, RECORDER_SIZE_VER0, RECORDER_FIELDS)
+bool unpack_recorder(struct recorder *to, struct packed from)
+{
+	return UNPACK(RECORDER_SIZE_VER0, N(pid), N(reserved));
+}

@@ -16,6 +16,12 @@ struct packed {
 	bool big_endian;
 };
 
+/* Of a section that was recorded on this machine */
+static inline struct packed body_of(const struct section *section)
+{
+	return (struct packed){ section->body, section->body_size, HOST_BIG_ENDIAN };
+}
+
 /* Whether @from was recorded with that field, for one whose 0 would mislead */
 #define HAS_FIELD(from, type, field) \
 	((from).size >= offsetof(type, field) + sizeof(((type *)0)->field))

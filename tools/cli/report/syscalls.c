@@ -124,6 +124,9 @@ const char *syscall_name(const struct arch *arch, int32_t number)
 {
 	const char *name;
 
+	/* The small recorder has no room for the tables, and goes by the kernel stack. */
+	if (!WITH_DWARF)
+		return NULL;
 	if (!arch || number < 0 || (arch->machine != EM_X86_64 && arch->machine != EM_386))
 		return NULL;
 	if (number >= FIRST_COMMON)

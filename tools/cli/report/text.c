@@ -142,8 +142,7 @@ static void put_snapshot(FILE *f, const struct event *event)
 void put_watch_state(FILE *f, const struct event *event, void (*put_name)(FILE *, const char *))
 {
 	static const char *const changes[] = {
-		[VARWATCH_STATE_BLIND] = ": for over a second its memory has been unreadable,"
-					 " or a pointer to it null",
+		[VARWATCH_STATE_BLIND] = ": unreadable or behind a null pointer for over a second",
 		[VARWATCH_STATE_READABLE] = " again",
 		[VARWATCH_STATE_THROTTLED] = ": it is written too often, and goes on by sampling",
 	};

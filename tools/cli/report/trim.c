@@ -41,11 +41,6 @@ static struct section_walk walk_of(const struct varwatch_record *record)
 	};
 }
 
-static struct packed body_of(const struct section *section)
-{
-	return (struct packed){ section->body, section->body_size, HOST_BIG_ENDIAN };
-}
-
 size_t count_hits(const struct varwatch_record *record)
 {
 	struct section_walk walk = walk_of(record);
@@ -240,10 +235,10 @@ static void count_omissions(const struct trim *trim, struct varwatch_system *sys
 	for (const struct item *item = trim->items; item < trim->end; item++) {
 		const struct section *section = &item->section;
 		const bool gone = !item->part->kept;
+		const size_t cut = section->tail_size - shorten(trim, *section).tail_size;
 
 		if (section->type == VARWATCH_SECTION_HIT && !gone)
-			trimmed->samples += (section->tail_size -
-					     shorten(trim, *section).tail_size) / stride_of(section);
+			trimmed->samples += cut / stride_of(section);
 		trimmed->hits += gone && section->type == VARWATCH_SECTION_HIT;
 		system->omitted_tasks += gone && section->type == VARWATCH_SECTION_TASK;
 		system->omitted_details += gone && (section->type == VARWATCH_SECTION_MAPPING ||

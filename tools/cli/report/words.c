@@ -226,11 +226,12 @@ const char *hit_source_name(const struct hit *hit)
 const char *hit_syscall_name(const struct hit *hit)
 {
 	const struct task *writer = hit->writer;
+	const struct arch *arch;
 
 	if (hit->head.source != VARWATCH_SOURCE_KERNEL || hit->head.syscall < 0 || !writer)
 		return NULL;
-	return syscall_name(writer->user_regs ? writer->user_regs->arch : NULL, hit->head.syscall) ?:
-	       system_call(writer);
+	arch = writer->user_regs ? writer->user_regs->arch : NULL;
+	return syscall_name(arch, hit->head.syscall) ?: system_call(writer);
 }
 
 uint64_t hit_address(const struct hit *hit)
