@@ -200,3 +200,27 @@ TEST(a_users_report_has_no_registers_of_the_kernel_or_of_a_stranger)
 		kill_child(victim);
 	} while (!strstr(whole, "user pc: ") || !strstr(whole, "kernel pc: "));
 }
+
+static void fire_all_the_time(void)
+{
+	add(NULL, WATCH(depth, EQ, 0, .flags = EVERY_SAMPLE));
+	spin();
+}
+
+/* What the CPUs were running is asked once, for all the snapshots that are due. */
+TEST(a_user_sees_no_task_that_was_caught_for_another_users_snapshot)
+{
+	const struct varwatch_task *task;
+	struct varwatch_record *record;
+
+	victim = spawn_as(1, fire_all_the_time);
+	await_report(format("process: %d\n", victim));
+	become(test_user(0));
+	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
+	add(s, WATCH(depth, EQ, 0, .flags = EVERY_SAMPLE));
+	for (int i = 0; i < 100; i++) {
+		record = skip_to(s, VARWATCH_RECORD_TRIGGER);
+		for_each_section(task, record, TASK)
+			CHECK_EQ(task->pid, getpid());
+	}
+}
