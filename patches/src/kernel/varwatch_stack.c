@@ -27,10 +27,6 @@
  *   stale	the depth down to which the memory proves nothing, or one of STALE_*
  *   reported	the highest limit that it has been reported for, and is still past
  */
-#include <linux/cred.h>
-#include <linux/highmem.h>
-#include <linux/hugetlb.h>
-#include <linux/pagewalk.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
@@ -52,19 +48,6 @@
 
 /* Nothing else is mapped this close below the main stack, whatever its limit. */
 #define GROWTH_GAP	(128UL * SZ_1M)
-
-/* A limit for a main stack that has none */
-#define ENDLESS		(U32_MAX - 2)
-
-/* The most mappings that one stack is followed through */
-#define MAX_PIECES	1024
-
-/*
- * What one look at another user's stack may cost: the memory whose page tables are
- * walked, and that which is read. The rest is taken to be in use.
- */
-#define WALK_BUDGET	SZ_64M
-#define READ_BUDGET	SZ_16M
 
 /* Not a static key: any user can switch it, and patching code interrupts every CPU. */
 unsigned int varwatch_stack_trackers __read_mostly;
@@ -121,279 +104,22 @@ static void raise_peak(struct task_struct *task, unsigned long depth)
 		;
 }
 
-static struct vm_area_struct *top_vma(struct mm_struct *mm, unsigned long top)
-{
-	/* The main thread starts with its arguments on the stack, and others may not. */
-	return vma_lookup(mm, top - 1) ?: vma_lookup(mm, top);
-}
-
-/* Whether @other, which borders on @vma, may have been split from it */
-static bool is_piece(struct vm_area_struct *vma, struct vm_area_struct *other)
-{
-	if (!other || ((vma->vm_flags ^ other->vm_flags) & VM_GROWSDOWN))
-		return false;
-	return (other->vm_flags & (VM_GROWSDOWN | VM_ACCESS_FLAGS)) &&
-	       other->vm_file == vma->vm_file && other->vm_ops == vma->vm_ops;
-}
-
-/* The highest or the lowest of the pieces that go on from @vma */
-static struct vm_area_struct *last_piece(struct vm_area_struct *vma, bool up)
-{
-	struct vm_area_struct *next;
-	int i;
-
-	for (i = 1; i < MAX_PIECES; i++) {
-		next = vma_lookup(vma->vm_mm, up ? vma->vm_end : vma->vm_start - 1);
-		if (!is_piece(vma, next))
-			break;
-		vma = next;
-	}
-	return vma;
-}
-
-/**
- * struct area - where a stack is at present; valid under mmap_lock
- * @top: the thread's first stack pointer
- * @floor: the lowest address that it can use without growing
- * @upper: the mapping at @top
- * @lower: the one at @floor
- * @grows: it grows on demand, as the main one does
- */
-struct area {
-	unsigned long top;
-	unsigned long floor;
-	struct vm_area_struct *upper;
-	struct vm_area_struct *lower;
-	bool grows;
-};
-
-/* False if the stack is gone: musl unmaps that of a detached thread before it exits. */
-static bool find_area(struct task_struct *task, struct mm_struct *mm, struct area *area)
-{
-	unsigned long top = READ_ONCE(task->varwatch_stack.top);
-	unsigned long size = READ_ONCE(task->varwatch_stack.size);
-	struct vm_area_struct *vma = top_vma(mm, top);
-	int i;
-
-	if (!vma)
-		return false;
-
-	area->top = top;
-	area->upper = vma;
-	area->grows = !size;
-	area->floor = top - min(top, size ?: ENDLESS);
-	if (area->grows) {
-		vma = last_piece(vma, false);
-	} else {
-		/* Pass over the guard. One further up is data that the thread protects. */
-		vma = find_vma(mm, area->floor);
-		for (i = 1; i < MAX_PIECES && vma != area->upper; i++) {
-			if (vma->vm_flags & VM_ACCESS_FLAGS)
-				break;
-			vma = find_vma(mm, vma->vm_end);
-		}
-	}
-	area->lower = vma;
-	area->floor = max(area->floor, vma->vm_start);
-	return true;
-}
-
-/* Memory with a guard below it was made to be one stack. */
-static bool is_guarded(const struct area *area)
-{
-	struct vm_area_struct *vma = area->lower;
-	struct vm_area_struct *below = vma_lookup(vma->vm_mm, vma->vm_start - 1);
-
-	return below && !(below->vm_flags & VM_ACCESS_FLAGS) && vma_is_anonymous(vma);
-}
-
-/**
- * struct scan - what a stack's memory shows; an address is 0 if there is none
- * @budget: what is left of WALK_BUDGET
- * @stopped: where that ran out
- * @resident: bytes in memory
- * @lowest: the lowest page that is present or in swap
- * @lowest_in_swap: which of the two
- * @touched: the lowest that is there because of an access
- * @touched_end: the end of the memory that one access to @touched brought in
- * @mark: the lowest word that is not zero, unless it is above @touched_end
- */
-struct scan {
-	long budget;
-	unsigned long stopped;
-	unsigned long resident;
-	unsigned long lowest;
-	bool lowest_in_swap;
-	unsigned long touched;
-	unsigned long touched_end;
-	unsigned long mark;
-};
-
-static void note_used(struct mm_walk *walk, unsigned long addr, unsigned long end, bool present)
-{
-	struct scan *scan = walk->private;
-
-	if (!scan->lowest) {
-		scan->lowest = addr;
-		scan->lowest_in_swap = !present;
-	}
-	if (!scan->touched && (walk->vma->vm_flags & (VM_LOCKED | VM_LOCKONFAULT)) != VM_LOCKED) {
-		scan->touched = addr;
-		scan->touched_end = end;
-	}
-}
-
-/* Returns 1, which ends the walk at @addr, if the budget does not cover @cost. */
-static int spend(struct scan *scan, unsigned long addr, unsigned long cost)
-{
-	cond_resched();
-	scan->budget -= cost;
-	if (scan->budget >= 0)
-		return 0;
-	scan->stopped = addr;
-	return 1;
-}
-
-static int scan_vma(unsigned long addr, unsigned long end, struct mm_walk *walk)
-{
-	struct scan *scan = walk->private;
-
-	if (spend(scan, addr, WALK_BUDGET / MAX_PIECES))
-		return 1;
-	if (is_vm_hugetlb_page(walk->vma)) {
-		scan->resident += end - addr;
-		note_used(walk, addr, end, true);
-	}
-	return 0;
-}
-
-static int scan_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct mm_walk *walk)
-{
-	struct scan *scan = walk->private;
-	pmd_t entry = READ_ONCE(*pmd);
-
-	if (pmd_present(entry) && !pmd_trans_huge(entry))
-		return spend(scan, addr, end - addr);
-
-	/* Or the walk would split it, to get at the ptes. */
-	walk->action = ACTION_CONTINUE;
-	if (pmd_none(entry) || is_huge_zero_pmd(entry))
-		return 0;
-	scan->resident += end - addr;
-	note_used(walk, addr, end, true);
-	return 0;
-}
-
-/* A fault may map a whole large folio, and a huge page may have been split into ptes. */
-static unsigned long folio_end(struct vm_area_struct *vma, unsigned long addr, pte_t entry)
-{
-	struct page *page = pte_present(entry) ? vm_normal_page(vma, addr, entry) : NULL;
-	struct folio *folio = page ? page_folio(page) : NULL;
-
-	if (!folio)
-		return addr + PAGE_SIZE;
-	return addr + folio_size(folio) - (folio_page_idx(folio, page) << PAGE_SHIFT);
-}
-
-static int scan_pte(pte_t *pte, unsigned long addr, unsigned long end, struct mm_walk *walk)
-{
-	struct scan *scan = walk->private;
-	pte_t entry = ptep_get(pte);
-
-	if (pte_none(entry) || (pte_present(entry) && is_zero_pfn(pte_pfn(entry))))
-		return 0;
-
-	if (pte_present(entry))
-		scan->resident += PAGE_SIZE;
-	if (!scan->touched)
-		note_used(walk, addr, folio_end(walk->vma, addr, entry), pte_present(entry));
-	return 0;
-}
-
-static const struct mm_walk_ops scan_ops = {
-	.pre_vma	= scan_vma,
-	.pmd_entry	= scan_pmd,
-	.pte_entry	= scan_pte,
-};
-
-/* The lowest address in @start to @end, within one page, whose byte is not zero; or 0 */
-static unsigned long find_nonzero(struct page *page, unsigned long start, unsigned long end)
-{
-	void *from = kmap_local_page(page) + offset_in_page(start);
-	/* The thread may be writing to it. */
-	void *found = data_race(memchr_inv(from, 0, end - start));
-
-	kunmap_local(from);
-	return found ? ALIGN_DOWN(start + (found - from), sizeof(u32)) : 0;
-}
-
-/* Reads from @addr up to @end. Returns where @budget ran out, or 0. */
-static unsigned long find_mark(struct mm_struct *mm, struct scan *scan, unsigned long addr,
-			       unsigned long end, unsigned long budget)
-{
-	unsigned long start = addr, next;
-
-	for (; !scan->mark && addr < end; addr = next) {
-		struct page *page;
-
-		if (addr - start >= budget)
-			return addr;
-
-		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
-		page = varwatch_lookup_page(vma_lookup(mm, addr), addr);
-		if (page) {
-			scan->mark = find_nonzero(page, addr, next);
-			put_page(page);
-		}
-		cond_resched();
-	}
-	return 0;
-}
-
-static void scan_area(struct task_struct *task, const struct area *area, struct scan *scan)
-{
-	bool own = uid_eq(task_uid(task), current_uid());
-	struct mm_struct *mm = area->upper->vm_mm;
-	unsigned long addr, end = area->top;
-
-	*scan = (struct scan) { .budget = own ? LONG_MAX : WALK_BUDGET };
-	if (area->floor < end)
-		walk_page_range(mm, area->floor & PAGE_MASK, PAGE_ALIGN(end), &scan_ops, scan);
-	if (scan->stopped)
-		scan->resident += PAGE_ALIGN(end) - scan->stopped;
-
-	addr = max(scan->lowest, area->floor);
-	if (scan->lowest_in_swap) {
-		/* What has gone to swap has been written, though nobody can say where. */
-		scan->mark = addr;
-	} else if (scan->lowest) {
-		/* A watermark that is higher than a touched page does not matter. */
-		end = min_not_zero(end, scan->touched_end);
-		addr = find_mark(mm, scan, addr, end, own ? ULONG_MAX : READ_BUDGET);
-		scan->stopped = min_not_zero(scan->stopped, addr);
-	}
-
-	if (scan->stopped && (!scan->touched || scan->stopped < scan->touched)) {
-		scan->touched = scan->stopped;
-		scan->touched_end = scan->stopped + PAGE_SIZE;
-	}
-}
-
 /*
  * Takes the watermark into the peak if the thread can be shown to have made it.
  * Returns the depth that it may have reached besides, or 0.
  */
-static unsigned long update_peak(struct task_struct *task, const struct area *area, u64 *resident)
+static unsigned long update_peak(struct task_struct *task, const struct stack_area *area,
+				 u64 *resident)
 {
 	u32 stale = READ_ONCE(task->varwatch_stack.stale);
 	unsigned long mark, known, bound = 0;
-	struct scan scan;
+	struct stack_scan scan;
 
-	scan_area(task, area, &scan);
+	varwatch_stack_scan(task, area, &scan);
 	*resident = scan.resident;
 
 	mark = scan.mark ? area->top - scan.mark : 0;
-	if (stale == STALE_CLEAN_TOP ? is_guarded(area) : mark > stale || !stale)
+	if (stale == STALE_CLEAN_TOP ? area->guarded : mark > stale || !stale)
 		raise_peak(task, mark);
 	else	/* The stale part may have been used without a fault, and discarded since. */
 		bound = stale < STALE_CLEAN_TOP ? stale : mark;
@@ -402,61 +128,6 @@ static unsigned long update_peak(struct task_struct *task, const struct area *ar
 	if (scan.touched && area->top - known >= scan.touched_end)
 		bound = max(bound, area->top - scan.touched);
 	return min(bound, area->top - area->floor);
-}
-
-static int stop_at_hole(unsigned long addr, unsigned long end, int depth, struct mm_walk *walk)
-{
-	*(unsigned long *)walk->private = addr;
-	return 1;
-}
-
-static int skip_huge_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct mm_walk *walk)
-{
-	pmd_t entry = READ_ONCE(*pmd);
-
-	if (!pmd_present(entry) || pmd_trans_huge(entry))
-		walk->action = ACTION_CONTINUE;
-	return 0;
-}
-
-static int stop_at_empty_pte(pte_t *pte, unsigned long addr, unsigned long end,
-			     struct mm_walk *walk)
-{
-	return pte_none(ptep_get(pte)) ? stop_at_hole(addr, end, 0, walk) : 0;
-}
-
-static const struct mm_walk_ops hole_ops = {
-	.pte_hole	= stop_at_hole,
-	.pmd_entry	= skip_huge_pmd,
-	.pte_entry	= stop_at_empty_pte,
-};
-
-/*
- * glibc takes a thread's descriptor and its thread-local storage out of the stack
- * that was asked for, above the top. The descriptor holds the id that exit clears.
- * (musl adds room for both, and has exit clear a word that is elsewhere.)
- */
-static unsigned long tls_size(struct task_struct *task, const struct area *area)
-{
-	/* The thread may be setting another. */
-	unsigned long descriptor = (unsigned long)data_race(task->clear_child_tid);
-	unsigned long end = last_piece(area->upper, true)->vm_end;
-
-	if (descriptor < area->top || descriptor >= end)
-		return 0;
-
-	/*
-	 * In these two ABIs the descriptor comes last. In the others the storage
-	 * does, and has been initialised; the mapping may go on into a neighbour.
-	 */
-	descriptor &= PAGE_MASK;
-	if (IS_ENABLED(CONFIG_X86) || IS_ENABLED(CONFIG_S390))
-		end = descriptor + PAGE_SIZE;
-	else
-		walk_page_range(area->upper->vm_mm, descriptor,
-				descriptor + min_t(unsigned long, end - descriptor, WALK_BUDGET),
-				&hole_ops, &end);
-	return end - min(end, area->top);
 }
 
 /**
@@ -500,8 +171,8 @@ void varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
 			    struct varwatch_stack *info)
 {
 	unsigned long bound = 0;
-	struct area area;
-	bool mapped = find_area(task, mm, &area);
+	struct stack_area area;
+	bool mapped = varwatch_stack_find(task, mm, &area);
 
 	if (mapped)
 		bound = update_peak(task, &area, &info->resident_bytes);
@@ -515,16 +186,16 @@ void varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
 	if (!mapped)
 		return;
 
-	info->start = area.lower->vm_start;
+	info->start = area.start;
 	info->size_bytes = area.top - area.floor;
 	if (area.grows) {
 		u64 limit = min_t(u64, task_rlimit(task, RLIMIT_STACK), ENDLESS);
 
 		info->flags |= VARWATCH_STACK_MAIN;
-		info->end = last_piece(area.upper, true)->vm_end;
+		info->end = area.end;
 		info->size_bytes = max(info->size_bytes, limit - min(limit, info->end - area.top));
 	} else {
-		info->tls_bytes = tls_size(task, &area);
+		info->tls_bytes = varwatch_stack_tls(task, &area);
 		info->end = max_t(u64, area.upper->vm_end, area.top + info->tls_bytes);
 	}
 }
@@ -582,27 +253,22 @@ static bool is_tracked(void)
 /* clone3() says how large the stack is. With clone(), only the mappings can. */
 static void find_size(struct task_struct *child)
 {
-	unsigned long top = child->varwatch_stack.top;
-	struct vm_area_struct *vma = top_vma(child->mm, top), *lowest;
+	bool split;
 
-	if (vma && (vma->vm_flags & VM_GROWSDOWN))
-		return;
-
-	lowest = vma ? last_piece(vma, false) : NULL;
-	child->varwatch_stack.size = clamp_t(unsigned long, vma ? top - lowest->vm_start : 0,
-					     1, ENDLESS);
+	child->varwatch_stack.size = varwatch_stack_span(child->mm, child->varwatch_stack.top,
+							 &split);
 	/* It has been used before, or some of it is a neighbour. */
-	if (lowest != vma)
+	if (split)
 		child->varwatch_stack.stale = STALE_UNKNOWN;
 }
 
 static void scan_new_stack(struct task_struct *child)
 {
-	struct area area;
-	struct scan scan;
+	struct stack_area area;
+	struct stack_scan scan;
 
-	if (find_area(child, child->mm, &area)) {
-		scan_area(child, &area, &scan);
+	if (varwatch_stack_find(child, child->mm, &area)) {
+		varwatch_stack_scan(child, &area, &scan);
 		child->varwatch_stack.stale = scan.mark ? area.top - scan.mark : 0;
 	}
 }
@@ -679,14 +345,14 @@ void varwatch_stack_discard(unsigned long start, size_t len)
 	unsigned long top = current->varwatch_stack.top, size = reach(current, current->mm);
 	unsigned long bound = min(top - start, size);
 	u32 stale = current->varwatch_stack.stale;
-	struct area area;
+	struct stack_area area;
 	u64 resident;
 
 	if (start >= top || start + len <= top - min(top, size))
 		return;
 
 	if (is_tracked() && !mmap_read_lock_killable(current->mm)) {
-		if (find_area(current, current->mm, &area))
+		if (varwatch_stack_find(current, current->mm, &area))
 			bound = update_peak(current, &area, &resident);
 		mmap_read_unlock(current->mm);
 	} else if (start >= (user_stack_pointer(current_pt_regs()) & PAGE_MASK)) {

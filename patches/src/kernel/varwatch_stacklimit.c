@@ -267,7 +267,8 @@ static void confirm(struct task_struct *task)
 	}
 
 	/* During exec, the stack pointer and the memory are of different programs. */
-	if (data_race(!!task->in_execve) || varwatch_has_left(task, mm))
+	if (data_race(!!task->in_execve) || varwatch_has_left(task, mm) ||
+	    info.top != READ_ONCE(task->varwatch_stack.top))
 		goto out;
 
 	if (!task_is_running(task))
