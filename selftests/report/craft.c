@@ -24,6 +24,7 @@
 static struct builder builder;
 static bool released;		/* structs have their first sizes */
 static size_t trim_size;
+static uint64_t now;
 static const char *text = "depth";
 static uint32_t nr_tasks, nr_hits;
 
@@ -78,6 +79,12 @@ static void set_released(const uint64_t *arg)
 static void set_trim(const uint64_t *arg)
 {
 	trim_size = arg[0];
+}
+
+/* microseconds, before the next task is looked at */
+static void later(const uint64_t *arg)
+{
+	now += arg[0] * NSEC_PER_USEC;
 }
 
 static void host(const uint64_t *arg)
@@ -196,6 +203,7 @@ static void add_task(const uint64_t *arg, int32_t pid, uint32_t flags)
 {
 	struct varwatch_task head = {
 		.pid = pid, .tid = pid == PID ? PID + (int)nr_tasks++ : pid + pid % 2, .cpu = 1,
+		.time_ns = now,
 		.state = arg[0], .flags = arg[1] | flags, .rt_priority = arg[2],
 		.policy = arg[2] ? SCHED_FIFO : SCHED_OTHER,
 	};
@@ -276,7 +284,7 @@ static const struct {
 	{ "summary", summary }, { "lost", lost }, { "mark", mark }, { "state", state },
 	{ "trigger", trigger }, { "hit", hit }, { "followed", followed }, { "exact", exact },
 	{ "target", target }, { "other", other }, { "user", user }, { "kernel", kernel },
-	{ "thread", thread }, { "stack", stack },
+	{ "thread", thread }, { "stack", stack }, { "later", later },
 };
 
 /* "=TEXT" names the watches, tasks and hosts that follow. */

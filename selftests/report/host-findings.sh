@@ -210,6 +210,7 @@ the_effect_of_varwatch_is_no_finding() {
 	assert_no_finding trigger target:$RUNNABLE =any other:$RUNNING:$((KTHREAD | OURS)):98
 	assert_no_finding trigger target:$RUNNABLE =renamed other:$RUNNING:0:0:$RECORDER
 	assert_no_finding trigger target:$RUNNABLE =renamed other:$RUNNABLE:0:0:$RECORDER
+	assert_no_finding trigger =rcu_sched other:$RUNNING:$KTHREAD later:9000 =depth target:$RUNNABLE
 	assert_no_finding trigger target:$BLOCKED =varwatch_copy_stack kernel
 	show text trigger target:$RUNNING other:$BLOCKED:0:0:$RECORDER other:$BLOCKED:$OURS
 	assert_facts 'depth (tid 100) was running on CPU 1'
@@ -230,6 +231,10 @@ a_real_wait_for_a_cpu_is_still_a_finding() {
 	assert_facts "$lead and CPU 1 was running varwatch (pid 200) at SCHED_FIFO 50"
 	show text trigger target:$RUNNABLE other:$RUNNING:$OURS:98:7 =hog other:$RUNNABLE:0:50
 	assert_facts "$lead and CPU 1 was also wanted by hog (pid 200) at SCHED_FIFO 50"
+	show text trigger =ksoftirqd/1 other:$RUNNING:$KTHREAD later:200 =depth target:$RUNNABLE
+	assert_facts "$lead and CPU 1 was running ksoftirqd/1 (pid 200) at SCHED_OTHER"
+	show text trigger =hog other:$RUNNING later:9000 =depth target:$RUNNABLE
+	assert_facts "$lead and CPU 1 was running hog (pid 200) at SCHED_OTHER"
 	show text trigger:1 target:$RUNNABLE
 	assert_facts "$lead waiting for CPU 1"
 }

@@ -186,6 +186,8 @@ static void expect_sound_trim(const struct varwatch_record *record, size_t size)
 	expect_newest_samples(&whole, &part);
 	expect_innermost_bytes(&whole, &part);
 	/* With room for every watch, then for every thread, none gives way to anything else. */
+	if (whole.nr_hits == 1 && size >= 2560 && strlen(whole.hits->label.name) < 100)
+		EXPECT(count_threads(&part));
 	if (size > 6000 * whole.nr_hits)
 		EXPECT(part.nr_hits == whole.nr_hits);
 	if (size > 6000 * whole.nr_hits + 5000 * count_threads(&whole))

@@ -409,7 +409,8 @@ static void unwind_task(struct binaries *binaries, const struct event *event, st
 void unwind_event(struct binaries *binaries, struct event *event)
 {
 	trim_binaries(binaries);
+	/* Nobody should be asked to supply the binary of the recorder. */
 	for (size_t i = 0; i < event->nr_tasks; i++)
-		if (event->tasks[i].user_regs)
+		if (event->tasks[i].user_regs && !event->tasks[i].own)
 			unwind_task(binaries, event, &event->tasks[i]);
 }

@@ -54,6 +54,17 @@ static void add_waiting(struct cpu *cpu, const struct task *task)
 	}
 }
 
+/*
+ * The CPUs are asked first, and the other tasks looked at later. A kernel thread of
+ * ordinary priority works in short bursts, so one that was seen much earlier has
+ * probably finished, or has itself been waiting for the snapshot ever since.
+ */
+static bool is_stale(const struct task *rival, const struct task *task)
+{
+	return rival->head.flags & VARWATCH_TASK_KTHREAD && !rival->head.rt_priority &&
+	       task->head.time_ns > rival->head.time_ns + NSEC_PER_MSEC;
+}
+
 static void judge_runnable(const struct event *event, struct task *task, const struct cpu *cpu)
 {
 	const struct task *other = cpu->waiting[cpu->waiting[0] == task];
@@ -62,14 +73,14 @@ static void judge_runnable(const struct event *event, struct task *task, const s
 
 	if (task->head.flags & VARWATCH_TASK_CPU_FREE) {
 		task->delay = DELAY_OURS;
-	} else if (cpu->running && !cpu->running->own) {
+	} else if (cpu->running && !cpu->running->own && !is_stale(cpu->running, task)) {
 		task->delay = DELAY_REAL;
 		task->rival = cpu->running;
 	} else if (kernel_tells && other && other->head.rt_priority >= task->head.rt_priority) {
 		/* We took the CPU, but from a task that would have kept it. */
 		task->delay = DELAY_REAL;
 		task->rival = other;
-	} else if (cpu->running) {
+	} else if (cpu->running && cpu->running->own) {
 		task->delay = DELAY_OURS;
 	} else if (kernel_tells && !(event->system.flags & VARWATCH_SYSTEM_ALL_TASKS)) {
 		task->delay = DELAY_REAL;

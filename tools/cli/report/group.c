@@ -104,7 +104,6 @@ void group_tasks(struct event *event)
 	struct group *groups = event_alloc(event, event->nr_tasks, sizeof(*groups));
 	size_t nr = 0;
 
-	find_own_effect(event);
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		event->tasks[i].wait = find_wait(&event->tasks[i]);
 		sorted[i] = &event->tasks[i];

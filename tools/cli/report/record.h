@@ -207,7 +207,7 @@ struct wait {
 enum delay {
 	DELAY_REAL,
 	DELAY_OURS,	/* nothing but varwatch */
-	DELAY_UNKNOWN,	/* a CPU on which nothing was recorded, so probably varwatch too */
+	DELAY_UNKNOWN,	/* a CPU on which no rival was seen, so probably varwatch too */
 };
 
 struct task {

@@ -8,6 +8,9 @@
 /* From this number on, all architectures agree. */
 #define FIRST_COMMON	424
 
+/* The small recorder has room only for the table of its own word size. */
+#define HAS_TABLE(word_size)	(WITH_DWARF || sizeof(long) == (word_size))
+
 /* By number; "-" is one that is not in use. */
 static const char x86_64_calls[] =
 	"read\0write\0open\0close\0stat\0fstat\0lstat\0poll\0lseek\0mmap\0mprotect\0munmap\0brk\0"
@@ -124,14 +127,13 @@ const char *syscall_name(const struct arch *arch, int32_t number)
 {
 	const char *name;
 
-	/* The small recorder has no room for the tables, and goes by the kernel stack. */
-	if (!WITH_DWARF)
-		return NULL;
 	if (!arch || number < 0 || (arch->machine != EM_X86_64 && arch->machine != EM_386))
 		return NULL;
 	if (number >= FIRST_COMMON)
 		name = nth_name(common_calls, number - FIRST_COMMON);
+	else if (arch->machine == EM_386)
+		name = nth_name(HAS_TABLE(4) ? i386_calls : "", number);
 	else
-		name = nth_name(arch->machine == EM_386 ? i386_calls : x86_64_calls, number);
+		name = nth_name(HAS_TABLE(8) ? x86_64_calls : "", number);
 	return *name == '-' || !strcmp(name, "unknown") ? NULL : name;
 }

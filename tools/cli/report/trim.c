@@ -11,7 +11,7 @@
 #include "util.h"
 
 #define MIN_HISTORY	128	/* bytes */
-#define MIN_STACK	1024
+#define MIN_STACK	512
 
 enum rank {
 	ESSENTIAL, WATCH, ENUMERATOR, TARGET_MAPPING, SYMBOL, ORIGIN, BUSY_THREAD, IDLE_THREAD,
@@ -200,6 +200,18 @@ static bool keep_parts(struct trim *trim, enum rank rank, unsigned int share)
 	return kept || !wanted;
 }
 
+static void keep_best_thread(struct trim *trim)
+{
+	struct item *best = NULL;
+
+	for (struct item *item = trim->items; item < trim->end; item++)
+		if (item->part == item && item->rank >= ORIGIN && item->rank <= IDLE_THREAD &&
+		    (!best || item->rank < best->rank))
+			best = item;
+	if (best && best->least_size <= trim->room - kept_size(trim))
+		best->kept = true;
+}
+
 /* Raises *@limit as far as one @share of the free room allows. */
 static void lengthen(struct trim *trim, size_t *limit, unsigned int share)
 {
@@ -216,6 +228,7 @@ static bool choose(struct trim *trim)
 {
 	if (!keep_parts(trim, ESSENTIAL, 1) || !keep_parts(trim, WATCH, 1))
 		return false;
+	keep_best_thread(trim);
 	/* These give the rest its meaning, but must leave room for it. */
 	for (enum rank rank = ENUMERATOR; rank <= SYMBOL; rank++)
 		keep_parts(trim, rank, 4);

@@ -50,6 +50,7 @@ static void show(struct view *view, struct event *event)
 	if (!is_wanted(view, event))
 		return;
 	if (!view->format->no_stacks) {
+		find_own_effect(event);
 		unwind_event(view->binaries, event);
 		group_tasks(event);
 	}

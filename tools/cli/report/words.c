@@ -357,7 +357,7 @@ void put_group(FILE *f, const struct group *group)
 	else if (task->delay == DELAY_OURS)
 		fputs("; only varwatch was in its way", f);
 	else if (task->delay == DELAY_UNKNOWN)
-		fputs("; nothing else was seen on that CPU", f);
+		fputs("; nothing else is known to have been in its way", f);
 	if (task->head.flags & VARWATCH_TASK_SPARED)
 		fputs("; not interrupted, so it has no stack", f);
 	if (task->head.flags & VARWATCH_TASK_MOVED)
