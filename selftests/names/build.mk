@@ -5,10 +5,10 @@
 NAMES := $(BUILD)/selftests/names
 names_fixtures := selftests/names/fixtures
 names_objs := $(filter $(BUILD)/tools/cli/cond/%,$(CLI_OBJS)) $(CLI_BASE_OBJS)
-names_programs := $(NAMES)/probe $(NAMES)/host-parser
+names_programs := $(NAMES)/probe $(NAMES)/host-parser $(NAMES)/host-reloading
 
 SELFTESTS += $(NAMES)/faults $(NAMES)/pointers
-SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service $(NAMES)/plugins
+SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service $(NAMES)/plugins $(NAMES)/librebuilt.so
 
 $(names_programs): $(NAMES)/%: selftests/names/%.c $(names_objs)
 	@mkdir -p $(@D)
@@ -21,6 +21,10 @@ $(NAMES)/faults $(NAMES)/pointers $(NAMES)/plugins: $(NAMES)/%: $(names_fixtures
 $(NAMES)/libearly.so $(NAMES)/liblate.so: $(NAMES)/lib%.so: $(names_fixtures)/library.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -g -DLIBRARY=$* -shared -fPIC -o $@ $<
+
+$(NAMES)/librebuilt.so: $(names_fixtures)/rebuilt.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -g -shared -fPIC -o $@ $<
 
 $(NAMES)/service: $(names_fixtures)/service.c $(NAMES)/libearly.so $(NAMES)/liblate.so
 	$(CC) $(CFLAGS) -g -fPIE -pie -pthread -o $@ $< -L$(NAMES) -learly -Wl,-rpath,'$$ORIGIN'

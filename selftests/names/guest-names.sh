@@ -134,7 +134,7 @@ a_difference_of_pointers_is_tested_and_shown_in_elements() {
 
 a_masked_value_is_called_so() {
 	start_faults "$NAMES/faults"
-	run varwatch watch -n 1 -w 'flags & 0x2 != 0' -p "$pid"
+	run varwatch watch -n 1 --user-stack 0 -w 'flags & 0x2 != 0' -p "$pid"
 	assert_grep 'flags & 0x2 = 2' "$OUT"
 }
 
@@ -156,14 +156,13 @@ watches_end_with_a_library_and_return_with_it() {
 
 a_library_that_is_rebuilt_in_place_is_read_anew() {
 	cp "$NAMES/liblate.so" .
-	echo 'int padding[64] = { 900 }, late_level = 200;' | gcc -g -shared -x c -o rebuilt -
 	start_plugins
 	plugins 'open ./liblate.so'
 	start_watching -w 'liblate.so:late_level > 100' -p "$pid"
 	# It must not see the library gone, which would hide that the inode is the same.
 	kill -STOP "$watcher"
 	plugins close
-	cat rebuilt >liblate.so
+	cat "$NAMES/librebuilt.so" >liblate.so
 	plugins 'open ./liblate.so'
 	kill -CONT "$watcher"
 	wait_for fired liblate.so:late_level 200

@@ -84,6 +84,20 @@ a_block_that_an_unloaded_library_left_is_never_read() {
 	assert_grep '^late_local = (5|-1)$' got
 }
 
+# glibc before 2.34 does not export the symbol that says where its generations are.
+without_generations_only_a_library_that_cannot_leave_is_trusted() {
+	sed 's/__dl_tls_dtv_slotinfo_list/__dl_tls_dtv_slotinfo_none/' \
+		"$(gcc -print-file-name=libc.so.6)" >libc.so.6
+	start_service env LD_LIBRARY_PATH="$PWD" "$NAMES/service"
+	kill -USR1 "$pid"
+	wait_for grep -q '^late 2' log
+	assert_reads 'early_local = 200' "$pid" "$(thread_pointer 2)"
+	echo 'late_local changed' >watches
+	run "$NAMES/probe" watches "$pid" "$(thread_pointer 2)"
+	assert_status 1
+	assert_grep 'glibc 2.34 or later' "$ERR"
+}
+
 the_program_is_found_after_a_start_through_its_loader() {
 	for library in early late; do
 		"$1" -O2 -g -DLIBRARY="$library" -shared -fPIC -o "lib$library.so" "$FIXTURES/library.c"
@@ -107,4 +121,5 @@ for build in gcc 'gcc -no-pie' musl-gcc; do
 		the_program_is_found_after_a_start_through_its_loader $build
 done
 run_tests a_file_that_is_only_mapped_is_no_copy each_loaded_copy_is_watched \
-	two_libraries_of_one_name_must_be_told_apart a_block_that_an_unloaded_library_left_is_never_read
+	two_libraries_of_one_name_must_be_told_apart a_block_that_an_unloaded_library_left_is_never_read \
+	without_generations_only_a_library_that_cannot_leave_is_trusted

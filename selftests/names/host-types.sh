@@ -162,8 +162,8 @@ a_difference_of_pointers_counts_elements() {
 
 a_bit_field_behind_a_pointer_is_read_in_its_smallest_unit() {
 	build_values gcc -g
-	varwatch resolve -w 'options->on changed' values >got
-	assert_grep '^u8\[1\.\.1\]@.*->0x3\{' got
+	varwatch resolve -w 'options->negative changed' values >got
+	assert_grep '^s8\[3\.\.7\]@.*->0x0\{' got
 }
 
 for build in 'gcc -gdwarf-5 -gsplit-dwarf' 'gcc -gdwarf-4 -gsplit-dwarf' 'clang -g -gsplit-dwarf'; do

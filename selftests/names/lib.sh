@@ -59,7 +59,7 @@ thread_pointer() {
 
 # start_watching ARGUMENT...: run "varwatch watch --json" as $watcher, until its watches are armed.
 start_watching() {
-	spawn varwatch watch --json -i 20ms --history 1 "$@" >events 2>messages
+	spawn varwatch watch --json -i 20ms --history 1 --user-stack 0 "$@" >events 2>messages
 	watcher=$!
 	wait_for is_watching
 }
