@@ -2,11 +2,11 @@
 
 cli_tests := $(BUILD)/selftests/cli
 cli_link = $(CC) $(CFLAGS) -g $(LDFLAGS) -pthread -o $@ $(filter %.c %.o %.a,$^)
-subject_srcs := $(addprefix selftests/cli/,subject.c subject-threads.c subject.h)
+subject_srcs := $(addprefix selftests/cli/,subject.c subject-threads.c subject-service.c subject.h)
 
 SELFTESTS += $(addprefix $(cli_tests)/,subject board-library legacy)
-SELFTESTS_NATIVE += $(addprefix $(cli_tests)/,subject-musl linked libplugin.so guest-library-c++ \
-	host-units) $(BUILD)/musl/varwatch
+SELFTESTS_NATIVE += $(addprefix $(cli_tests)/,subject-musl linked reloader libplugin.so guest-library-c++ \
+	host-units host-output) $(BUILD)/musl/varwatch
 
 $(cli_tests)/:
 	@mkdir -p $@
@@ -37,3 +37,10 @@ $(cli_tests)/libseven.so $(cli_tests)/libplugin.so: $(cli_tests)/lib%.so: selfte
 
 $(cli_tests)/linked: selftests/cli/linked.c $(cli_tests)/libseven.so
 	$(CC) $(CFLAGS) -g -fPIE -pie -o $@ $< -L$(@D) -Wl,--no-as-needed,-rpath,'$$ORIGIN' -lseven -ldl
+
+$(cli_tests)/reloader: selftests/cli/reloader.c | $(cli_tests)/
+	$(CC) $(CFLAGS) -g -o $@ $< -Wl,-rpath,'$$ORIGIN' -ldl
+
+$(cli_tests)/host-output: selftests/cli/output.c selftests/cli/tap.h \
+		$(filter-out %/main.o,$(CLI_OBJS)) $(LIB_STATIC) | $(cli_tests)/
+	$(cli_link) $(CLI_CPPFLAGS) $(CLI_LIBS)

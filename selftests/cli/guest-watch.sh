@@ -93,6 +93,49 @@ a_library_that_loads_later_is_awaited() {
 	assert_eq "$(events trigger '.watches[].value')" 7
 }
 
+a_library_is_watched_again_when_it_is_back() {
+	spawn "$PROGRAMS/reloader" 2>log
+	program=$!
+	wait_for grep -q ^ready log
+	start varwatch watch -w 'in_plugin > 100' -w 'libplugin.so:per_thread > 100' --json -p "$program"
+	wait_for has_lines 2 "^[^ ]+ +$program " /proc/varwatch
+	kill -USR1 "$program"
+	wait_for has_lines 2 '"reason":"unmapped"' "$OUT"
+	wait_for has_lines 2 ^ready log
+	kill -USR1 "$program"
+	wait_for grep -q '"trigger".*in_plugin' "$OUT"
+	wait_for grep -q '"trigger".*per_thread' "$OUT"
+	kill -USR1 "$program"
+	await_end
+	assert_status 0
+	assert_eq "$(events trigger '.watches[].value')" '500 500'
+}
+
+a_program_that_is_started_through_the_loader_is_armed_at_main() {
+	loader=$(readelf -l "$PROGRAMS/linked" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+	run varwatch watch -w 'exe:seven == 7' -w 'counter == 0' -n 1 --json -- \
+		"$loader" "$SUBJECT" inspect idle
+	assert_status 0
+	assert_grep 'watching 2 variables' "$ERR"
+	assert_no_grep 'waiting|watched: 0' "$ERR"
+	cp "$SUBJECT" loaded
+	spawn "$loader" ./loaded idle
+	run varwatch watch -w 'seven == 7' -n 1 -d 2min --json --name loaded
+	assert_eq "$(events trigger .pid)" $!
+}
+
+# Opening a FIFO as the capture keeps the command waiting, with the program armed and held.
+the_hold_at_launch_is_no_stall() {
+	mkfifo capture
+	start varwatch watch -w 'loop.heartbeat unchanged for 5ms' -n 1 --json -o capture -- \
+		"$SUBJECT" idle
+	wait_for awk '$1 == "loop.heartbeat" && $7 > 50 { found = 1 } END { exit !found }' /proc/varwatch
+	assert_eq "$(awk '$1 == "loop.heartbeat" { print $10 }' /proc/varwatch)" 0
+	cat capture >/dev/null
+	await_end
+	assert_eq "$(events summary .triggers)" 1
+}
+
 a_fork_before_main_is_unharmed() {
 	start env FORK_BEFORE_MAIN=1 varwatch watch -w 'in_program > 100' -- "$PROGRAMS/linked"
 	await_message 'running with 7'
@@ -125,5 +168,8 @@ run_tests \
 	exact_mode_names_writers_from_before_and_after \
 	a_null_pointer_is_blind_until_it_is_set \
 	a_library_that_loads_later_is_awaited \
+	a_library_is_watched_again_when_it_is_back \
+	a_program_that_is_started_through_the_loader_is_armed_at_main \
+	the_hold_at_launch_is_no_stall \
 	a_fork_before_main_is_unharmed \
 	unmodified_redis_fires_on_a_value_that_its_client_confirms

@@ -77,6 +77,14 @@ a_bad_condition_never_starts_the_program() {
 	[ ! -e capture ]
 }
 
+a_check_judges_the_conditions_and_opens_nothing() {
+	varwatch watch -w 'depth > 1' --name server -o capture --check
+	[ ! -e capture ]
+	refuses 2 'depth >' varwatch watch -w 'depth >' --name server --check
+	refuses 2 "--ready-fd '9'.*not open" varwatch watch -w 'depth > 1' --name server --ready-fd 9 9>&-
+	refuses 2 'text, json or brief' varwatch watch -w 'depth > 1' -p 1 --format html
+}
+
 a_program_that_cannot_run_is_named() {
 	refuses 1 'cannot run ./missing: No such file' varwatch threads -- ./missing
 	refuses 1 'cannot run /tmp: Is a directory' varwatch stacks -- /tmp
@@ -101,5 +109,6 @@ run_tests \
 	pidof_with_no_or_many_answers_is_explained \
 	missing_and_clashing_options_are_refused \
 	a_bad_condition_never_starts_the_program \
+	a_check_judges_the_conditions_and_opens_nothing \
 	a_program_that_cannot_run_is_named \
 	a_kernel_without_varwatch_is_named

@@ -21,7 +21,7 @@ static volatile int owner;
 static volatile struct { unsigned int head, tail; } ring;
 static sem_t turn;
 
-static pthread_t start(void *(*job)(void *), long arg)
+pthread_t start_thread(void *(*job)(void *), long arg)
 {
 	pthread_attr_t attr;
 	pthread_t thread;
@@ -49,9 +49,9 @@ static void *count_to(void *value)
 
 void count_per_thread(void)
 {
-	pthread_join(start(count_to, 50), NULL);
-	pthread_join(start(count_to, 500), NULL);
-	pthread_join(start(count_to, 60), NULL);
+	pthread_join(start_thread(count_to, 50), NULL);
+	pthread_join(start_thread(count_to, 500), NULL);
+	pthread_join(start_thread(count_to, 60), NULL);
 	counter = 1;
 	await_samples();
 }
@@ -97,7 +97,7 @@ void starve_poller(void)
 
 	pin(0);
 	sem_init(&turn, 0, 0);
-	start(poll_ring, 0);
+	start_thread(poll_ring, 0);
 	sem_wait(&turn);
 	if (!fork())
 		hog_cpu(spinning);
@@ -126,7 +126,7 @@ static void *dive(void *unused)
 
 void go_deep(void)
 {
-	pthread_join(start(dive, 0), NULL);
+	pthread_join(start_thread(dive, 0), NULL);
 }
 
 /* The value is wrong for one instruction. */
@@ -144,13 +144,13 @@ void write_from_threads(void)
 	pthread_t early;
 
 	sem_init(&turn, 0, 0);
-	early = start(corrupt, 1);
+	early = start_thread(corrupt, 1);
 	await_cue();
 	sem_post(&turn);
 	pthread_join(early, NULL);
 	await_cue();
 	sem_post(&turn);
-	pthread_join(start(corrupt, 2), NULL);
+	pthread_join(start_thread(corrupt, 2), NULL);
 }
 
 static void *work(void *unused)
@@ -162,5 +162,5 @@ static void *work(void *unused)
 void start_threads(void)
 {
 	for (int i = 0; i < 2; i++)
-		pthread_join(start(work, 0), NULL);
+		pthread_join(start_thread(work, 0), NULL);
 }

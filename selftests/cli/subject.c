@@ -3,7 +3,8 @@
  * usage: subject ACT...
  *
  * The program that the tests watch. It performs its acts in order, and exits.
- * Those with threads are in subject-threads.c.
+ * Those with threads are in subject-threads.c, and those of a service in
+ * subject-service.c.
  */
 #include <err.h>
 #include <math.h>
@@ -59,7 +60,7 @@ void await_cue(void)
 	sigwait(&cue, &signal);
 }
 
-static void idle(void)
+void idle(void)
 {
 	for (;;)
 		pause();
@@ -142,6 +143,11 @@ static void exec_idle(void)
 	execl("/proc/self/exe", "subject", "idle", NULL);
 }
 
+static void restart_raised(void)
+{
+	execl("./service", "service", "raise", "idle", NULL);
+}
+
 static void hide(void)
 {
 	prctl(PR_SET_DUMPABLE, 0);
@@ -161,6 +167,10 @@ static const struct {
 	{ "stall", stall }, { "stubborn", ignore_sigterm }, { "exec", exec_idle }, { "fail", fail },
 	{ "count", count_per_thread }, { "starve", starve_poller }, { "deep", go_deep },
 	{ "write", write_from_threads }, { "threads", start_threads }, { "hide", hide },
+	{ "raise", raise_level }, { "flip", flip_level }, { "leaderless", leave_main_thread },
+	{ "helper", fork_helper }, { "worker", fork_worker }, { "crowd", start_crowd },
+	{ "churn", churn_threads }, { "fill", fill_slots }, { "random", fire_at_random },
+	{ "restart", restart_raised },
 	{}
 };
 

@@ -85,7 +85,7 @@ static void remove_process(struct watcher *watcher, struct watches *process,
 static void end_process(struct watcher *watcher, struct watches *process, unsigned int reason)
 {
 	remove_process(watcher, process,
-		       reason == VARWATCH_END_REVOKED ? NAMESAKE_PASSED_OVER : NAMESAKE_NEW);
+		       reason == VARWATCH_END_EXEC ? NAMESAKE_NEW : NAMESAKE_PASSED_OVER);
 	if (reason == VARWATCH_END_EXEC)
 		watcher->search_ns = 0;
 }

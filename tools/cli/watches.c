@@ -153,6 +153,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	watch.addr = attr.addr;
 	watch.addr2 = attr.addr2;
 	append(&watches->armed, watch);
+	watches->was_armed = true;
 	watches->has_new_watches = true;
 	if (watches->started)
 		declare(watches, &watch);
@@ -436,19 +437,13 @@ void watches_detach(struct watches *watches)
 	free(watches);
 }
 
-static size_t count_conditions(const struct watches *watches, enum condition_state state)
-{
-	size_t count = 0;
-
-	for_each_condition(condition, watches)
-		count += condition->state == state;
-	return count;
-}
-
 size_t watches_pending(const struct watches *watches)
 {
-	return count_conditions(watches, CONDITION_UNRESOLVED) + watches->waiting.count +
-	       watches->idle.count;
+	size_t count = watches->waiting.count + watches->idle.count;
+
+	for_each_condition(condition, watches)
+		count += condition->state == CONDITION_UNRESOLVED;
+	return count;
 }
 
 bool watches_remain(const struct watches *watches)
@@ -458,7 +453,7 @@ bool watches_remain(const struct watches *watches)
 
 bool watches_all_failed(const struct watches *watches)
 {
-	return count_conditions(watches, CONDITION_FAILED) == watches->plan->parsed.count;
+	return !watches->was_armed && !watches_remain(watches);
 }
 
 static void remove_if(struct watches *watches, struct watch_array *array,

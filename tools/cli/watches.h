@@ -73,6 +73,7 @@ struct watches {
 	struct watch_array armed;	/* by id, with @nr_ended dead entries */
 	size_t nr_ended;
 	bool follows_threads;
+	bool was_armed;
 	bool has_new_watches;		/* since watches_check_program() */
 	bool started;			/* from then on, a failure is not fatal */
 	bool reported_limit;
@@ -98,7 +99,7 @@ static inline size_t watches_live(const struct watches *watches)
 size_t watches_pending(const struct watches *watches);
 /* Whether any is armed, or may yet be. */
 bool watches_remain(const struct watches *watches);
-/* Whether the program has the variables of none of the conditions. */
+/* Whether none ever was armed, and none can be. */
 bool watches_all_failed(const struct watches *watches);
 void watches_retry(struct watches *watches);
 

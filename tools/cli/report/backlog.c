@@ -252,6 +252,8 @@ void backlog_enable(void)
 	struct sigaction action = { .sa_handler = interrupt_write };
 	sigset_t set;
 
+	if (enabled)
+		return;
 	sigemptyset(&set);
 	sigaddset(&set, SIGALRM);
 	sigaction(SIGALRM, &action, NULL);

@@ -145,7 +145,7 @@ int output_summary(struct output *out, const struct varwatch_totals *totals, uin
 	ret = deliver(out, saved, OUTPUT_CAPTURE);
 	ret |= deliver(out, printed, OUTPUT_STREAM);
 	if (unprinted.records)
-		notice("%llu events were not printed; the capture has them",
+		notice("%llu events were not printed, as the output was closed or not read",
 		       (unsigned long long)unprinted.records);
 	return ret;
 }
