@@ -51,7 +51,7 @@ one_round() {
 	pick fast stopped && reader=$choice
 	case $ending in
 	exit) last=random ;;
-	exec) last=exec ;;
+	exec) last='exec' ;;
 	count) last=idle && set -- "$@" -n 2 ;;
 	duration) last=idle && set -- "$@" -d 1s ;;
 	signal) last=idle ;;
@@ -70,7 +70,7 @@ one_round() {
 	[ "$ending" != signal ] || kill -TERM "$started"
 	[ "$reader" = fast ] || kill -CONT "$started"
 	await_end
-	assert_status 0
+	[ "$status" -eq 0 ] || fail "exit status $status: $(cat "$ERR")"
 	kill "$subject" 2>/dev/null || true
 	assert_balance "$OUT"
 	varwatch report --json capture >saved

@@ -9,8 +9,6 @@ static __attribute__((constructor)) void set_variable(void)
 
 static __thread volatile int per_thread;
 
-void set_values(int value);
-
 void set_values(int value)
 {
 	VARIABLE = value;

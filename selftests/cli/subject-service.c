@@ -104,7 +104,7 @@ void fill_slots(void)
 		slots[i] = 1;
 }
 
-/* Bursts of triggers among threads that come and go, as $SEED decides. The last is left under way. */
+/* Bursts of triggers among threads that come and go, as $SEED decides */
 void fire_at_random(void)
 {
 	unsigned int seed = atoi(getenv("SEED") ?: "0");

@@ -155,7 +155,8 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 
 void monitor_revoked(struct monitor *monitor, pid_t pid)
 {
-	notice("process %d has changed its credentials or made itself undumpable; run as root", pid);
+	notice("process %d has changed its credentials or made itself undumpable; run as root",
+	       pid);
 	monitor->failed = true;
 	if (monitor->options->pid)
 		monitor->end_ns = 0;

@@ -168,9 +168,8 @@ static bool attach_for_user(struct namesakes *namesakes, const struct search *se
 			continue;
 		if (watched >= MAX_WATCHED_PER_USER) {
 			if (!namesakes->at_limit)
-				notice("process %d is not watched for now: user %u has %d others named '%s'",
-				       process->pid, process->uid, MAX_WATCHED_PER_USER,
-				       namesakes->name);
+				notice("process %d is not watched for now: user %u has %d others",
+				       process->pid, process->uid, MAX_WATCHED_PER_USER);
 			return false;
 		}
 		watched += try_attach(namesakes, search, process);
@@ -189,7 +188,8 @@ void namesakes_search(struct namesakes *namesakes)
 	if (search.count) {
 		qsort(search.items, search.count, sizeof(*search.items), compare_users_and_ages);
 		for (size_t first = 0, end = 0; first < search.count; first = end) {
-			while (end < search.count && search.items[end].uid == search.items[first].uid)
+			while (end < search.count &&
+			       search.items[end].uid == search.items[first].uid)
 				end++;
 			at_limit |= !attach_for_user(namesakes, &search, search.items + first,
 						     search.items + end);

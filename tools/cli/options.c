@@ -180,7 +180,8 @@ static void check_output(const struct output_options *output)
 	if (output->rotate && !output->max_size)
 		die(EXIT_USAGE, "--rotate needs a size to rotate at; add --max-size SIZE");
 	if ((output->json || output->brief) && !output->stream)
-		die(EXIT_USAGE, "give %s or --quiet, not both", output->json ? "--json" : "--format");
+		die(EXIT_USAGE, "give %s or --quiet, not both",
+		    output->json ? "--json" : "--format");
 }
 
 static struct option *with_common_names(const struct option *own)

@@ -68,12 +68,18 @@ bool read_task_stat(pid_t id, struct task_stat *stat)
 	return true;
 }
 
-static void keep_first_live(pid_t tid, void *data)
+bool is_live_thread(pid_t tid)
 {
 	struct task_stat stat;
+
+	return read_task_stat(tid, &stat) && stat.has_memory;
+}
+
+static void keep_first_live(pid_t tid, void *data)
+{
 	pid_t *found = data;
 
-	if (!*found && read_task_stat(tid, &stat) && stat.has_memory)
+	if (!*found && is_live_thread(tid))
 		*found = tid;
 }
 

@@ -24,7 +24,9 @@ struct task_stat {
 
 /* @id is that of a process or a thread. False if there is none. */
 bool read_task_stat(pid_t id, struct task_stat *stat);
-/* A thread of @pid that still has its memory, or 0. The main one may have exited. */
+/* Whether it exists, and is not exiting */
+bool is_live_thread(pid_t tid);
+/* A live thread of @pid, or 0. The main one may have exited. */
 pid_t find_live_thread(pid_t pid);
 /* Opens the memory of the program that @pid runs now. Returns -1, with errno set, if it cannot. */
 int open_process_memory(pid_t pid);

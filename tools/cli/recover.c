@@ -39,22 +39,16 @@ static int read_threads(pid_t pid, struct thread_list *list)
 	      varwatch_subscribe(session, pid, VARWATCH_FOLLOW_THREADS, 0) ?:
 	      varwatch_subscribe(session, pid, 0, 0);
 	while (!err && varwatch_read(session, &record, 0) > 0) {
+		struct varwatch_thread thread = {};
+
 		if (record->type != VARWATCH_RECORD_THREAD_START)
 			continue;
-		list->items = xgrow(list->items, list->count, sizeof(*list->items));
-		if (varwatch_find_section(record, VARWATCH_SECTION_THREAD, &list->items[list->count],
-					  sizeof(*list->items)))
-			list->count++;
+		varwatch_find_section(record, VARWATCH_SECTION_THREAD, &thread, sizeof(thread));
+		list->items = xgrow(list->items, list->count, sizeof(thread));
+		list->items[list->count++] = thread;
 	}
 	varwatch_close(session);
 	return err;
-}
-
-static bool has_thread(pid_t tid)
-{
-	struct task_stat stat;
-
-	return read_task_stat(tid, &stat) && stat.has_memory;
 }
 
 void watches_list_threads(struct watches *watches)
@@ -64,12 +58,12 @@ void watches_list_threads(struct watches *watches)
 	int err = read_threads(watches->process.pid, &list);
 
 	if (err && err != -ESRCH) {
-		notice("some threads of process %d may not be watched, as they cannot be listed: %s",
+		notice("cannot list the threads of process %d, so some may go unwatched: %s",
 		       watches->process.pid, varwatch_error());
 		monitor->failed = true;
 	}
 	for (size_t i = watches->threads.count; i--;)
-		if (!has_thread(watches->threads.items[i].tid))
+		if (!is_live_thread(watches->threads.items[i].tid))
 			watches_thread_exited(watches, watches->threads.items[i].tid);
 	for (size_t i = 0; i < list.count; i++) {
 		watches_thread_started(watches, &list.items[i]);
@@ -83,7 +77,7 @@ static unsigned int find_reason(const struct watches *watches, const struct watc
 {
 	const uint32_t flags = watches->plan->defaults.flags;
 
-	if (watch->tid && !has_thread(watch->tid))
+	if (watch->tid && !is_live_thread(watch->tid))
 		return VARWATCH_END_THREAD_EXIT;
 	if (watch->in_library && !watches_is_still_bound(watches, watch))
 		return VARWATCH_END_UNMAPPED;

@@ -129,7 +129,8 @@ static void find_held_if_followed(pid_t pid, void *data)
 	pid_t ancestor = pid;
 
 	while (ancestor != follower->monitor->target.pid) {
-		if (!(follower->flags & VARWATCH_FOLLOW_CHILDREN) || !read_task_stat(ancestor, &stat))
+		if (!(follower->flags & VARWATCH_FOLLOW_CHILDREN) ||
+		    !read_task_stat(ancestor, &stat))
 			return;
 		ancestor = stat.parent;
 	}

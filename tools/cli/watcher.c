@@ -173,7 +173,8 @@ static void search(struct watcher *watcher)
 static bool needs_retry(const struct watcher *watcher)
 {
 	for (size_t i = 0; i < watcher->nr_processes; i++)
-		if (watcher->processes[i]->has_new_watches || watches_pending(watcher->processes[i]))
+		if (watcher->processes[i]->has_new_watches ||
+		    watches_pending(watcher->processes[i]))
 			return true;
 	return false;
 }
@@ -383,7 +384,8 @@ static uint64_t run_jobs(struct watcher *watcher)
 	run_if_due(watcher, watcher->has_lost_records, &watcher->recovery_ns, recover, &wake_ns);
 	run_if_due(watcher, watcher->plan->by_name, &watcher->search_ns, search, &wake_ns);
 	run_if_due(watcher, needs_retry(watcher), &watcher->retry_ns, retry, &wake_ns);
-	run_if_due(watcher, watcher->plan->nr_ended_ids, &watcher->forget_ns, forget_ended, &wake_ns);
+	run_if_due(watcher, watcher->plan->nr_ended_ids, &watcher->forget_ns, forget_ended,
+		   &wake_ns);
 	run_if_due(watcher, true, &watcher->live_ns, update_live_view, &wake_ns);
 	return wake_ns;
 }
@@ -421,7 +423,8 @@ static void stop(struct watcher *watcher)
 	watcher->is_stopping = true;
 	for (size_t i = 0; i < watcher->nr_processes; i++)
 		if (watcher->processes[i]->follows_threads)
-			varwatch_subscribe(monitor->session, watcher->processes[i]->process.pid, 0, 0);
+			varwatch_subscribe(monitor->session, watcher->processes[i]->process.pid,
+					   0, 0);
 	while (varwatch_remove_all(monitor->session) == -EINTR)
 		;
 	while ((record = monitor_read(monitor)))

@@ -15,9 +15,9 @@
 #define BYTES_PER_WATCH		500
 #define BYTES_PER_SAMPLE	40
 
-#define for_each_condition(condition, watches)					\
-	for (struct condition *condition = (watches)->conditions;		\
-	     (condition) < (watches)->conditions + (watches)->plan->parsed.count; (condition)++)
+#define for_each_condition(item, watches)						\
+	for (struct condition *(item) = (watches)->conditions;			\
+	     (item) < (watches)->conditions + (watches)->plan->parsed.count; (item)++)
 
 static void append(struct watch_array *array, struct watch watch)
 {
@@ -25,13 +25,18 @@ static void append(struct watch_array *array, struct watch watch)
 	array->items[array->count++] = watch;
 }
 
-/* Drops those that belong to @condition, or else to thread @tid. */
+/* To @condition, or if that is NULL, to thread @tid */
+static bool belongs_to(const struct watch *watch, const struct condition *condition, pid_t tid)
+{
+	return condition ? watch->condition == condition : watch->tid == tid;
+}
+
 static void drop(struct watch_array *array, const struct condition *condition, pid_t tid)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < array->count; i++) {
-		if (condition ? array->items[i].condition == condition : array->items[i].tid == tid)
+		if (belongs_to(&array->items[i], condition, tid))
 			free(array->items[i].idle);
 		else
 			array->items[kept++] = array->items[i];
@@ -106,7 +111,9 @@ static void refused(struct watches *watches, const struct watch *watch, int erro
 			(watches->armed.count || watches->plan->by_name);
 
 	/* A thread or a process may go at any time; only -p names one that must be there. */
-	if (error == ESRCH && (watches->started || !monitor->options->pid))
+	if ((watches->started || !monitor->options->pid) &&
+	    (error == ESRCH || watches_program_end(watches) ||
+	     (watch->tid && !is_live_thread(watch->tid))))
 		return;
 	if (!at_limit || !watches->reported_limit)
 		notice("cannot watch '%s' in process %d: %s", cond_text(watch->cond),
@@ -218,9 +225,10 @@ static bool has_memory_for_new(const struct watches *watches)
 	need = count * (BYTES_PER_WATCH + BYTES_PER_SAMPLE * history);
 	if (!available || need <= available / 2)
 		return true;
-	notice("%llu watches with --history %u need %s of kernel memory, which is over half of the %s available; lower --history, or watch fewer variables",
+	notice("%llu watches with --history %u need %s of kernel memory, %s %s available; %s",
 	       (unsigned long long)count, history, format_size(need_text, need),
-	       format_size(available_text, available));
+	       "which is over half of the", format_size(available_text, available),
+	       "lower --history, or watch fewer variables");
 	return false;
 }
 
@@ -286,22 +294,29 @@ static void mark_ended(struct watches *watches, struct watch *watch)
 	watches->nr_ended++;
 }
 
-/* For an end that this command decides on, or learns of before the kernel's record. */
-static void end_watch(struct watches *watches, struct watch *watch, unsigned int reason)
+/* For ends that this command decides on, or learns of before the kernel's record. */
+static void end_watches(struct watches *watches, const struct condition *condition, pid_t tid,
+			unsigned int reason)
 {
-	varwatch_remove(session_of(watches), watch->id);
-	if (watches->started &&
-	    output_ended(watches->plan->monitor->output, watches->process.pid, watch->id, reason))
-		exit(EXIT_FAILURE);
-	mark_ended(watches, watch);
+	struct output *output = watches->plan->monitor->output;
+
+	for (size_t i = 0; i < watches->armed.count; i++) {
+		struct watch *watch = &watches->armed.items[i];
+
+		if (watch->ended || !belongs_to(watch, condition, tid))
+			continue;
+		varwatch_remove(session_of(watches), watch->id);
+		if (watches->started &&
+		    output_ended(output, watches->process.pid, watch->id, reason))
+			exit(EXIT_FAILURE);
+		mark_ended(watches, watch);
+	}
 }
 
 /* Its library has gone, and may come back as another build. */
 static void unresolve(struct watches *watches, struct condition *condition)
 {
-	for (size_t i = 0; i < watches->armed.count; i++)
-		if (watches->armed.items[i].condition == condition && !watches->armed.items[i].ended)
-			end_watch(watches, &watches->armed.items[i], VARWATCH_END_UNMAPPED);
+	end_watches(watches, condition, 0, VARWATCH_END_UNMAPPED);
 	drop(&watches->waiting, condition, 0);
 	drop(&watches->idle, condition, 0);
 	cond_list_free(&condition->resolved);
@@ -530,10 +545,11 @@ void watches_thread_started(struct watches *watches, const struct varwatch_threa
 	if (!watches->follows_threads || thread->flags & VARWATCH_THREAD_EXEC ||
 	    (known && (known->tls == thread->tls || !thread->tls)))
 		return;
+	/* The record may be older than an exec. */
+	if (watches_program_end(watches))
+		return;
 	if (known) {
-		for (size_t i = 0; i < watches->armed.count; i++)
-			if (watches->armed.items[i].tid == known->tid && !watches->armed.items[i].ended)
-				end_watch(watches, &watches->armed.items[i], VARWATCH_END_THREAD_EXIT);
+		end_watches(watches, NULL, thread->tid, VARWATCH_END_THREAD_EXIT);
 		watches_thread_exited(watches, thread->tid);
 	}
 	append(&watches->threads, owner);

@@ -68,7 +68,7 @@ static int failed(const struct capture_writer *writer, const char *verb)
 	const char *advice = "";
 
 	if (is_disk_full(errno))
-		advice = "; the records before this one are kept: free some space, or use --max-size";
+		advice = "; the earlier records are kept: free some space, or use --max-size";
 	if (errno)
 		notice("cannot %s the capture %s: %s%s", verb, writer->options.capture,
 		       strerror(errno), advice);
@@ -148,7 +148,8 @@ static void account_content(struct capture_writer *writer)
 	while (reader && (more = capture_next(reader, &record)) > 0) {
 		struct varwatch_record head = {};
 
-		memcpy(&head, record.bytes, record.size < sizeof(head) ? record.size : sizeof(head));
+		memcpy(&head, record.bytes,
+		       record.size < sizeof(head) ? record.size : sizeof(head));
 		account(writer, record.big_endian == HOST_BIG_ENDIAN ? head.type :
 			__builtin_bswap16(head.type), record.size);
 	}
@@ -299,14 +300,15 @@ static int append_incident(struct capture_writer *writer, const struct varwatch_
 		if (room(writer) < TRIM_MIN_SIZE + ROUTINE_ROOM) {
 			leave_out(writer, record);
 			if (mark_full(writer))
-				notice("%s is full: records that would pass --max-size are left out",
+				notice("%s is full: records past --max-size are left out",
 				       writer->options.capture);
 			return 0;
 		}
 		size = room(writer) - ROUTINE_ROOM;
 	}
 	if (put_trimmed(writer, record, size) &&
-	    (!can_rotate(writer) || !is_disk_full(errno) || append_to_full_disk(writer, record, size)))
+	    (!can_rotate(writer) || !is_disk_full(errno) ||
+	     append_to_full_disk(writer, record, size)))
 		return -1;
 	writer->is_full = false;
 	return 0;
