@@ -44,6 +44,12 @@ static struct namesake *find(const struct namesakes *namesakes, pid_t pid)
 	return bsearch(&key, namesakes->items, namesakes->count, sizeof(key), compare_pids);
 }
 
+/* A path stands for a file only, whatever a process calls itself. */
+static bool calls_itself(const struct task_stat *process, const char *name)
+{
+	return name[0] != '/' && !strncmp(process->comm, name, sizeof(process->comm) - 1);
+}
+
 static bool is_file(const char *path, const char *name)
 {
 	return !strcmp(name[0] == '/' ? path : base_name(path), name);
@@ -99,8 +105,8 @@ static void consider(pid_t pid, void *data)
 	tid = process.has_memory ? pid : find_live_thread(pid);
 	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
 	/* One that is being watched counts towards the limit under any name. */
-	if (!(known && known->state == NAMESAKE_WATCHED) &&
-	    strncmp(process.comm, name, sizeof(process.comm) - 1) && !runs_file(tid, path, name))
+	if (!(known && known->state == NAMESAKE_WATCHED) && !calls_itself(&process, name) &&
+	    !runs_file(tid, path, name))
 		return;
 	if (!tid || !read_task_stat(tid, &thread))
 		return;

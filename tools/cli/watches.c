@@ -185,7 +185,8 @@ static void arm(struct watches *watches, struct condition *condition, const stru
 		watch.cond = condition->resolved.items[i];
 		if (cond_is_thread_local(watch.cond) != !!thread || try_arm(watches, watch))
 			continue;
-		report_wait(watches, watch.cond, watches->waiting.count);
+		if (thread || !watches->started)
+			report_wait(watches, watch.cond, watches->waiting.count);
 		append(&watches->waiting, watch);
 	}
 }

@@ -23,6 +23,7 @@
 struct chunk {
 	struct chunk *next;
 	struct shortfall content;	/* what is missed if it is not written in full */
+	uint64_t queued_ns;
 	size_t size;
 	size_t written;
 	char bytes[];
@@ -41,6 +42,8 @@ static struct queue *messages = &queues[1];
 static struct shortfall unprinted;
 static int output_error;
 static bool enabled;
+static uint64_t progress_ns;	/* when standard output last took something */
+static bool is_stuck;		/* so that the end need not wait for it */
 
 static void interrupt_write(int signal)
 {
@@ -101,6 +104,8 @@ static void flush_queue(struct queue *queue)
 
 		if (done >= 0)
 			chunk->written += done;
+		if (done > 0 && queue == events)
+			progress_ns = monotonic_ns();
 		if (done >= 0 ? chunk->written < chunk->size : errno == EAGAIN || errno == EINTR)
 			return;
 		if (done < 0 && queue == events)
@@ -138,7 +143,7 @@ static void enqueue(struct queue *queue, const char *text, size_t size, struct s
 		return;
 	}
 	chunk = xmalloc(sizeof(*chunk) + size);
-	*chunk = (struct chunk){ .content = content, .size = size };
+	*chunk = (struct chunk){ .content = content, .queued_ns = monotonic_ns(), .size = size };
 	memcpy(chunk->bytes, text, size);
 	if (queue->first)
 		queue->last->next = chunk;
@@ -223,9 +228,12 @@ static void drop_unstarted(struct queue *queue)
 struct shortfall backlog_settle(uint64_t until_ns)
 {
 	flush_until(until_ns);
-	flush_until(monotonic_ns() + CATCH_UP_NS);
+	if (events->first && events->first->queued_ns > progress_ns)
+		progress_ns = events->first->queued_ns;
+	flush_until(progress_ns + CATCH_UP_NS);
+	is_stuck = events->first && monotonic_ns() >= progress_ns + CATCH_UP_NS;
 	drop_unstarted(events);
-	if (events->first)
+	if (events->first && !is_stuck)
 		flush_until(monotonic_ns() + LAST_WRITE_NS);
 	if (events->first) {
 		events->abandoned = true;
@@ -236,7 +244,8 @@ struct shortfall backlog_settle(uint64_t until_ns)
 
 static void flush_at_exit(void)
 {
-	flush_until(monotonic_ns() + LAST_WRITE_NS);
+	if (!is_stuck)
+		flush_until(monotonic_ns() + LAST_WRITE_NS);
 }
 
 static bool is_same_file(int a, int b)

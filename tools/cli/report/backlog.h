@@ -28,8 +28,9 @@ void backlog_poll_fds(struct pollfd fds[BACKLOG_FDS]);
 void backlog_flush(void);
 
 /*
- * Empties the queue: by waiting until @until_ns or a signal, for two seconds at
- * least, and then by dropping. Returns all that was never printed.
+ * Empties the queue: by waiting until @until_ns or a signal, and until the reader
+ * has had two seconds since it last read, and then by dropping. Returns all
+ * that was never printed.
  */
 struct shortfall backlog_settle(uint64_t until_ns);
 
