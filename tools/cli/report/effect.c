@@ -91,10 +91,13 @@ static void judge_runnable(const struct event *event, struct task *task, const s
 
 void find_own_effect(struct event *event)
 {
-	struct task *const end = event->tasks + event->nr_tasks;
+	struct task *end;
 	struct cpu *cpus;
 	size_t nr = 0;
 
+	if (!event->nr_tasks)
+		return;
+	end = event->tasks + event->nr_tasks;
 	for (struct task *task = event->tasks; task < end; task++)
 		if (task->head.cpu < MAX_CPUS && task->head.cpu >= nr)
 			nr = task->head.cpu + 1;
