@@ -52,8 +52,9 @@ build_subjects() {
 	compile static "$triplet-gcc" -static "$source"
 	compile dynamic "$triplet-gcc" -fPIE -pie "$source" \
 		"-Wl,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
+	# The dropped function comes first, in a .debug_frame section too.
 	compile_lines dropped "$triplet-gcc" -fPIE -pie -ffunction-sections -fno-asynchronous-unwind-tables \
-		"-Wl,--gc-sections,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
+		-fno-toplevel-reorder "-Wl,--gc-sections,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
 	[ "$arch" = x86_64 ] || return 0
 
 	compile_lines dropped-clang clang -gdwarf-4 -gz -ffunction-sections -Wl,--gc-sections
