@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kernel's own varwatch_cond.c, built for the host, against plain C arithmetic. */
+/* The kernel's own watch/cond.c, built for the host, against plain C arithmetic. */
 #include "model.h"
 #include "shim.h"
-#include "../../patches/src/kernel/varwatch_cond.h"
+#include "../../patches/src/kernel/varwatch/watch/cond.h"
 
 #define STEPS 60
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Stands in for the few kernel headers that kernel/varwatch_cond.c includes. */
+/* Stands in for the few kernel headers that kernel/varwatch/watch/cond.c includes. */
 #ifndef SHIM_H
 #define SHIM_H
 

@@ -8,7 +8,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 stack_tracking_patches_no_code() {
-	cat "$TOP"/patches/src/kernel/varwatch_stack* \
+	cat "$TOP"/patches/src/kernel/varwatch/stack/* \
 		"$TOP"/patches/src/include/linux/varwatch_stack.h >code
 	assert_no_grep 'static_(branch|key|call)|STATIC_(KEY|CALL)' code
 }

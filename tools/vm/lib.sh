@@ -143,8 +143,8 @@ unpack_source() (
 	fi
 )
 
-# touched_files N...: the existing kernel files that these patches change.
-touched_files() {
+# changed_files N...: the files that the hunks of these patches change.
+changed_files() {
 	local n
 
 	for n; do
@@ -159,6 +159,11 @@ new_files() {
 	for n; do
 		awk 'NF && !/^#/ { print $1 }' "$TOP/patches/src/000$n.files"
 	done
+}
+
+# touched_files N...: those of the changed files that the unpatched kernel has.
+touched_files() {
+	changed_files "$@" | grep -vxFf <(new_files 1 2 3)
 }
 
 # new_symbols N...: the Kconfig symbols that these patches add.
@@ -272,6 +277,15 @@ configure() {
 	say "Kconfig did not keep these options for $target:"$'\n'"$lost"
 	# The fragments are tuned to Debian's trees; another may lack an option.
 	[[ ${KERNEL_SRC:-} && $lost != *VARWATCH* ]] || die "check their dependencies"
+}
+
+# own_objects DIR: the series' own objects that the configuration in DIR builds.
+own_objects() {
+	grep -qx CONFIG_VARWATCH=y "$1/obj/.config" || return 0
+	echo kernel/varwatch.o
+	# shellcheck disable=SC2016
+	make -s -f "$1/obj/.config" -f "$1/src/kernel/varwatch/Makefile" \
+		--eval 'list: ; @printf "kernel/varwatch/%s\n" $(obj-y)' list
 }
 
 # build_user ARCH GOAL...: build user space for a guest, and set $build.

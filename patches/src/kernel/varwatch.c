@@ -49,7 +49,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "varwatch_internal.h"
+#include "varwatch/internal.h"
 
 DEFINE_RT_MUTEX(varwatch_mutex);
 DEFINE_RAW_SPINLOCK(varwatch_lock);

@@ -46,7 +46,7 @@ static inline bool varwatch_is_target(struct task_struct *task)
 static inline void varwatch_task_init(struct task_struct *task)
 {
 #ifdef CONFIG_VARWATCH_THREADS
-	task->varwatch_told = 0;
+	task->varwatch_notified = 0;
 #endif
 }
 

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * varwatch: the samples that led up to a trigger.
+ *
+ * An entry holds the whole word that the sampler's inner loop read, where the
+ * watch is one that the loop can serve, and otherwise the value. Words become
+ * values only when somebody wants them, outside the interrupt.
+ *
+ * A trigger needs the ring as it was, but an interrupt must not copy thousands of
+ * entries. So it only notes where the ring stood. From then on a sample first saves
+ * the entry that it overwrites, and the snapshot thread saves the rest.
+ */
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "../internal.h"
+
+/* Entries read per stretch with interrupts off */
+#define READ_BATCH	256
+
+#define ENTRY_BYTES	(sizeof(struct varwatch_entry) + sizeof(struct varwatch_sample))
+
+/* Above this, the slab's powers of two would waste too much. */
+#define SLAB_BYTES	(2 * PAGE_SIZE)
+
+/* What a history of @len samples takes from the machine */
+size_t varwatch_history_bytes(u32 len)
+{
+	size_t size = len * ENTRY_BYTES;
+
+	return size > SLAB_BYTES ? PAGE_ALIGN(size) : size ? roundup_pow_of_two(size) : 0;
+}
+
+int varwatch_history_alloc(struct varwatch_extra *extra, u32 len)
+{
+	size_t size = len * ENTRY_BYTES;
+	u32 i;
+
+	extra->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP | __GFP_ZERO) :
+					  kzalloc(size, VARWATCH_GFP);
+	if (!extra->ring)
+		return -ENOMEM;
+
+	for (i = 0; i < len; i++)
+		extra->ring[i].next = &extra->ring[(i + 1) % len];
+	extra->latch = (struct varwatch_sample *)&extra->ring[len];
+	extra->history = len;
+	return 0;
+}
+
+/* Copies the next entry to the latch. Under varwatch_lock. */
+static void save_entry(struct varwatch_extra *extra)
+{
+	struct varwatch_entry *entry = extra->uncopied;
+
+	extra->latch[extra->history - extra->nr_uncopied--] =
+		(struct varwatch_sample){ entry->time, entry->data };
+	extra->uncopied = entry->next;
+}
+
+/* Adds the sample that was just tested. Any context, under varwatch_lock. */
+void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
+{
+	struct varwatch_entry **cursor = varwatch_sampler_cursor(watch), *entry = *cursor;
+	struct varwatch_extra *extra = varwatch_extra(watch);
+
+	if (extra->nr_uncopied && extra->uncopied == entry)
+		save_entry(extra);
+
+	entry->time = now;
+	entry->data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
+						  watch->cond.value;
+	*cursor = entry->next;
+}
+
+/*
+ * Sets the ring aside as it is now, while sampling goes on. Until all of it is copied,
+ * every sample must go through varwatch_history_push(). Interrupt context.
+ */
+void varwatch_history_latch(struct varwatch_watch *watch)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+
+	extra->uncopied = *varwatch_sampler_cursor(watch);
+	extra->nr_uncopied = extra->history;
+}
+
+/* Turns @len copies of entries into samples; @to may be @from, or lie before it. */
+static u32 decode(struct varwatch_watch *watch, struct varwatch_sample *to,
+		  const struct varwatch_sample *from, u32 len)
+{
+	u32 count = 0;
+
+	for (; len--; from++) {
+		struct varwatch_sample sample = *from;
+
+		if (!sample.time_ns)
+			continue;
+		if (varwatch_fits_word(watch))
+			sample.value = varwatch_word_value(watch, sample.value);
+		to[count++] = sample;
+	}
+	return count;
+}
+
+/* The newest @max samples that were latched. VARWATCH_W_FIRED keeps them in place. */
+u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	u32 n, left;
+
+	do {
+		raw_spin_lock_irq(&varwatch_lock);
+		for (n = min_t(u32, extra->nr_uncopied, READ_BATCH); n; n--)
+			save_entry(extra);
+		left = extra->nr_uncopied;
+		raw_spin_unlock_irq(&varwatch_lock);
+	} while (left);
+
+	return max ? decode(watch, to, extra->latch + extra->history - max, max) : 0;
+}
+
+/**
+ * varwatch_history_read - copy from the live ring
+ * @watch: a watch that cannot be removed meanwhile
+ * @to: receives the samples, oldest first
+ * @max: how many at most
+ * @until: leave out any that are newer than this
+ *
+ * Goes back from the newest, and stops where the sampler has overtaken it.
+ *
+ * Return: the number of samples.
+ */
+u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max,
+			  u64 until)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	u32 len = varwatch_history_len(watch), left = max, index, n;
+	u64 newer = U64_MAX;
+
+	if (!len)
+		return 0;
+
+	raw_spin_lock_irq(&varwatch_lock);
+	index = *varwatch_sampler_cursor(watch) - extra->ring;
+	for (n = 1; n <= len && left; n++) {
+		struct varwatch_entry *entry;
+
+		index = (index ?: len) - 1;
+		entry = &extra->ring[index];
+		if (entry->time > newer)
+			break;
+		newer = entry->time;
+		if (newer <= until)
+			to[--left] = (struct varwatch_sample){ newer, entry->data };
+
+		if (!(n % READ_BATCH)) {
+			raw_spin_unlock_irq(&varwatch_lock);
+			raw_spin_lock_irq(&varwatch_lock);
+		}
+	}
+	raw_spin_unlock_irq(&varwatch_lock);
+
+	return decode(watch, to, to + left, max - left);
+}

@@ -1,0 +1,524 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * varwatch: knowing which page is behind each watched address.
+ *
+ * Pinning a page would be wrong: after fork(), munmap() or migration it holds
+ * stale or foreign data, and it stands in the way of compaction. So pages are
+ * cached without a reference, the way a secondary MMU does it. An MMU notifier
+ * forgets a page before its mapping changes, and the resolver thread finds its
+ * successor. That thread neither faults nor waits for mmap_lock, so no target
+ * can hold it up; what it cannot find, it tries again later. A stalled program
+ * never touches its counter again, so a page that stays in swap or in its file is
+ * fetched by a work item, which may wait for the disk.
+ */
+#include <linux/highmem.h>
+#include <linux/mmu_notifier.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "../internal.h"
+
+#define RESOLVE_BATCH	64
+#define LONGEST_RETRY	DIV_ROUND_UP(HZ, 32)
+
+/* Until then, the program or a migration is likely to bring the page back. */
+#define FETCH_AFTER_NS	(50 * NSEC_PER_MSEC)
+#define TO_FETCH	XA_MARK_0
+
+/**
+ * struct resolver - the state of a resolver thread
+ * @thread: the thread
+ * @wanted: pages to look for now; under varwatch_lock
+ * @missing: those that were not found; likewise
+ * @mutex: held while a page that is on neither list is being looked for
+ * @retried_at: when @missing were last looked for, in jiffies
+ * @retry_delay: until the next time
+ * @work: does that
+ */
+struct resolver {
+	struct varwatch_worker *thread;
+	struct list_head wanted;
+	struct list_head missing;
+	struct rt_mutex mutex;
+	unsigned long retried_at;
+	unsigned long retry_delay;
+	struct kthread_delayed_work work;
+};
+
+static struct resolver resolvers[2];
+
+/**
+ * struct varwatch_space - an address space with watched pages
+ * @notifier: each watch holds a reference; this holds the mm with mmgrab()
+ * @refs: that of @notifier, and one while @fetch is queued or running
+ * @resolver: finds its pages. An address space has one of these for each resolver.
+ * @fetch: brings in the @pages that are marked TO_FETCH
+ * @lock: for the fields below, but @pages may be read under RCU
+ * @pages: by page number
+ * @invalidating: invalidations under way
+ * @start: none of them starts below this
+ * @end: nor ends above this
+ * @forgot: one of them has taken a page
+ */
+struct varwatch_space {
+	struct mmu_notifier notifier;
+	refcount_t refs;
+	struct resolver *resolver;
+	struct work_struct fetch;
+	spinlock_t lock; /* see above */
+	struct xarray pages;
+	unsigned int invalidating;
+	unsigned long start;
+	unsigned long end;
+	bool forgot;
+};
+
+static struct varwatch_space *to_space(struct mmu_notifier *notifier)
+{
+	return container_of(notifier, struct varwatch_space, notifier);
+}
+
+/* The caller keeps a page alive, and with it a session, and with that the thread. */
+static void wake_resolver(struct resolver *resolver)
+{
+	kthread_mod_delayed_work(resolver->thread->worker, &resolver->work, 0);
+}
+
+/* Interrupts get a turn after each watch, however many share the page. */
+static void forget(struct varwatch_page *vp)
+{
+	struct varwatch_watch *watch;
+	unsigned long flags;
+
+	vp->seq++;
+	if (!vp->page)
+		return;
+
+	raw_spin_lock_irqsave(&varwatch_lock, flags);
+	vp->direct = NULL;
+	hlist_for_each_entry(watch, &vp->watches, page_node) {
+		varwatch_sampler_park(watch);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+	}
+	vp->page = NULL;
+	vp->lost_at = ktime_get_ns();
+	list_move(&vp->node, &vp->space->resolver->wanted);
+	raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+
+	vp->space->forgot = true;
+}
+
+/* From here on these watches read nothing, whatever is mapped next. */
+static void end_anchored(struct varwatch_page *vp)
+{
+	struct varwatch_anchor *anchor;
+	unsigned long flags;
+
+	hlist_for_each_entry(anchor, &vp->anchors, node) {
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+		varwatch_sampler_park(anchor->watch);
+		anchor->watch->state |= VARWATCH_W_UNMAPPED;
+		varwatch_trigger_post(anchor->watch, 0, NULL);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+	}
+}
+
+static void forget_range(struct varwatch_space *space, unsigned long start, unsigned long end,
+			 bool unmapped)
+{
+	struct varwatch_page *vp;
+	unsigned long index;
+
+	xa_for_each_range(&space->pages, index, vp, start >> PAGE_SHIFT, (end - 1) >> PAGE_SHIFT) {
+		forget(vp);
+		if (unmapped)
+			end_anchored(vp);
+	}
+}
+
+/* Write protection, as in fork(), leaves the page in place. A copy-on-write is told anew. */
+static bool keeps_pages(const struct mmu_notifier_range *range)
+{
+	return range->event == MMU_NOTIFY_PROTECTION_PAGE || range->event == MMU_NOTIFY_SOFT_DIRTY;
+}
+
+/*
+ * The OOM reaper forbids sleeping, so that it never waits for a task that waits for
+ * memory. With PREEMPT_RT this lock sleeps, but its holders wait for no memory.
+ */
+static void lock_to_invalidate(struct varwatch_space *space, const struct mmu_notifier_range *range)
+	__acquires(&space->lock)
+{
+	bool exempt = IS_ENABLED(CONFIG_PREEMPT_RT) && !mmu_notifier_range_blockable(range);
+
+	if (exempt)
+		non_block_end();
+	spin_lock(&space->lock);
+	if (exempt)
+		non_block_start();
+}
+
+static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	if (keeps_pages(range))
+		return 0;
+
+	lock_to_invalidate(space, range);
+	if (space->invalidating++) {
+		space->start = min(space->start, range->start);
+		space->end = max(space->end, range->end);
+	} else {
+		space->start = range->start;
+		space->end = range->end;
+	}
+	forget_range(space, range->start, range->end, range->event == MMU_NOTIFY_UNMAP);
+	spin_unlock(&space->lock);
+	return 0;
+}
+
+static void invalidate_end(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	if (keeps_pages(range))
+		return;
+
+	lock_to_invalidate(space, range);
+	space->invalidating--;
+	if (space->forgot && !xa_empty(&space->pages))
+		wake_resolver(space->resolver);
+	space->forgot = false;
+	spin_unlock(&space->lock);
+}
+
+/* The mm is being torn down, and no invalidation will say so. */
+static void release(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	spin_lock(&space->lock);
+	forget_range(space, 0, ULONG_MAX, false);
+	spin_unlock(&space->lock);
+}
+
+/*
+ * The sampler uses these pages all the time, and says so. Otherwise the page of a
+ * stalled counter would be just the one that reclaim evicts.
+ */
+static int is_young(struct mmu_notifier *notifier, struct mm_struct *mm, unsigned long start,
+		    unsigned long end)
+{
+	unsigned long index = start >> PAGE_SHIFT;
+
+	return !!xa_find(&to_space(notifier)->pages, &index, (end - 1) >> PAGE_SHIFT, XA_PRESENT);
+}
+
+static void free_notifier(struct mmu_notifier *notifier)
+{
+	struct varwatch_space *space = to_space(notifier);
+
+	if (refcount_dec_and_test(&space->refs)) {
+		mmdrop(notifier->mm);
+		kfree(space);
+	}
+}
+
+static void fetch_marked(struct work_struct *work)
+{
+	struct varwatch_space *space = container_of(work, struct varwatch_space, fetch);
+	struct mm_struct *mm = space->notifier.mm;
+	unsigned long index;
+	void *entry;
+
+	if (mmget_not_zero(mm)) {
+		xa_for_each_marked(&space->pages, index, entry, TO_FETCH) {
+			xa_clear_mark(&space->pages, index, TO_FETCH);
+			varwatch_fetch(mm, index << PAGE_SHIFT);
+			cond_resched();
+		}
+		mmput(mm);
+	}
+	free_notifier(&space->notifier);
+}
+
+static void request_fetch(struct varwatch_page *vp)
+{
+	struct varwatch_space *space = vp->space;
+
+	xa_set_mark(&space->pages, vp->addr >> PAGE_SHIFT, TO_FETCH);
+	refcount_inc(&space->refs);
+	if (!queue_work(system_unbound_wq, &space->fetch))
+		refcount_dec(&space->refs);
+}
+
+static struct mmu_notifier *alloc_notifier(struct mm_struct *mm)
+{
+	struct varwatch_space *space = kzalloc(sizeof(*space), VARWATCH_GFP);
+
+	if (!space)
+		return ERR_PTR(-ENOMEM);
+	refcount_set(&space->refs, 1);
+	INIT_WORK(&space->fetch, fetch_marked);
+	spin_lock_init(&space->lock);
+	xa_init_flags(&space->pages, XA_FLAGS_ACCOUNT);
+	space->notifier.mm = mm;
+	mmgrab(mm);
+	return &space->notifier;
+}
+
+/* mmu_notifier_get() tells the two spaces of an mm apart by the address of these. */
+static const struct mmu_notifier_ops notifier_ops[2] = {
+	[0 ... 1] = {
+		.release		= release,
+		.clear_flush_young	= is_young,
+		.clear_young		= is_young,
+		.invalidate_range_start	= invalidate_start,
+		.invalidate_range_end	= invalidate_end,
+		.alloc_notifier		= alloc_notifier,
+		.free_notifier		= free_notifier,
+	},
+};
+
+/* Waits for mmap_lock, so not under varwatch_mutex. */
+struct varwatch_space *varwatch_space_get(struct mm_struct *mm, bool privileged)
+{
+	struct mmu_notifier *notifier = ERR_PTR(-EINTR);
+	sigset_t all, blocked;
+
+	/*
+	 * Registering gives up at any signal. Starting again would not be enough, as
+	 * an interval timer may well be faster than that.
+	 */
+	siginitsetinv(&all, sigmask(SIGKILL) | sigmask(SIGSTOP));
+	sigprocmask(SIG_BLOCK, &all, &blocked);
+	if (!mmap_write_lock_killable(mm)) {
+		notifier = mmu_notifier_get_locked(&notifier_ops[privileged], mm);
+		if (!IS_ERR(notifier) && !to_space(notifier)->resolver)
+			to_space(notifier)->resolver = &resolvers[privileged];
+		mmap_write_unlock(mm);
+	}
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+
+	return IS_ERR(notifier) ? ERR_CAST(notifier) : to_space(notifier);
+}
+
+void varwatch_space_put(struct varwatch_space *space)
+{
+	mmu_notifier_put(&space->notifier);
+}
+
+/*
+ * An invalidation that overlaps the look-up either started before it, and is
+ * within @space->start and @space->end, or after, and changes @vp->seq.
+ */
+static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
+{
+	struct varwatch_space *space = vp->space;
+	struct vm_area_struct *vma;
+	struct page *page = NULL;
+	unsigned int seq;
+	bool ok;
+
+	spin_lock(&space->lock);
+	seq = vp->seq;
+	ok = !space->invalidating || vp->addr + PAGE_SIZE <= space->start || vp->addr >= space->end;
+	spin_unlock(&space->lock);
+
+	if (ok && mmap_read_trylock(mm)) {
+		vma = vma_lookup(mm, vp->addr);
+		page = varwatch_lookup_page(vma, vp->addr);
+		/* With no page, nothing writes @vp->lost_at. */
+		if (!page && ktime_get_ns() - vp->lost_at > FETCH_AFTER_NS &&
+		    varwatch_may_fetch(vma, vp->addr))
+			request_fetch(vp);
+		mmap_read_unlock(mm);
+	}
+	if (!page)
+		return false;
+
+	spin_lock(&space->lock);
+	ok = vp->seq == seq;
+	if (ok) {
+		unsigned long flags;
+
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+		vp->page = page;
+		vp->direct = PageHighMem(page) ? NULL : page_address(page);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+	}
+	spin_unlock(&space->lock);
+	put_page(page);
+	return ok;
+}
+
+/* Under the resolver's mutex, for a page that is on no list. Returns whether it was found. */
+static bool resolve(struct varwatch_page *vp)
+{
+	struct mm_struct *mm = vp->space->notifier.mm;
+	bool found = false;
+
+	if (mmget_not_zero(mm)) {
+		found = look_up(vp, mm);
+		mmput_async(mm);
+	}
+	if (!found) {
+		raw_spin_lock_irq(&varwatch_lock);
+		list_add_tail(&vp->node, &vp->space->resolver->missing);
+		raw_spin_unlock_irq(&varwatch_lock);
+	}
+	return found;
+}
+
+static void resolve_wanted(struct kthread_work *work)
+{
+	struct resolver *r = container_of(work, struct resolver, work.work);
+	unsigned long now = jiffies;
+	struct varwatch_page *vp;
+	bool more, any_missing;
+	int n;
+
+	varwatch_worker_pace(r->thread);
+
+	rt_mutex_lock(&r->mutex);
+	raw_spin_lock_irq(&varwatch_lock);
+	/* A page that has only just gone is likely to be back soon. */
+	if (!list_empty(&r->wanted))
+		r->retry_delay = 1;
+	if (now - r->retried_at >= r->retry_delay) {
+		if (list_empty(&r->wanted))
+			r->retry_delay = clamp_t(unsigned long, 2 * r->retry_delay, 1,
+						 LONGEST_RETRY);
+		list_splice_tail_init(&r->missing, &r->wanted);
+		r->retried_at = now;
+	}
+
+	for (n = 0; n < RESOLVE_BATCH && !list_empty(&r->wanted); n++) {
+		vp = list_first_entry(&r->wanted, struct varwatch_page, node);
+		list_del_init(&vp->node);
+		raw_spin_unlock_irq(&varwatch_lock);
+		resolve(vp);
+		raw_spin_lock_irq(&varwatch_lock);
+	}
+	more = !list_empty(&r->wanted);
+	any_missing = !list_empty(&r->missing);
+	raw_spin_unlock_irq(&varwatch_lock);
+	rt_mutex_unlock(&r->mutex);
+
+	if (more || any_missing)
+		kthread_queue_delayed_work(r->thread->worker, &r->work, more ? 0 : r->retry_delay);
+}
+
+/* A work item stays bound to its thread, so a new thread needs it set up anew. */
+void varwatch_resolver_start(bool privileged)
+{
+	struct resolver *resolver = &resolvers[privileged];
+
+	resolver->thread = &varwatch_resolvers[privileged];
+	INIT_LIST_HEAD(&resolver->wanted);
+	INIT_LIST_HEAD(&resolver->missing);
+	rt_mutex_init(&resolver->mutex);
+	kthread_init_delayed_work(&resolver->work, resolve_wanted);
+	varwatch_pointers_start(privileged);
+}
+
+void varwatch_resolver_stop(bool privileged)
+{
+	kthread_cancel_delayed_work_sync(&resolvers[privileged].work);
+}
+
+static struct varwatch_page *page_create(struct varwatch_space *space, unsigned long addr)
+{
+	struct varwatch_page *vp = kzalloc(sizeof(*vp), VARWATCH_GFP);
+
+	if (!vp)
+		return NULL;
+
+	vp->space = space;
+	vp->addr = addr & PAGE_MASK;
+	vp->lost_at = ktime_get_ns();
+	INIT_LIST_HEAD(&vp->node);
+	if (xa_insert(&space->pages, addr >> PAGE_SHIFT, vp, VARWATCH_GFP)) {
+		kfree(vp);
+		return NULL;
+	}
+	return vp;
+}
+
+/**
+ * varwatch_page_get - start to keep track of the page of a variable
+ * @space: its address space, which the caller keeps referenced until it puts the page
+ * @addr: its address
+ * @watch: if it is the first variable of this watch, whose slot may point into it
+ *
+ * Context: Under varwatch_mutex.
+ * Return: the page, or NULL if there is no memory.
+ */
+struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned long addr,
+					struct varwatch_watch *watch)
+{
+	struct varwatch_page *vp = xa_load(&space->pages, addr >> PAGE_SHIFT);
+	bool absent;
+
+	if (!vp)
+		vp = page_create(space, addr);
+	if (!vp)
+		return NULL;
+
+	vp->users++;
+	if (watch) {
+		watch->page = vp;
+		spin_lock(&space->lock);
+		hlist_add_head(&watch->page_node, &vp->watches);
+		spin_unlock(&space->lock);
+	}
+
+	/* Look at once, so that the first sample is readable. */
+	rt_mutex_lock(&space->resolver->mutex);
+	raw_spin_lock_irq(&varwatch_lock);
+	absent = !vp->page;
+	list_del_init(&vp->node);
+	raw_spin_unlock_irq(&varwatch_lock);
+	if (absent && !resolve(vp))
+		wake_resolver(space->resolver);
+	rt_mutex_unlock(&space->resolver->mutex);
+	return vp;
+}
+
+void varwatch_page_put(struct varwatch_page *vp, struct varwatch_watch *watch)
+{
+	struct varwatch_space *space = vp->space;
+
+	spin_lock(&space->lock);
+	if (watch)
+		hlist_del(&watch->page_node);
+	if (!--vp->users)
+		xa_erase(&space->pages, vp->addr >> PAGE_SHIFT);
+	spin_unlock(&space->lock);
+	if (vp->users)
+		return;
+
+	rt_mutex_lock(&space->resolver->mutex);
+	raw_spin_lock_irq(&varwatch_lock);
+	list_del(&vp->node);
+	raw_spin_unlock_irq(&varwatch_lock);
+	rt_mutex_unlock(&space->resolver->mutex);
+	kfree(vp);
+}
+
+/* From now on, the watch ends when @anchor->page is unmapped. */
+void varwatch_anchor_add(struct varwatch_anchor *anchor)
+{
+	spin_lock(&anchor->page->space->lock);
+	hlist_add_head(&anchor->node, &anchor->page->anchors);
+	spin_unlock(&anchor->page->space->lock);
+}
+
+void varwatch_anchor_del(struct varwatch_anchor *anchor)
+{
+	spin_lock(&anchor->page->space->lock);
+	hlist_del(&anchor->node);
+	spin_unlock(&anchor->page->space->lock);
+}

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * varwatch: reading the variables of a watch, through any pointers that lead to them.
+ *
+ * The pointers are followed at every sample, in the interrupt, which can read only
+ * pages that varwatch_pages.c knows. So each step of a path keeps the few pages that
+ * its pointer has led to lately. When it leads to another, the sample is unreadable,
+ * and the resolver thread is asked to add that page.
+ */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "../internal.h"
+
+/* Rounds in which to find two values that were there together */
+#define PAIR_TRIES	8
+
+/* A pointer that never rests gets a new page this often, after a burst. */
+#define WANT_EVERY_NS	(10 * NSEC_PER_MSEC)
+#define WANT_BURST_NS	(16 * WANT_EVERY_NS)
+
+#define RESOLVE_BATCH	16
+
+/* For each resolver thread: the paths that want a page, under varwatch_lock */
+static struct path_queue {
+	struct list_head paths;
+	struct kthread_work work;
+} queues[2];
+
+/**
+ * struct place - where a variable is, or a pointer on the way to it
+ * @vp: its page
+ * @offset: within that
+ * @type: of the variable
+ * @by_writer: the caller is a thread of the target, and has just stored
+ */
+struct place {
+	struct varwatch_page *vp;
+	u32 offset;
+	u8 type;
+	bool by_writer;
+};
+
+static bool load(const struct place *at, u8 type, u64 *raw)
+{
+	struct page *page = at->vp->page;
+	bool ok;
+
+	if (likely(page))
+		return varwatch_load(page, at->offset, type, raw);
+
+	/* The store itself may have replaced the page, and the resolver not got there yet. */
+	if (!IS_ENABLED(CONFIG_VARWATCH_EXACT) || !at->by_writer ||
+	    !get_user_page_fast_only(at->vp->addr, 0, &page))
+		return false;
+	ok = varwatch_load(page, at->offset, type, raw);
+	put_page(page);
+	return ok;
+}
+
+/* Where @pointer leads, or 0 if no variable of @type can be there */
+static unsigned long step_to(const struct varwatch_path *path, u64 pointer, s64 offset, u8 type)
+{
+	unsigned long addr = untagged_addr((unsigned long)pointer) + offset;
+
+	if (path->pointer_type == VARWATCH_U32)
+		addr = (u32)addr;
+	return pointer && IS_ALIGNED(addr, varwatch_type_size(type)) ? addr : 0;
+}
+
+static struct varwatch_page *find_page(const struct varwatch_step *step, unsigned long addr)
+{
+	int i;
+
+	for (i = 0; i < VARWATCH_STEP_PAGES && step->pages[i]; i++)
+		if (step->pages[i]->addr == (addr & PAGE_MASK))
+			return step->pages[i];
+	return NULL;
+}
+
+/* Moves @at from the first pointer to the variable, or returns false. */
+static bool follow(struct varwatch_path *path, struct place *at)
+{
+	unsigned long addr = 0;
+	u64 pointer;
+	int i;
+
+	path->addr = 0;
+	path->wanted = 0;
+	for (i = 0; i < path->nr_steps; i++) {
+		if (!load(at, path->pointer_type, &pointer))
+			return false;
+		smp_rmb(); /* the pointer before what it leads to, as in the program */
+
+		addr = step_to(path, pointer, path->steps[i].offset,
+			       i == path->nr_steps - 1 ? at->type : path->pointer_type);
+		at->vp = addr ? find_page(&path->steps[i], addr) : NULL;
+		at->offset = offset_in_page(addr);
+		if (!at->vp) {
+			path->tested_addr = 0;
+			path->wanted = addr;
+			path->wanted_step = i;
+			return false;
+		}
+	}
+	path->addr = addr;
+	return true;
+}
+
+/* The address that a watch was given for its first variable, or its @second */
+static struct place start_of(struct varwatch_watch *watch, bool second, bool by_writer)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+
+	if (second)
+		return (struct place){
+			extra->page2, extra->offset2, extra->terms.var2.type, by_writer
+		};
+	return (struct place){ watch->page, watch->offset, watch->cond.var.type, by_writer };
+}
+
+static void request_page(struct varwatch_path *path)
+{
+	bool privileged = path->watch->link->session->privileged;
+	u64 now = ktime_get_ns();
+
+	if (!list_empty(&path->node) || path->paid_until > now + WANT_BURST_NS)
+		return;
+
+	path->paid_until = max(path->paid_until, now) + WANT_EVERY_NS;
+	list_add_tail(&path->node, &queues[privileged].paths);
+	kthread_queue_work(varwatch_resolvers[privileged].worker, &queues[privileged].work);
+}
+
+static bool locate(struct varwatch_watch *watch, bool second, bool by_writer, struct place *at)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	struct varwatch_path *path = extra ? extra->paths[second] : NULL;
+
+	*at = start_of(watch, second, by_writer);
+	if (!path || follow(path, at))
+		return true;
+	if (path->wanted)
+		request_page(path);
+	return false;
+}
+
+/* The object may have been replaced, and freed, while it was being read. */
+static bool is_still_at(struct varwatch_watch *watch, bool second, const struct place *at)
+{
+	struct place now;
+
+	smp_rmb(); /* the variable before the second look at its pointers */
+	return locate(watch, second, at->by_writer, &now) && now.vp == at->vp &&
+	       now.offset == at->offset;
+}
+
+/*
+ * Two variables cannot be read at once, and a head and a tail from different
+ * moments can differ by anything. So they are read by turns, until one is the
+ * same before and after a read of the other: then they had these values together.
+ */
+static bool load_pair(const struct place *at, u64 *raw)
+{
+	int turn;
+
+	for (turn = 0; turn <= 2 * PAIR_TRIES; turn++) {
+		u64 before = raw[turn & 1];
+
+		if (!load(&at[turn & 1], at[turn & 1].type, &raw[turn & 1]))
+			break;
+		if (turn > 1 && raw[turn & 1] == before)
+			return true;
+		smp_rmb(); /* the turns stay in order; the target's stores are its affair */
+	}
+	return false;
+}
+
+/**
+ * varwatch_read - read the variables of a watch
+ * @watch: the watch
+ * @by_writer: the caller is a thread of the target, and has just stored
+ * @raw: receives the first variable and the second, or 0 if there is none
+ *
+ * Context: Any, under varwatch_lock.
+ * Return: false if the sample is unreadable.
+ */
+bool varwatch_read(struct varwatch_watch *watch, bool by_writer, u64 raw[2])
+{
+	bool pair = varwatch_cond_is_pair(&watch->cond);
+	struct place at[2];
+
+	lockdep_assert_held(&varwatch_lock);
+
+	raw[0] = 0;
+	raw[1] = 0;
+	if ((watch->state & VARWATCH_W_UNMAPPED) || !locate(watch, false, by_writer, &at[0]) ||
+	    (pair && !locate(watch, true, by_writer, &at[1])))
+		return false;
+	if (!(pair ? load_pair(at, raw) : load(at, at->type, raw)))
+		return false;
+
+	return !varwatch_has_pointers(watch) ||
+	       (is_still_at(watch, false, &at[0]) && (!pair || is_still_at(watch, true, &at[1])));
+}
+
+/* The value now, if it is readable, without taking a sample. Under varwatch_lock. */
+bool varwatch_peek(struct varwatch_watch *watch, u64 *value)
+{
+	u64 raw[2];
+
+	if (!varwatch_read(watch, false, raw))
+		return false;
+	*value = varwatch_cond_value(&watch->cond, raw[0], raw[1]);
+	return true;
+}
+
+/* Gives @path the pages that its pointers lead to now. Under varwatch_mutex. */
+void varwatch_path_resolve(struct varwatch_path *path)
+{
+	struct varwatch_watch *watch = path->watch;
+	int n;
+
+	for (n = 0; n < path->nr_steps; n++) {
+		struct place at = start_of(watch, path == varwatch_extra(watch)->paths[1], false);
+		struct varwatch_page **pages, *new, *oldest;
+		unsigned long addr;
+
+		raw_spin_lock_irq(&varwatch_lock);
+		follow(path, &at);
+		addr = path->wanted;
+		pages = path->steps[path->wanted_step].pages;
+		raw_spin_unlock_irq(&varwatch_lock);
+
+		new = addr ? varwatch_page_get(watch->page->space, addr, NULL) : NULL;
+		if (!new)
+			break;
+
+		raw_spin_lock_irq(&varwatch_lock);
+		oldest = pages[VARWATCH_STEP_PAGES - 1];
+		memmove(pages + 1, pages, (VARWATCH_STEP_PAGES - 1) * sizeof(*pages));
+		pages[0] = new;
+		raw_spin_unlock_irq(&varwatch_lock);
+		if (oldest)
+			varwatch_page_put(oldest, NULL);
+	}
+
+	raw_spin_lock_irq(&varwatch_lock);
+	list_del_init(&path->node);
+	raw_spin_unlock_irq(&varwatch_lock);
+}
+
+static void resolve_paths(struct kthread_work *work)
+{
+	struct path_queue *queue = container_of(work, struct path_queue, work);
+	struct varwatch_worker *resolver = &varwatch_resolvers[queue - queues];
+	struct varwatch_path *path;
+	int n = 0;
+
+	varwatch_worker_pace(resolver);
+	do {
+		varwatch_enter();
+		raw_spin_lock_irq(&varwatch_lock);
+		path = list_first_entry_or_null(&queue->paths, struct varwatch_path, node);
+		raw_spin_unlock_irq(&varwatch_lock);
+		if (path)
+			varwatch_path_resolve(path);
+		varwatch_leave();
+	} while (path && ++n < RESOLVE_BATCH);
+
+	if (path)
+		kthread_queue_work(resolver->worker, work);
+}
+
+/* A work item stays bound to its thread, so a new thread needs it set up anew. */
+void varwatch_pointers_start(bool privileged)
+{
+	INIT_LIST_HEAD(&queues[privileged].paths);
+	kthread_init_work(&queues[privileged].work, resolve_paths);
+}
+
+/* Returns NULL if there is no memory. It is freed with kfree(), after varwatch_path_release(). */
+struct varwatch_path *varwatch_path_alloc(struct varwatch_watch *watch, const s64 *offsets,
+					  u8 nr_steps, u8 pointer_type)
+{
+	struct varwatch_path *path = kzalloc(struct_size(path, steps, nr_steps), VARWATCH_GFP);
+
+	if (!path)
+		return NULL;
+
+	path->watch = watch;
+	path->pointer_type = pointer_type;
+	path->nr_steps = nr_steps;
+	INIT_LIST_HEAD(&path->node);
+	while (nr_steps--)
+		path->steps[nr_steps].offset = offsets[nr_steps];
+	return path;
+}
+
+/* Puts the pages of a path that is no longer followed. Under varwatch_mutex. */
+void varwatch_path_release(struct varwatch_path *path)
+{
+	int i, j;
+
+	raw_spin_lock_irq(&varwatch_lock);
+	list_del(&path->node);
+	raw_spin_unlock_irq(&varwatch_lock);
+
+	for (i = 0; i < path->nr_steps; i++)
+		for (j = 0; j < VARWATCH_STEP_PAGES && path->steps[i].pages[j]; j++)
+			varwatch_page_put(path->steps[i].pages[j], NULL);
+}
