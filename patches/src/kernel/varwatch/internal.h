@@ -55,9 +55,9 @@ struct varwatch_draft {
 };
 
 /* What somebody may be shown, beyond the target's own threads */
-#define VARWATCH_SEES_TASKS	BIT(0)	/* all tasks, and kernel stacks */
-#define VARWATCH_SEES_ADDRS	BIT(1)	/* kernel addresses and registers */
-#define VARWATCH_SEES_MEMORY	BIT(2)	/* user stacks of other processes */
+#define VARWATCH_VIEW_TASKS	BIT(0)	/* all tasks, and kernel stacks */
+#define VARWATCH_VIEW_ADDRS	BIT(1)	/* kernel addresses and registers */
+#define VARWATCH_VIEW_MEMORY	BIT(2)	/* user stacks of other processes */
 
 enum varwatch_resource {
 	VARWATCH_USE_WATCHES,
@@ -100,7 +100,7 @@ struct varwatch_account {
  * @own: stands for a process, not a descriptor; it has no @fifo
  * @privileged: opened with CAP_SYS_ADMIN, and so served by the real-time threads
  * @chrooted: @root is not that of the opener's mount namespace
- * @sees: VARWATCH_SEES_*, what its records may hold
+ * @view: VARWATCH_VIEW_*, what its records may hold
  * @flags: VARWATCH_S_*
  * @user_stack_bytes: how much of a user stack to copy; may be 0
  * @opener: the process that opened it
@@ -132,7 +132,7 @@ struct varwatch_session {
 	bool own;
 	bool privileged;
 	bool chrooted;
-	u8 sees;
+	u8 view;
 	u32 flags;
 	u32 user_stack_bytes;
 	struct pid *opener;
@@ -184,7 +184,7 @@ struct varwatch_target {
  * struct varwatch_request - a job for the snapshot thread
  * @node: in its link's requests, or held back until the end of a sweep
  * @link: on whose behalf; referenced while the request is raised
- * @time: of the event, or 0 if there is only news that needs no snapshot
+ * @time: of the event, or 0 if there is only pending that needs no snapshot
  * @head: the start of the record. If it is empty, this is &varwatch_link.request.
  * @origin: the thread that caused the event, as it was then; may be NULL
  * @stack_bytes: how much of its user stack to keep
@@ -195,7 +195,7 @@ struct varwatch_request {
 	struct varwatch_link *link;
 	u64 time;
 	struct varwatch_draft head;
-	struct varwatch_probe *origin;
+	struct varwatch_dump *origin;
 	u32 stack_bytes;
 	u32 charged_kb;
 };
@@ -218,10 +218,10 @@ struct varwatch_request {
  * @queue_node: in the account's waiting links, while it needs a turn; likewise
  * @raised: counts its requests as they are made; likewise
  * @served: and as they are finished; likewise
- * @backlog: news that did not fit into one record; the snapshot thread's own
+ * @backlog: pending that did not fit into one record; the snapshot thread's own
  * @backlog_time: of the event behind it
- * @news: watches that have something to tell, latest first; under varwatch_lock
- * @request: raised while there is @news; under varwatch_lock
+ * @pending: watches that have something to tell, latest first; under varwatch_lock
+ * @request: raised while there is @pending; under varwatch_lock
  * @follow: VARWATCH_FOLLOW_*
  * @follow_id: orders the subscription among all others
  * @listing: calls that are telling it of the threads that exist
@@ -252,7 +252,7 @@ struct varwatch_link {
 	unsigned int served;
 	struct varwatch_watch *backlog;
 	u64 backlog_time;
-	struct varwatch_watch *news;
+	struct varwatch_watch *pending;
 	struct varwatch_request request;
 	u32 follow;
 	u64 follow_id;
@@ -409,11 +409,11 @@ struct varwatch_extra {
 };
 
 /* varwatch_watch.state */
-#define VARWATCH_W_OWED		BIT(0)	/* fires when the hold-off ends, if still true */
+#define VARWATCH_W_DEFERRED		BIT(0)	/* fires when the hold-off ends, if still true */
 #define VARWATCH_W_FIRED	BIT(1)	/* a trigger is latched, and not yet in a record */
 #define VARWATCH_W_BLIND	BIT(2)
-#define VARWATCH_W_TOLD_BLIND	BIT(3)	/* as far as the session knows */
-#define VARWATCH_W_NEWS		BIT(4)	/* on the link's news list, or being told */
+#define VARWATCH_W_EMITTED_BLIND	BIT(3)	/* as far as the session knows */
+#define VARWATCH_W_PENDING		BIT(4)	/* on the link's pending list, or being told */
 #define VARWATCH_W_REMOVED	BIT(5)	/* whoever clears _NEWS frees it */
 #define VARWATCH_W_UNMAPPED	BIT(6)	/* its anchor is, so it is about to end */
 #define VARWATCH_W_HELD		BIT(7)	/* its thread had not run yet at the last sample */
@@ -425,7 +425,7 @@ struct varwatch_extra {
  * @page: of its variable; it and a reference to its space are kept until the watch is freed
  * @page_node: in @page->watches
  * @slot: its place in the sampler
- * @next_news: see &varwatch_link.news
+ * @next_pending: see &varwatch_link.pending
  * @interval: as requested
  * @holdoff: may be 0
  * @fired_at: time of the latest trigger
@@ -450,7 +450,7 @@ struct varwatch_watch {
 	struct varwatch_page *page;
 	struct hlist_node page_node;
 	struct varwatch_slot *slot;
-	struct varwatch_watch *next_news;
+	struct varwatch_watch *next_pending;
 	u64 interval;
 	u64 holdoff;
 	u64 fired_at;
@@ -487,9 +487,9 @@ static inline bool varwatch_has_pointers(const struct varwatch_watch *watch)
 #define VARWATCH_MAX_FRAMES	64
 
 /**
- * struct varwatch_probe - one task, caught at one moment
+ * struct varwatch_dump - one task, caught at one moment
  * @info: its state; the ids are filled in when it is written to a record
- * @task: referenced; NULL if the probe is empty
+ * @task: referenced; NULL if the dump is empty
  * @tid: referenced
  * @pid: referenced
  * @nr_frames: in @frames
@@ -503,9 +503,9 @@ static inline bool varwatch_has_pointers(const struct varwatch_watch *watch)
  * @stack_addr: where @stack was copied from
  * @stack_len: bytes in @stack
  * @stack_cut: VARWATCH_CUT_*, why there are no more
- * @stack: a copy of its user stack; whoever owns the probe provides the room
+ * @stack: a copy of its user stack; whoever owns the dump provides the room
  */
-struct varwatch_probe {
+struct varwatch_dump {
 	struct varwatch_task info;
 	struct task_struct *task;
 	struct pid *tid;
@@ -540,11 +540,11 @@ struct varwatch_sysctls {
 extern struct varwatch_sysctls varwatch_sysctls;
 
 bool varwatch_privileged(void);
-u8 varwatch_sees(void);
+u8 varwatch_current_view(void);
 bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns);
 bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
-			  struct user_namespace *guard);
-struct user_namespace *varwatch_guard(struct mm_struct *mm);
+			  struct user_namespace *ptrace_ns);
+struct user_namespace *varwatch_ptrace_ns(struct mm_struct *mm);
 struct varwatch_account *varwatch_account_get(kuid_t uid, bool privileged);
 void varwatch_account_put(struct varwatch_account *account);
 int varwatch_charge(struct varwatch_account *account, enum varwatch_resource what,
@@ -603,7 +603,7 @@ struct task_struct *varwatch_next_thread(struct varwatch_target *target,
 					 struct task_struct *prev, unsigned int skip);
 struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cred **cred);
 const struct cred *varwatch_target_cred(struct varwatch_target *target,
-					struct user_namespace **guard);
+					struct user_namespace **ptrace_ns);
 struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr);
 struct varwatch_target *varwatch_target_get(struct task_struct *task);
 void varwatch_target_put(struct varwatch_target *target);
@@ -669,7 +669,7 @@ struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr
 bool varwatch_is_paged_out(struct vm_area_struct *vma, unsigned long addr);
 bool varwatch_may_fetch(struct vm_area_struct *vma, unsigned long addr);
 void varwatch_fetch(struct mm_struct *mm, unsigned long addr);
-void varwatch_copy_stack(struct varwatch_probe *probe, u32 size);
+void varwatch_copy_stack(struct varwatch_dump *dump, u32 size);
 bool varwatch_load(struct page *page, u32 offset, u8 type, u64 *raw);
 
 /* varwatch_sampler.c */
@@ -730,9 +730,9 @@ void varwatch_trigger_latch(struct varwatch_watch *watch, struct list_head *held
 void varwatch_trigger_post(struct varwatch_watch *watch, u64 time, struct list_head *held);
 struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwatch_watch *watch,
 				      u32 history);
-struct varwatch_watch *varwatch_order_news(struct varwatch_watch *news);
-struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
-					  struct varwatch_watch *news);
+struct varwatch_watch *varwatch_order_pending(struct varwatch_watch *pending);
+struct varwatch_watch *varwatch_emit_pending(struct varwatch_draft *draft,
+					  struct varwatch_watch *pending);
 void varwatch_trigger_signal(struct varwatch_link *link, struct varwatch_record *record);
 void varwatch_trigger_finish(struct varwatch_link *link, struct varwatch_record *record);
 
@@ -755,15 +755,15 @@ struct varwatch_system *varwatch_snapshot(struct varwatch_request *request,
 bool varwatch_name_frame(char *name, unsigned long addr);
 void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session);
 
-/* varwatch_probe.c */
+/* varwatch_dump.c */
 bool varwatch_is_blocked(struct task_struct *task);
-bool varwatch_probe_task(struct varwatch_probe *probe, struct task_struct *task, bool kernel);
-void varwatch_probe_interrupted(struct varwatch_probe *probe);
+bool varwatch_dump_task(struct varwatch_dump *dump, struct task_struct *task, bool kernel);
+void varwatch_dump_interrupted(struct varwatch_dump *dump);
 unsigned long varwatch_switches(struct task_struct *task);
-void varwatch_probe_release(struct varwatch_probe *probe);
-struct varwatch_probe *varwatch_probe_origin(struct task_struct *task, u32 stack_bytes);
-void varwatch_probe_free(struct varwatch_probe *probe);
-bool varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size);
+void varwatch_dump_release(struct varwatch_dump *dump);
+struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 stack_bytes);
+void varwatch_dump_free(struct varwatch_dump *dump);
+bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 size);
 
 static inline bool varwatch_has_user_mode(struct task_struct *task)
 {
@@ -775,7 +775,7 @@ int varwatch_cpus_start(bool privileged);
 void varwatch_cpus_stop(bool privileged);
 void varwatch_cpus_ask(struct varwatch_link *link, u64 since);
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since);
-struct varwatch_probe *varwatch_cpu_answer(int cpu, bool privileged, u64 since);
+struct varwatch_dump *varwatch_cpu_answer(int cpu, bool privileged, u64 since);
 bool varwatch_cpu_was_free(int cpu, bool privileged);
 bool varwatch_cpu_copy_stack(int cpu, bool privileged, bool last_try);
 void varwatch_cpus_forget(bool privileged);
@@ -783,7 +783,7 @@ void varwatch_cpus_forget(bool privileged);
 /* varwatch_record.c */
 void varwatch_draft_begin(struct varwatch_draft *draft, u16 type, struct varwatch_link *link,
 			  u64 time);
-struct varwatch_draft *varwatch_note_begin(u16 type, struct varwatch_link *link);
+struct varwatch_draft *varwatch_small_record_begin(u16 type, struct varwatch_link *link);
 u32 varwatch_draft_room(const struct varwatch_draft *draft, u32 struct_size);
 void *varwatch_section_add(struct varwatch_draft *draft, u16 type, u32 struct_size, u32 tail);
 void varwatch_section_trim(struct varwatch_draft *draft, void *body, u32 tail);
@@ -794,7 +794,7 @@ bool varwatch_add_mapping(struct varwatch_draft *draft, struct varwatch_session 
 void varwatch_add_mapping_at(struct varwatch_draft *draft, struct varwatch_session *session,
 			     struct task_struct *thread, unsigned long addr);
 u32 varwatch_count_hits(struct varwatch_record *record);
-void varwatch_tell_state(struct varwatch_link *link, u32 id, u16 state, u16 reason);
+void varwatch_emit_state(struct varwatch_link *link, u32 id, u16 state, u16 reason);
 
 #define varwatch_add(draft, TYPE, type, tail) \
 	((struct type *)varwatch_section_add(draft, VARWATCH_SECTION_##TYPE, \
@@ -825,7 +825,7 @@ struct varwatch_report *varwatch_report_make(struct varwatch_link *link,
 void varwatch_report_keep(struct varwatch_report *report);
 void varwatch_report_put(struct varwatch_report *report);
 u32 varwatch_report_next(u32 serial);
-void varwatch_report_show(struct seq_file *m, u32 serial, u8 sees);
+void varwatch_report_show(struct seq_file *m, u32 serial, u8 view);
 
 /* varwatch_text.c */
 #define VARWATCH_TEXT_LEN	(4 * VARWATCH_NAME_LEN + 32)
@@ -886,7 +886,7 @@ static inline void varwatch_exact_sample(struct varwatch_watch *watch, const u64
 /* varwatch_stack*.c */
 #ifdef CONFIG_VARWATCH_STACK
 int varwatch_stack_info(struct varwatch_stack *info);
-void varwatch_stack_farewell(void);
+void varwatch_stack_report_exit(void);
 void varwatch_stack_follow(bool on);
 int varwatch_stack_set_limit(struct varwatch_link *link, const void *attr);
 void varwatch_stack_lift_limit(struct varwatch_link *link);
@@ -896,7 +896,7 @@ static inline int varwatch_stack_info(struct varwatch_stack *info)
 	return -EOPNOTSUPP;
 }
 
-static inline void varwatch_stack_farewell(void) { }
+static inline void varwatch_stack_report_exit(void) { }
 static inline void varwatch_stack_follow(bool on) { }
 
 static inline int varwatch_stack_set_limit(struct varwatch_link *link, const void *attr)

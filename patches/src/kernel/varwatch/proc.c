@@ -22,14 +22,14 @@ static loff_t position(u32 session, u32 id)
 }
 
 /* As judged when the file was opened */
-static u8 sees(struct seq_file *m)
+static u8 view(struct seq_file *m)
 {
 	return *(u8 *)m->private;
 }
 
 static bool may_see_session(struct seq_file *m, struct varwatch_session *session)
 {
-	return sees(m) || uid_eq(m->file->f_cred->uid, session->cred->uid);
+	return view(m) || uid_eq(m->file->f_cred->uid, session->cred->uid);
 }
 
 /* Moves *@pos on to the first item from there, if there is one. */
@@ -76,16 +76,16 @@ static void proc_stop(struct seq_file *m, void *item)
 
 static bool may_see_target(struct seq_file *m, struct varwatch_target *target)
 {
-	struct user_namespace *guard;
+	struct user_namespace *ptrace_ns;
 	const struct cred *cred;
 	bool may;
 
-	if (sees(m))
+	if (view(m))
 		return true;
 
-	cred = varwatch_target_cred(target, &guard);
-	may = varwatch_may_inspect(m->file->f_cred, cred, guard);
-	put_user_ns(guard);
+	cred = varwatch_target_cred(target, &ptrace_ns);
+	may = varwatch_may_inspect(m->file->f_cred, cred, ptrace_ns);
+	put_user_ns(ptrace_ns);
 	put_cred(cred);
 	return may;
 }
@@ -122,7 +122,7 @@ static int proc_show(struct seq_file *m, void *item)
 		return 0;
 	}
 	if (*pos >> 32 == REPORTS) {
-		varwatch_report_show(m, *pos, sees(m));
+		varwatch_report_show(m, *pos, view(m));
 		return 0;
 	}
 
@@ -144,11 +144,11 @@ static const struct seq_operations seq_ops = {
 
 static int proc_open(struct inode *inode, struct file *file)
 {
-	u8 *sees = __seq_open_private(file, &seq_ops, sizeof(*sees));
+	u8 *view = __seq_open_private(file, &seq_ops, sizeof(*view));
 
-	if (!sees)
+	if (!view)
 		return -ENOMEM;
-	*sees = varwatch_sees();
+	*view = varwatch_current_view();
 	return 0;
 }
 

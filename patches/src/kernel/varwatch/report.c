@@ -42,7 +42,7 @@
  * @log_work: prints it, where a slow console delays no snapshot
  * @watcher: the user whose watch it was
  * @cred: of the target
- * @guard: varwatch_guard() of the target, referenced
+ * @ptrace_ns: varwatch_ptrace_ns() of the target, referenced
  * @ns: in which the ids in @draft hold
  * @pid: the target
  * @omitted_hits: left out for lack of room
@@ -60,7 +60,7 @@ struct varwatch_report {
 	struct work_struct log_work;
 	kuid_t watcher;
 	const struct cred *cred;
-	struct user_namespace *guard;
+	struct user_namespace *ptrace_ns;
 	struct pid_namespace *ns;
 	struct pid *pid;
 	u32 omitted_hits;
@@ -83,7 +83,7 @@ void varwatch_report_put(struct varwatch_report *report)
 		put_pid(report->pids[--report->nr_pids]);
 	put_pid(report->pid);
 	put_pid_ns(report->ns);
-	put_user_ns(report->guard);
+	put_user_ns(report->ptrace_ns);
 	put_cred(report->cred);
 	kvfree(report);
 }
@@ -201,7 +201,7 @@ struct varwatch_report *varwatch_report_make(struct varwatch_link *link,
 	report->draft.record = (void *)report + head;
 	report->draft.size = size;
 	report->pid = get_pid(link->target->pid);
-	report->cred = varwatch_target_cred(link->target, &report->guard);
+	report->cred = varwatch_target_cred(link->target, &report->ptrace_ns);
 	copy_sections(report, link->session, record);
 	return report;
 }
@@ -211,7 +211,7 @@ struct reader {
 	struct varwatch_report *report;
 	struct seq_file *m;	/* NULL for the kernel log */
 	struct pid_namespace *ns;
-	u8 sees;
+	u8 view;
 };
 
 static __printf(2, 3) void line(struct reader *r, const char *fmt, ...)
@@ -285,7 +285,7 @@ static noinline_for_stack void print_frames(struct reader *r, struct varwatch_se
 	for (; frame < end; frame++) {
 		if (varwatch_name_frame(name, *frame))
 			line(r, "  %s", name);
-		else if (r->sees & VARWATCH_SEES_ADDRS)
+		else if (r->view & VARWATCH_VIEW_ADDRS)
 			line(r, "  0x%llx", *frame);
 	}
 }
@@ -329,7 +329,7 @@ static void print_report(struct reader *r)
 				return;
 			}
 			task = body;
-			if ((task->flags & VARWATCH_TASK_TARGET) || (r->sees & VARWATCH_SEES_TASKS))
+			if ((task->flags & VARWATCH_TASK_TARGET) || (r->view & VARWATCH_VIEW_TASKS))
 				print_task(r, task, pids);
 			else
 				task = NULL;
@@ -337,11 +337,11 @@ static void print_report(struct reader *r)
 			cond_resched();
 			break;
 		case VARWATCH_SECTION_KERNEL_STACK:
-			if (r->sees & VARWATCH_SEES_TASKS)
+			if (r->view & VARWATCH_VIEW_TASKS)
 				print_frames(r, section);
 			break;
 		case VARWATCH_SECTION_KERNEL_REGS:
-			if (r->m && (r->sees & VARWATCH_SEES_ADDRS))
+			if (r->m && (r->view & VARWATCH_VIEW_ADDRS))
 				line(r, "  kernel pc: 0x%llx, sp: 0x%llx", regs->pc, regs->sp);
 			break;
 		case VARWATCH_SECTION_USER_REGS:
@@ -363,12 +363,12 @@ static void log_report(struct work_struct *work)
 	struct reader r = {
 		.report = container_of(work, struct varwatch_report, log_work),
 		.ns = &init_pid_ns,
-		.sees = VARWATCH_SEES_TASKS,
+		.view = VARWATCH_VIEW_TASKS,
 	};
 
 	/* Without symbols, addresses are all that a stack can be, as in an oops. */
 	if (!IS_ENABLED(CONFIG_KALLSYMS))
-		r.sees |= VARWATCH_SEES_ADDRS;
+		r.view |= VARWATCH_VIEW_ADDRS;
 
 	mutex_lock(&one_at_a_time);
 	print_report(&r);
@@ -482,9 +482,9 @@ u32 varwatch_report_next(u32 serial)
 }
 
 /* Prints a report to /proc/varwatch, if it is still there and the reader may see it. */
-void varwatch_report_show(struct seq_file *m, u32 serial, u8 sees)
+void varwatch_report_show(struct seq_file *m, u32 serial, u8 view)
 {
-	struct reader r = { .m = m, .ns = proc_pid_ns(file_inode(m->file)->i_sb), .sees = sees };
+	struct reader r = { .m = m, .ns = proc_pid_ns(file_inode(m->file)->i_sb), .view = view };
 	const struct cred *cred = m->file->f_cred;
 	struct varwatch_report *report;
 
@@ -497,8 +497,8 @@ void varwatch_report_show(struct seq_file *m, u32 serial, u8 sees)
 	varwatch_leave();
 
 	if (report && pid_nr_ns(report->pid, r.ns) &&
-	    (sees || (uid_eq(cred->uid, report->watcher) &&
-		      varwatch_may_inspect(cred, report->cred, report->guard)))) {
+	    (view || (uid_eq(cred->uid, report->watcher) &&
+		      varwatch_may_inspect(cred, report->cred, report->ptrace_ns)))) {
 		r.report = report;
 		seq_putc(m, '\n');
 		print_report(&r);

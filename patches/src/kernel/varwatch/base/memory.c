@@ -141,12 +141,12 @@ static struct vm_area_struct *next_part(struct vm_area_struct *vma)
 }
 
 /* Under mmap_lock. Returns VARWATCH_CUT_*. */
-static u32 copy_pages(struct varwatch_probe *probe, struct vm_area_struct *vma, u32 size)
+static u32 copy_pages(struct varwatch_dump *dump, struct vm_area_struct *vma, u32 size)
 {
 	u32 done, len;
 
 	for (done = 0; ; done += len) {
-		unsigned long addr = probe->stack_addr + done;
+		unsigned long addr = dump->stack_addr + done;
 		struct page *page;
 		void *from;
 
@@ -163,42 +163,42 @@ static u32 copy_pages(struct varwatch_probe *probe, struct vm_area_struct *vma, 
 			if (varwatch_is_paged_out(vma, addr))
 				return VARWATCH_CUT_SWAP;
 			/* A large frame has not touched it. */
-			memset(probe->stack + done, 0, len);
+			memset(dump->stack + done, 0, len);
 			continue;
 		}
 
 		from = kmap_local_page(page);
-		copy_from_user_page(vma, page, addr, probe->stack + done,
+		copy_from_user_page(vma, page, addr, dump->stack + done,
 				    from + offset_in_page(addr), len);
 		kunmap_local(from);
 		put_page(page);
-		probe->stack_len = done + len;
+		dump->stack_len = done + len;
 	}
 }
 
-/* Copies the live end of the user stack into @probe, @size bytes at most. It never waits. */
-void varwatch_copy_stack(struct varwatch_probe *probe, u32 size)
+/* Copies the live end of the user stack into @dump, @size bytes at most. It never waits. */
+void varwatch_copy_stack(struct varwatch_dump *dump, u32 size)
 {
-	unsigned long sp = user_stack_pointer(&probe->user_regs);
-	struct mm_struct *mm = get_task_mm(probe->task);
+	unsigned long sp = user_stack_pointer(&dump->user_regs);
+	struct mm_struct *mm = get_task_mm(dump->task);
 	struct vm_area_struct *vma;
 
-	probe->stack_addr = sp;
-	probe->stack_len = 0;
-	probe->stack_cut = 0;
+	dump->stack_addr = sp;
+	dump->stack_len = 0;
+	dump->stack_cut = 0;
 	if (!mm)
 		return;
 
 	if (mmap_read_trylock(mm)) {
 		vma = vma_lookup(mm, sp);
 		if (!check_vma(vma)) {
-			probe->stack_addr -= min3(sp - vma->vm_start, RED_ZONE,
+			dump->stack_addr -= min3(sp - vma->vm_start, RED_ZONE,
 						  ALIGN_DOWN(size / 4UL, 16));
-			probe->stack_cut = copy_pages(probe, vma, size);
+			dump->stack_cut = copy_pages(dump, vma, size);
 		}
 		mmap_read_unlock(mm);
 	} else {
-		probe->stack_cut = VARWATCH_CUT_LOCKED;
+		dump->stack_cut = VARWATCH_CUT_LOCKED;
 	}
 	mmput_async(mm);
 }

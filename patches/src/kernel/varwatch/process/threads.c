@@ -130,9 +130,9 @@ static struct varwatch_thread *add_thread(struct varwatch_draft *draft, struct v
 }
 
 /* @thread has not passed the exit hook, so it has a stack. */
-static void tell_start(struct varwatch_link *link, struct task_struct *thread, u32 flags)
+static void emit_start(struct varwatch_link *link, struct task_struct *thread, u32 flags)
 {
-	struct varwatch_draft *draft = varwatch_note_begin(VARWATCH_RECORD_THREAD_START, link);
+	struct varwatch_draft *draft = varwatch_small_record_begin(VARWATCH_RECORD_THREAD_START, link);
 	struct varwatch_thread *info = add_thread(draft, link, thread);
 	struct pt_regs *regs = task_pt_regs(thread);
 
@@ -160,13 +160,13 @@ static bool follows_threads(struct varwatch_link *link)
 }
 
 /* Tells all that do not know of @thread. If a listing @found it, it is new only to others. */
-static void announce(struct varwatch_target *target, struct task_struct *thread, bool found)
+static void notify_start(struct varwatch_target *target, struct task_struct *thread, bool found)
 {
 	struct varwatch_link *link;
 
 	list_for_each_entry(link, &target->links, target_node)
 		if (follows_threads(link) && link->follow_id > thread->varwatch_notified)
-			tell_start(link, thread,
+			emit_start(link, thread,
 				   found && link->listing ? VARWATCH_THREAD_EXISTING : 0);
 	thread->varwatch_notified = last_follow_id;
 }
@@ -188,7 +188,7 @@ void varwatch_threads_list(struct varwatch_link *link)
 	link->listing++;
 	while (follows_threads(link) &&
 	       (thread = varwatch_next_thread(link->target, thread, VARWATCH_PF_DONE))) {
-		announce(link->target, thread, true);
+		notify_start(link->target, thread, true);
 		if (++count % LIST_BATCH)
 			continue;
 
@@ -206,7 +206,7 @@ void varwatch_threads_list(struct varwatch_link *link)
 
 void varwatch_threads_start(struct varwatch_target *target, struct task_struct *thread)
 {
-	announce(target, thread, false);
+	notify_start(target, thread, false);
 }
 
 void varwatch_threads_exec(struct varwatch_target *target)
@@ -215,7 +215,7 @@ void varwatch_threads_exec(struct varwatch_target *target)
 
 	list_for_each_entry(link, &target->links, target_node)
 		if (follows_threads(link))
-			tell_start(link, current, VARWATCH_THREAD_EXEC);
+			emit_start(link, current, VARWATCH_THREAD_EXEC);
 }
 
 void varwatch_threads_exit(struct varwatch_target *target, int code)
@@ -227,7 +227,7 @@ void varwatch_threads_exit(struct varwatch_target *target, int code)
 		if (!follows_threads(link) || link->follow_id > current->varwatch_notified)
 			continue;
 
-		draft = varwatch_note_begin(VARWATCH_RECORD_THREAD_EXIT, link);
+		draft = varwatch_small_record_begin(VARWATCH_RECORD_THREAD_EXIT, link);
 		add_thread(draft, link, current)->wait_status = code;
 		varwatch_publish(link->session, draft->record);
 	}

@@ -35,22 +35,22 @@ bool varwatch_privileged(void)
 	return ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 }
 
-/* What the caller may be shown: VARWATCH_SEES_* */
-u8 varwatch_sees(void)
+/* What the caller may be shown: VARWATCH_VIEW_* */
+u8 varwatch_current_view(void)
 {
-	u8 sees = VARWATCH_SEES_TASKS;
+	u8 view = VARWATCH_VIEW_TASKS;
 
 	if (!varwatch_privileged())
 		return 0;
 	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE))
-		sees |= VARWATCH_SEES_MEMORY;
+		view |= VARWATCH_VIEW_MEMORY;
 	if (varwatch_show_value(current_cred()) && !security_locked_down(LOCKDOWN_PERF))
-		sees |= VARWATCH_SEES_ADDRS;
-	return sees;
+		view |= VARWATCH_VIEW_ADDRS;
+	return view;
 }
 
 /* Where CAP_SYS_PTRACE is needed to look into @mm; NULL if it is dumpable */
-struct user_namespace *varwatch_guard(struct mm_struct *mm)
+struct user_namespace *varwatch_ptrace_ns(struct mm_struct *mm)
 {
 	return get_dumpable(mm) == SUID_DUMP_USER ? NULL : mm->user_ns;
 }
@@ -64,7 +64,7 @@ bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
  * varwatch_may_inspect - ptrace_may_access(), for parties that need not be present
  * @cred: of the one who wants to look
  * @target: of the process
- * @guard: varwatch_guard() of its memory
+ * @ptrace_ns: varwatch_ptrace_ns() of its memory
  *
  * This only ever narrows a right that ptrace_may_access() has granted, with the
  * security modules' say, which cannot be asked on behalf of another task.
@@ -72,9 +72,9 @@ bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
  * Return: true if ids, capabilities and dumpability allow it.
  */
 bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
-			  struct user_namespace *guard)
+			  struct user_namespace *ptrace_ns)
 {
-	if (guard && !varwatch_may_ptrace_in(cred, guard))
+	if (ptrace_ns && !varwatch_may_ptrace_in(cred, ptrace_ns))
 		return false;
 
 	if (uid_eq(cred->uid, target->uid) && uid_eq(cred->uid, target->euid) &&

@@ -110,15 +110,15 @@ struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cre
 
 /* What varwatch_may_inspect() needs to know of @target; both come referenced. */
 const struct cred *varwatch_target_cred(struct varwatch_target *target,
-					struct user_namespace **guard)
+					struct user_namespace **ptrace_ns)
 {
 	const struct cred *cred;
 	struct mm_struct *mm = varwatch_process_mm(target->task, &cred);
 
-	*guard = mm ? varwatch_guard(mm) : &init_user_ns;
+	*ptrace_ns = mm ? varwatch_ptrace_ns(mm) : &init_user_ns;
 	/* Without CONFIG_USER_NS, this turns NULL into the initial one. */
-	if (*guard)
-		*guard = get_user_ns(*guard);
+	if (*ptrace_ns)
+		*ptrace_ns = get_user_ns(*ptrace_ns);
 	if (mm)
 		mmput_async(mm);
 	return cred;
@@ -340,7 +340,7 @@ void varwatch_link_end(struct varwatch_link *link, u8 reason)
 
 	refcount_inc(&link->refs);
 	if (link->nr_watches || link->follow || link->stack_limit)
-		varwatch_tell_state(link, 0, VARWATCH_STATE_ENDED, reason);
+		varwatch_emit_state(link, 0, VARWATCH_STATE_ENDED, reason);
 	if (link->nr_watches)
 		varwatch_watch_remove_all(link->session, link);
 
@@ -427,7 +427,7 @@ void __varwatch_exec_begin(void)
 	struct varwatch_target *target;
 	struct varwatch_link *link;
 
-	varwatch_stack_farewell();
+	varwatch_stack_report_exit();
 
 	target = enter_hook();
 	if (!target)
@@ -477,7 +477,7 @@ void __varwatch_thread_exit(int code)
 	struct varwatch_target *target;
 	struct varwatch_link *link;
 
-	varwatch_stack_farewell();
+	varwatch_stack_report_exit();
 
 	target = enter_hook();
 	if (!target)
@@ -515,7 +515,7 @@ void __varwatch_creds_changed(void)
 
 	list_for_each_entry_safe(link, next, &target->links, target_node)
 		if (!link->self && !varwatch_may_inspect(link->cred, current_real_cred(),
-							 varwatch_guard(current->mm)))
+							 varwatch_ptrace_ns(current->mm)))
 			varwatch_link_end(link, VARWATCH_END_REVOKED);
 	leave_hook(target);
 }

@@ -26,7 +26,7 @@ void varwatch_draft_begin(struct varwatch_draft *draft, u16 type, struct varwatc
 }
 
 /* Starts a small record about something that is happening now. */
-struct varwatch_draft *varwatch_note_begin(u16 type, struct varwatch_link *link)
+struct varwatch_draft *varwatch_small_record_begin(u16 type, struct varwatch_link *link)
 {
 	lockdep_assert_held(&varwatch_mutex);
 
@@ -202,11 +202,11 @@ u32 varwatch_count_hits(struct varwatch_record *record)
 }
 
 /* Publishes a WATCH_STATE record. Under varwatch_mutex. */
-void varwatch_tell_state(struct varwatch_link *link, u32 id, u16 state, u16 reason)
+void varwatch_emit_state(struct varwatch_link *link, u32 id, u16 state, u16 reason)
 {
-	struct varwatch_draft *draft = varwatch_note_begin(VARWATCH_RECORD_WATCH_STATE, link);
-	struct varwatch_state *news = varwatch_add(draft, STATE, varwatch_state, 0);
+	struct varwatch_draft *draft = varwatch_small_record_begin(VARWATCH_RECORD_WATCH_STATE, link);
+	struct varwatch_state *section = varwatch_add(draft, STATE, varwatch_state, 0);
 
-	*news = (struct varwatch_state){ id, state, reason };
+	*section = (struct varwatch_state){ id, state, reason };
 	varwatch_publish(link->session, draft->record);
 }

@@ -42,7 +42,7 @@ void varwatch_count_lost(struct varwatch_session *session, u32 triggers)
 }
 
 /* Owns up to dropped records, and says whether @size more bytes fit after that. */
-static bool make_way(struct varwatch_session *session, u32 size)
+static bool make_room(struct varwatch_session *session, u32 size)
 {
 	struct lost_record lost = {
 		.head = {
@@ -85,7 +85,7 @@ void varwatch_publish(struct varwatch_session *session, struct varwatch_record *
 
 	if (session->own || session->closed)
 		return;
-	if (!make_way(session, record->size)) {
+	if (!make_room(session, record->size)) {
 		varwatch_count_lost(session, varwatch_count_hits(record));
 		return;
 	}
@@ -123,7 +123,7 @@ static int take_record(struct varwatch_session *session, char __user *buf, size_
 	if (kfifo_to_user(&view, buf, size, &copied))
 		return -EFAULT;
 
-	/* Pairs with make_way(). */
+	/* Pairs with make_room(). */
 	smp_store_release(&session->fifo.kfifo.out, view.kfifo.out);
 	return size;
 }
@@ -139,7 +139,7 @@ static ssize_t take_records(struct varwatch_session *session, char __user *buf, 
 	/* The reader must hear of a loss even if no record ever follows it. */
 	if (READ_ONCE(session->unreported.records) && is_empty(session)) {
 		varwatch_enter();
-		make_way(session, 0);
+		make_room(session, 0);
 		varwatch_leave();
 	}
 
@@ -251,7 +251,7 @@ static struct varwatch_session *session_create(u32 fifo_size, u32 flags, u32 use
 	session->own = !fifo_size;
 	session->privileged = privileged;
 	/* Reports in /proc are cut down to what each reader may see, so they hold all. */
-	session->sees = session->own ? VARWATCH_SEES_TASKS | VARWATCH_SEES_ADDRS : varwatch_sees();
+	session->view = session->own ? VARWATCH_VIEW_TASKS | VARWATCH_VIEW_ADDRS : varwatch_current_view();
 	session->flags = flags;
 	session->user_stack_bytes = user_stack_bytes;
 	session->opener = get_pid(task_tgid(current));

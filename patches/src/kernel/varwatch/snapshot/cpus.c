@@ -3,13 +3,13 @@
  * varwatch: asking each CPU what it is running.
  *
  * Only its own CPU can see the stack and registers of a running task, so each has
- * a probe, which it fills from an interrupt. The user stack is not copied there:
+ * a dump, which it fills from an interrupt. The user stack is not copied there:
  * that would keep interrupts off for long, and without a look at the mappings it
  * could run on into a device's registers. But the stack cannot change until the
  * task is back in user mode. So the task copies it on its way out, unless the
  * snapshot thread has got there first.
  *
- * Each snapshot thread has its own probes, and one party at a time asks with them:
+ * Each snapshot thread has its own dumps, and one party at a time asks with them:
  * the interrupt that raises a request while none is outstanding, and after that
  * the thread.
  */
@@ -29,8 +29,8 @@
 enum { EMPTY, ASKED, ANSWERING, ANSWERED };
 
 /**
- * struct cpu_probe - what one CPU was running
- * @probe: the answer
+ * struct cpu_dump - what one CPU was running
+ * @dump: the answer
  * @state: moves from ASKED by cmpxchg(), either on to ANSWERING or back to EMPTY
  * @asked_at: the answer is no older than this
  * @looked_at: when it was first looked at for the present snapshot, asked or not
@@ -38,15 +38,15 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @ask: the interrupt
  * @answered: completed along with ANSWERED
  * @stack_bytes: how much of the user stack is wanted
- * @copy_mutex: for the stack in @probe, and for clearing @uncopied
+ * @copy_mutex: for the stack in @dump, and for clearing @uncopied
  * @uncopied: that stack is still to be copied
  * @queued: @copy is with a task, and has not been called yet
  * @copy: has the task copy its stack
  * @refs: one while varwatch is in use, and one for each @copy that is queued or running
  * @stack: room for the copy
  */
-struct cpu_probe {
-	struct varwatch_probe probe;
+struct cpu_dump {
+	struct varwatch_dump dump;
 	atomic_t state;
 	u64 asked_at;
 	u64 looked_at;
@@ -62,14 +62,14 @@ struct cpu_probe {
 	u8 stack[STACK_BYTES];
 };
 
-static DEFINE_PER_CPU(struct cpu_probe *, cpu_probes[2]);
+static DEFINE_PER_CPU(struct cpu_dump *, cpu_dumps[2]);
 
-static struct cpu_probe *probe_of(int cpu, bool privileged)
+static struct cpu_dump *dump_of(int cpu, bool privileged)
 {
-	return per_cpu(cpu_probes[privileged], cpu);
+	return per_cpu(cpu_dumps[privileged], cpu);
 }
 
-static void put_probe(struct cpu_probe *cp)
+static void put_dump(struct cpu_dump *cp)
 {
 	if (refcount_dec_and_test(&cp->refs))
 		vfree(cp);
@@ -79,14 +79,14 @@ static void put_probe(struct cpu_probe *cp)
  * Whoever comes first copies, be it the task of an earlier answer that is late.
  * Returns true once the copy no longer changes.
  */
-static bool copy_stack(struct cpu_probe *cp, bool last_try)
+static bool copy_stack(struct cpu_dump *cp, bool last_try)
 {
 	bool done = true;
 
 	rt_mutex_lock(&cp->copy_mutex);
 	/* Pairs with the release in answer(). */
 	if (smp_load_acquire(&cp->uncopied)) {
-		done = varwatch_probe_copy_stack(&cp->probe, cp->stack_bytes) || last_try;
+		done = varwatch_dump_copy_stack(&cp->dump, cp->stack_bytes) || last_try;
 		cp->uncopied = !done;
 	}
 	rt_mutex_unlock(&cp->copy_mutex);
@@ -95,16 +95,16 @@ static bool copy_stack(struct cpu_probe *cp, bool last_try)
 
 static void copy_own_stack(struct callback_head *work)
 {
-	struct cpu_probe *cp = container_of(work, struct cpu_probe, copy);
+	struct cpu_dump *cp = container_of(work, struct cpu_dump, copy);
 
 	/* At once, as this task may be preempted for long. Pairs with queue_copy(). */
 	smp_store_release(&cp->queued, false);
 	copy_stack(cp, true);
-	put_probe(cp);
+	put_dump(cp);
 }
 
 /* The interrupted task cannot get to the work before this returns. */
-static bool queue_copy(struct cpu_probe *cp)
+static bool queue_copy(struct cpu_dump *cp)
 {
 	/* Pairs with the release in copy_own_stack(). */
 	if (smp_load_acquire(&cp->queued) || task_work_add(current, &cp->copy, TWA_RESUME))
@@ -118,18 +118,18 @@ static bool queue_copy(struct cpu_probe *cp)
 /* Hard interrupt context, on PREEMPT_RT too */
 static void answer(struct irq_work *work)
 {
-	struct cpu_probe *cp = container_of(work, struct cpu_probe, ask);
+	struct cpu_dump *cp = container_of(work, struct cpu_dump, ask);
 
 	if (atomic_cmpxchg(&cp->state, ASKED, ANSWERING) != ASKED)
 		return;
 
 	if (in_hardirq() && !is_idle_task(current)) {
-		varwatch_probe_interrupted(&cp->probe);
+		varwatch_dump_interrupted(&cp->dump);
 
-		if (cp->probe.has_user_regs && cp->stack_bytes) {
+		if (cp->dump.has_user_regs && cp->stack_bytes) {
 			/* Without it, the task runs on while the snapshot thread copies. */
 			if (!queue_copy(cp))
-				cp->probe.info.flags |= VARWATCH_TASK_MOVED;
+				cp->dump.info.flags |= VARWATCH_TASK_MOVED;
 			/* Pairs with the acquire in copy_stack(). */
 			smp_store_release(&cp->uncopied, true);
 		}
@@ -140,7 +140,7 @@ static void answer(struct irq_work *work)
 	complete(&cp->answered);
 }
 
-static void wait_for_answer(struct cpu_probe *cp)
+static void wait_for_answer(struct cpu_dump *cp)
 {
 	unsigned long deadline = jiffies + ANSWER_JIFFIES;
 	int state;
@@ -153,18 +153,18 @@ static void wait_for_answer(struct cpu_probe *cp)
 }
 
 /* The snapshot thread */
-static void forget(struct cpu_probe *cp)
+static void forget(struct cpu_dump *cp)
 {
 	wait_for_answer(cp);
-	if (cp->probe.task) {
-		if (task_work_cancel(cp->probe.task, &cp->copy)) {
+	if (cp->dump.task) {
+		if (task_work_cancel(cp->dump.task, &cp->copy)) {
 			cp->queued = false;
-			put_probe(cp);
+			put_dump(cp);
 		}
 		rt_mutex_lock(&cp->copy_mutex);
 		cp->uncopied = false;
 		rt_mutex_unlock(&cp->copy_mutex);
-		varwatch_probe_release(&cp->probe);
+		varwatch_dump_release(&cp->dump);
 	}
 	atomic_set(&cp->state, EMPTY);
 }
@@ -174,7 +174,7 @@ void varwatch_cpus_forget(bool privileged)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		forget(probe_of(cpu, privileged));
+		forget(dump_of(cpu, privileged));
 }
 
 /* Whether @link has reason and leave to interrupt @cpu */
@@ -192,13 +192,13 @@ static bool is_wanted(int cpu, struct varwatch_link *link)
 
 	if (cpu_is_isolated(cpu))
 		return is_target && !(session->flags & VARWATCH_S_SPARE_ISOLATED);
-	return is_target || (!is_idle && (session->sees & VARWATCH_SEES_TASKS));
+	return is_target || (!is_idle && (session->view & VARWATCH_VIEW_TASKS));
 }
 
 /* Makes sure that @cpu has been asked since @since, and returns false if it must not be. */
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 {
-	struct cpu_probe *cp = probe_of(cpu, link->session->privileged);
+	struct cpu_dump *cp = dump_of(cpu, link->session->privileged);
 	u32 stack_bytes = min_t(u32, link->session->user_stack_bytes, STACK_BYTES);
 	bool asked = false;
 
@@ -229,7 +229,7 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 
 static void note_if_free(int cpu, struct varwatch_link *link, u64 since)
 {
-	struct cpu_probe *cp = probe_of(cpu, link->session->privileged);
+	struct cpu_dump *cp = dump_of(cpu, link->session->privileged);
 	struct pid *watcher = link->session->opener;
 	struct task_struct *task;
 
@@ -256,45 +256,45 @@ void varwatch_cpus_ask(struct varwatch_link *link, u64 since)
 }
 
 /* What @cpu was running, no earlier than @since, or NULL. The snapshot thread. */
-struct varwatch_probe *varwatch_cpu_answer(int cpu, bool privileged, u64 since)
+struct varwatch_dump *varwatch_cpu_answer(int cpu, bool privileged, u64 since)
 {
-	struct cpu_probe *cp = probe_of(cpu, privileged);
+	struct cpu_dump *cp = dump_of(cpu, privileged);
 
 	wait_for_answer(cp);
-	return cp->probe.task && cp->asked_at >= since ? &cp->probe : NULL;
+	return cp->dump.task && cp->asked_at >= since ? &cp->dump : NULL;
 }
 
 /* Whether @cpu had nothing to do, but for varwatch, when the snapshot began */
 bool varwatch_cpu_was_free(int cpu, bool privileged)
 {
-	return probe_of(cpu, privileged)->was_free;
+	return dump_of(cpu, privileged)->was_free;
 }
 
 bool varwatch_cpu_copy_stack(int cpu, bool privileged, bool last_try)
 {
-	return copy_stack(probe_of(cpu, privileged), last_try);
+	return copy_stack(dump_of(cpu, privileged), last_try);
 }
 
 int varwatch_cpus_start(bool privileged)
 {
-	struct cpu_probe *cp;
+	struct cpu_dump *cp;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		if (probe_of(cpu, privileged))
+		if (dump_of(cpu, privileged))
 			continue;
 
 		cp = __vmalloc(sizeof(*cp), (VARWATCH_GFP & ~__GFP_ACCOUNT) | __GFP_ZERO);
 		if (!cp)
 			return -ENOMEM;
 
-		cp->probe.stack = cp->stack;
+		cp->dump.stack = cp->stack;
 		cp->ask = IRQ_WORK_INIT_HARD(answer);
 		init_completion(&cp->answered);
 		rt_mutex_init(&cp->copy_mutex);
 		init_task_work(&cp->copy, copy_own_stack);
 		refcount_set(&cp->refs, 1);
-		per_cpu(cpu_probes[privileged], cpu) = cp;
+		per_cpu(cpu_dumps[privileged], cpu) = cp;
 	}
 	return 0;
 }
@@ -304,13 +304,13 @@ void varwatch_cpus_stop(bool privileged)
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct cpu_probe *cp = probe_of(cpu, privileged);
+		struct cpu_dump *cp = dump_of(cpu, privileged);
 
 		if (cp) {
 			forget(cp);
 			irq_work_sync(&cp->ask);
-			put_probe(cp);
-			per_cpu(cpu_probes[privileged], cpu) = NULL;
+			put_dump(cp);
+			per_cpu(cpu_dumps[privileged], cpu) = NULL;
 		}
 	}
 }

@@ -37,9 +37,9 @@ static u8 state_of(struct task_struct *task)
 }
 
 /* The task is the caller, or is held still. */
-static void describe(struct varwatch_probe *probe, struct task_struct *task)
+static void describe(struct varwatch_dump *dump, struct task_struct *task)
 {
-	struct varwatch_task *info = &probe->info;
+	struct varwatch_task *info = &dump->info;
 
 	*info = (struct varwatch_task) {
 		.cpu = task_cpu(task),
@@ -54,163 +54,163 @@ static void describe(struct varwatch_probe *probe, struct task_struct *task)
 	/* Not get_task_comm(): its lock sleeps on PREEMPT_RT. The last byte stays NUL. */
 	data_race(memcpy(info->comm, task->comm, sizeof(info->comm) - 1));
 
-	probe->nr_frames = 0;
-	probe->stack_len = 0;
-	probe->stack_cut = VARWATCH_CUT_SIZE;
-	probe->has_kernel_regs = false;
-	probe->has_user_regs = false;
-	probe->switches = varwatch_switches(task);
+	dump->nr_frames = 0;
+	dump->stack_len = 0;
+	dump->stack_cut = VARWATCH_CUT_SIZE;
+	dump->has_kernel_regs = false;
+	dump->has_user_regs = false;
+	dump->switches = varwatch_switches(task);
 }
 
-static void save_user_regs(struct varwatch_probe *probe, struct task_struct *task)
+static void save_user_regs(struct varwatch_dump *dump, struct task_struct *task)
 {
 	struct pt_regs *regs = task_pt_regs(task);
 
 	/* A task that the kernel started has none until its first exec. */
 	if (varwatch_has_user_mode(task) && regs && user_mode(regs)) {
-		probe->user_regs = *regs;
-		probe->compat = varwatch_is_compat(task, regs);
-		probe->has_user_regs = true;
+		dump->user_regs = *regs;
+		dump->compat = varwatch_is_compat(task, regs);
+		dump->has_user_regs = true;
 	}
 }
 
-static void hold(struct varwatch_probe *probe, struct task_struct *task)
+static void hold(struct varwatch_dump *dump, struct task_struct *task)
 {
 	rcu_read_lock();
 	if (pid_alive(task)) {
-		probe->tid = get_pid(task_pid(task));
-		probe->pid = get_pid(task_tgid(task));
+		dump->tid = get_pid(task_pid(task));
+		dump->pid = get_pid(task_tgid(task));
 	}
 	rcu_read_unlock();
-	probe->task = get_task_struct(task);
+	dump->task = get_task_struct(task);
 }
 
-/* Empties the probe. Process context. */
-void varwatch_probe_release(struct varwatch_probe *probe)
+/* Empties the dump. Process context. */
+void varwatch_dump_release(struct varwatch_dump *dump)
 {
-	if (!probe->task)
+	if (!dump->task)
 		return;
-	put_task_struct(probe->task);
-	put_pid(probe->tid);
-	put_pid(probe->pid);
-	probe->task = NULL;
-	probe->tid = NULL;
-	probe->pid = NULL;
+	put_task_struct(dump->task);
+	put_pid(dump->tid);
+	put_pid(dump->pid);
+	dump->task = NULL;
+	dump->tid = NULL;
+	dump->pid = NULL;
 }
 
-/* Fills an empty probe with the task that this interrupt came upon. Interrupt context. */
-void varwatch_probe_interrupted(struct varwatch_probe *probe)
+/* Fills an empty dump with the task that this interrupt came upon. Interrupt context. */
+void varwatch_dump_interrupted(struct varwatch_dump *dump)
 {
 	struct pt_regs *regs = varwatch_irq_regs();
 
-	hold(probe, current);
-	describe(probe, current);
-	save_user_regs(probe, current);
+	hold(dump, current);
+	describe(dump, current);
+	save_user_regs(dump, current);
 
 	if (!regs) {
-		probe->nr_frames = stack_trace_save(probe->frames, VARWATCH_MAX_FRAMES, 0);
+		dump->nr_frames = stack_trace_save(dump->frames, VARWATCH_MAX_FRAMES, 0);
 	} else if (user_mode(regs)) {
-		probe->info.flags |= VARWATCH_TASK_IN_USER;
+		dump->info.flags |= VARWATCH_TASK_IN_USER;
 	} else {
-		probe->kernel_regs = *regs;
-		probe->has_kernel_regs = true;
-		probe->nr_frames = stack_trace_save_regs(regs, probe->frames,
+		dump->kernel_regs = *regs;
+		dump->has_kernel_regs = true;
+		dump->nr_frames = stack_trace_save_regs(regs, dump->frames,
 							 VARWATCH_MAX_FRAMES, 0);
 	}
-	probe->info.time_ns = ktime_get_ns();
+	dump->info.time_ns = ktime_get_ns();
 }
 
 struct still_call {
-	struct varwatch_probe *probe;
+	struct varwatch_dump *dump;
 	bool kernel;
 };
 
 /* Under the scheduler's locks. Returns whether the task is off the CPU. */
-static int probe_still(struct task_struct *task, void *arg)
+static int dump_still(struct task_struct *task, void *arg)
 {
 	struct still_call *call = arg;
-	struct varwatch_probe *probe = call->probe;
+	struct varwatch_dump *dump = call->dump;
 
-	describe(probe, task);
-	if (probe->info.state == VARWATCH_TASK_RUNNING)
+	describe(dump, task);
+	if (dump->info.state == VARWATCH_TASK_RUNNING)
 		return false;
 
-	save_user_regs(probe, task);
+	save_user_regs(dump, task);
 	if (call->kernel)
-		probe->nr_frames = varwatch_save_stack(task, probe->frames, VARWATCH_MAX_FRAMES);
+		dump->nr_frames = varwatch_save_stack(task, dump->frames, VARWATCH_MAX_FRAMES);
 	return true;
 }
 
 /**
- * varwatch_probe_task - catch a task without interrupting it
- * @probe: empty; it is filled unless the task is dead
+ * varwatch_dump_task - catch a task without interrupting it
+ * @dump: empty; it is filled unless the task is dead
  * @task: the task
  * @kernel: unwind its kernel stack
  *
  * Return: false if it is dead, or is on a CPU and so has given only its state.
  */
-bool varwatch_probe_task(struct varwatch_probe *probe, struct task_struct *task, bool kernel)
+bool varwatch_dump_task(struct varwatch_dump *dump, struct task_struct *task, bool kernel)
 {
-	struct still_call call = { probe, kernel };
+	struct still_call call = { dump, kernel };
 	bool still;
 
 	if (READ_ONCE(task->exit_state) || !try_get_task_stack(task))
 		return false;
 
-	hold(probe, task);
-	still = task_call_func(task, probe_still, &call);
-	probe->info.time_ns = ktime_get_ns();
+	hold(dump, task);
+	still = task_call_func(task, dump_still, &call);
+	dump->info.time_ns = ktime_get_ns();
 	put_task_stack(task);
 	return still;
 }
 
-/* Fills @probe->stack, up to @size bytes. Returns false if it is worth another try. */
-bool varwatch_probe_copy_stack(struct varwatch_probe *probe, u32 size)
+/* Fills @dump->stack, up to @size bytes. Returns false if it is worth another try. */
+bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 size)
 {
-	if (!probe->has_user_regs)
+	if (!dump->has_user_regs)
 		return true;
 
-	varwatch_copy_stack(probe, size);
-	return probe->stack_cut != VARWATCH_CUT_LOCKED;
+	varwatch_copy_stack(dump, size);
+	return dump->stack_cut != VARWATCH_CUT_LOCKED;
 }
 
 /**
- * varwatch_probe_origin - catch the thread that caused an event, before it moves on
+ * varwatch_dump_origin - catch the thread that caused an event, before it moves on
  * @task: the caller, on its way back to user mode; or a task that is off the CPU
  * @stack_bytes: how much of its user stack to keep
  *
- * Return: a probe for varwatch_probe_free(), or NULL. The snapshot then shows the
+ * Return: a dump for varwatch_dump_free(), or NULL. The snapshot then shows the
  * thread as it finds it.
  */
-struct varwatch_probe *varwatch_probe_origin(struct task_struct *task, u32 stack_bytes)
+struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 stack_bytes)
 {
-	struct varwatch_probe *probe;
+	struct varwatch_dump *dump;
 
-	probe = kvmalloc(sizeof(*probe) + stack_bytes, VARWATCH_GFP);
-	if (!probe)
+	dump = kvmalloc(sizeof(*dump) + stack_bytes, VARWATCH_GFP);
+	if (!dump)
 		return NULL;
-	memset(probe, 0, sizeof(*probe));
-	probe->stack = (u8 *)(probe + 1);
+	memset(dump, 0, sizeof(*dump));
+	dump->stack = (u8 *)(dump + 1);
 
 	if (task == current) {
-		hold(probe, task);
-		describe(probe, task);
-		save_user_regs(probe, task);
-		probe->info.flags |= VARWATCH_TASK_IN_USER;
-		probe->info.time_ns = ktime_get_ns();
-	} else if (!varwatch_probe_task(probe, task, true)) {
-		varwatch_probe_free(probe);
+		hold(dump, task);
+		describe(dump, task);
+		save_user_regs(dump, task);
+		dump->info.flags |= VARWATCH_TASK_IN_USER;
+		dump->info.time_ns = ktime_get_ns();
+	} else if (!varwatch_dump_task(dump, task, true)) {
+		varwatch_dump_free(dump);
 		return NULL;
 	}
 
-	probe->info.flags |= VARWATCH_TASK_ORIGIN;
-	varwatch_probe_copy_stack(probe, stack_bytes);
-	return probe;
+	dump->info.flags |= VARWATCH_TASK_ORIGIN;
+	varwatch_dump_copy_stack(dump, stack_bytes);
+	return dump;
 }
 
-void varwatch_probe_free(struct varwatch_probe *probe)
+void varwatch_dump_free(struct varwatch_dump *dump)
 {
-	if (probe)
-		varwatch_probe_release(probe);
-	kvfree(probe);
+	if (dump)
+		varwatch_dump_release(dump);
+	kvfree(dump);
 }

@@ -92,7 +92,7 @@ void varwatch_release_requests(struct list_head *held)
  * @held: if not NULL, the request waits here for varwatch_release_requests()
  *
  * If the thread has nothing else to do, this is where the CPUs are asked what they
- * are running: at the very time. Otherwise their probes are in use, and it asks
+ * are running: at the very time. Otherwise their dumps are in use, and it asks
  * them itself when it gets here.
  *
  * Context: Any, under varwatch_lock.
@@ -164,7 +164,7 @@ lost:
 /* Takes over @request. If there is an @origin, it is caught as it is now. */
 void varwatch_request_submit(struct varwatch_request *request, struct task_struct *origin)
 {
-	request->origin = origin ? varwatch_probe_origin(origin, request->stack_bytes) : NULL;
+	request->origin = origin ? varwatch_dump_origin(origin, request->stack_bytes) : NULL;
 	raw_spin_lock_irq(&varwatch_lock);
 	varwatch_raise(request, request->head.record->time_ns, NULL);
 	raw_spin_unlock_irq(&varwatch_lock);
@@ -285,14 +285,14 @@ static void complete_record(struct varwatch_request *request, struct varwatch_dr
 }
 
 /* Makes one record of the link's backlog. Hits get half of it. */
-static void serve_news(struct varwatch_link *link)
+static void serve_pending(struct varwatch_link *link)
 {
 	struct varwatch_request request = { .link = link, .time = link->backlog_time };
 	struct varwatch_draft *draft = &link->session->draft;
 	struct varwatch_draft hits = { draft->record, draft->size / 2 };
 
 	varwatch_draft_begin(draft, VARWATCH_RECORD_TRIGGER, link, request.time);
-	link->backlog = varwatch_tell_news(&hits, link->backlog);
+	link->backlog = varwatch_emit_pending(&hits, link->backlog);
 	if (draft->record->size > sizeof(*draft->record))
 		complete_record(&request, draft);
 }
@@ -304,7 +304,7 @@ static void serve_allocated(struct varwatch_request *request)
 
 	memcpy(draft->record, request->head.record, request->head.record->size);
 	complete_record(request, draft);
-	varwatch_probe_free(request->origin);
+	varwatch_dump_free(request->origin);
 
 	varwatch_enter();
 	varwatch_uncharge(link->session->account, VARWATCH_USE_KB, request->charged_kb);
@@ -319,7 +319,7 @@ static void finish(struct varwatch_link *link)
 	struct queue *queue = queue_of(link);
 	bool last;
 
-	/* While a request is outstanding, no interrupt touches the CPUs' probes. */
+	/* While a request is outstanding, no interrupt touches the CPUs' dumps. */
 	raw_spin_lock_irq(&varwatch_lock);
 	last = queue->outstanding == 1;
 	raw_spin_unlock_irq(&varwatch_lock);
@@ -339,7 +339,7 @@ static void finish(struct varwatch_link *link)
 static bool serve_one(struct queue *queue)
 {
 	struct varwatch_request *request = NULL;
-	struct varwatch_watch *news = NULL;
+	struct varwatch_watch *pending = NULL;
 	struct varwatch_link *link;
 
 	raw_spin_lock_irq(&varwatch_lock);
@@ -349,8 +349,8 @@ static bool serve_one(struct queue *queue)
 		/* From here on, the link's own request can be raised again. */
 		list_del_init(&request->node);
 		if (request == &link->request) {
-			swap(news, link->news);
-			/* A watch can fire between its news being taken and told. */
+			swap(pending, link->pending);
+			/* A watch can fire between its pending being taken and told. */
 			link->backlog_time = request->time ?: ktime_get_ns();
 			request = NULL;
 		}
@@ -359,12 +359,12 @@ static bool serve_one(struct queue *queue)
 	if (!link)
 		return false;
 
-	if (news)
-		link->backlog = varwatch_order_news(news);
+	if (pending)
+		link->backlog = varwatch_order_pending(pending);
 	if (request)
 		serve_allocated(request);
 	else
-		serve_news(link);
+		serve_pending(link);
 
 	raw_spin_lock_irq(&varwatch_lock);
 	if (link->backlog || !list_empty(&link->requests))

@@ -19,7 +19,7 @@
 #define TRIES		3
 
 /* Jiffies that one snapshot may spend waiting for address spaces that are locked */
-#define PATIENCE	(HZ / 50 + 2)
+#define MMAP_WAIT_JIFFIES	(HZ / 50 + 2)
 
 /* Mappings of another process that are looked at. Its owner could make it any number. */
 #define BYSTANDER_MAPPINGS	4096
@@ -32,7 +32,7 @@
  * @system: its SYSTEM section
  * @origin: the thread that was written from the request, or 0
  * @threads_left: of the target, still to be written, roughly
- * @patience: what is left of PATIENCE
+ * @mmap_wait: what is left of MMAP_WAIT_JIFFIES
  */
 struct snapshot {
 	struct varwatch_link *link;
@@ -41,18 +41,18 @@ struct snapshot {
 	struct varwatch_system *system;
 	pid_t origin;
 	int threads_left;
-	int patience;
+	int mmap_wait;
 };
 
 /* Too large for the stack, so each snapshot thread has one here */
-static struct varwatch_probe scratches[2];
+static struct varwatch_dump scratches[2];
 
-/* The task that this snapshot has written from each CPU's probe */
+/* The task that this snapshot has written from each CPU's dump */
 static DEFINE_PER_CPU(pid_t, listed_tid[2]);
 
-static bool is_target(struct snapshot *s, struct varwatch_probe *probe)
+static bool is_target(struct snapshot *s, struct varwatch_dump *dump)
 {
-	return probe->pid == s->link->target->pid;
+	return dump->pid == s->link->target->pid;
 }
 
 static void count(struct snapshot *s, u8 state)
@@ -69,16 +69,16 @@ static bool is_full(struct snapshot *s)
 /* Gives an mmap_lock time to come free. A target can hold one for ever, so this ends. */
 static bool wait_a_little(struct snapshot *s)
 {
-	if (!s->patience)
+	if (!s->mmap_wait)
 		return false;
-	s->patience--;
+	s->mmap_wait--;
 	schedule_timeout_idle(1);
 	return true;
 }
 
 static void finish_cpu_stack(struct snapshot *s, int cpu)
 {
-	while (!varwatch_cpu_copy_stack(cpu, s->privileged, !s->patience))
+	while (!varwatch_cpu_copy_stack(cpu, s->privileged, !s->mmap_wait))
 		wait_a_little(s);
 }
 
@@ -98,20 +98,20 @@ static u32 stack_room(struct snapshot *s, struct varwatch_task *info)
 	return spare;
 }
 
-static bool has_moved(struct varwatch_probe *probe)
+static bool has_moved(struct varwatch_dump *dump)
 {
-	return task_curr(probe->task) || varwatch_switches(probe->task) != probe->switches;
+	return task_curr(dump->task) || varwatch_switches(dump->task) != dump->switches;
 }
 
-/* A probe without room for a stack is of a task off the CPU, and is copied from it now. */
-static void add_user_stack(struct snapshot *s, struct varwatch_probe *probe,
+/* A dump without room for a stack is of a task off the CPU, and is copied from it now. */
+static void add_user_stack(struct snapshot *s, struct varwatch_dump *dump,
 			   struct varwatch_task *info)
 {
 	u32 wanted = s->link->session->user_stack_bytes, size, len;
 	struct varwatch_memory *memory;
 
-	if (probe->stack && (probe->stack_len < wanted || (info->flags & VARWATCH_TASK_ORIGIN)))
-		wanted = probe->stack_len;
+	if (dump->stack && (dump->stack_len < wanted || (info->flags & VARWATCH_TASK_ORIGIN)))
+		wanted = dump->stack_len;
 	size = min(wanted, stack_room(s, info));
 	len = size;
 
@@ -121,58 +121,58 @@ static void add_user_stack(struct snapshot *s, struct varwatch_probe *probe,
 		return;
 	}
 
-	if (probe->stack) {
-		memcpy(memory + 1, probe->stack, size);
+	if (dump->stack) {
+		memcpy(memory + 1, dump->stack, size);
 	} else {
-		probe->stack = (u8 *)(memory + 1);
-		while (!varwatch_probe_copy_stack(probe, size) && wait_a_little(s))
+		dump->stack = (u8 *)(memory + 1);
+		while (!varwatch_dump_copy_stack(dump, size) && wait_a_little(s))
 			;
-		probe->stack = NULL;
-		len = probe->stack_len;
-		if (has_moved(probe))
+		dump->stack = NULL;
+		len = dump->stack_len;
+		if (has_moved(dump))
 			info->flags |= VARWATCH_TASK_MOVED;
 	}
 
-	memory->addr = probe->stack_addr;
+	memory->addr = dump->stack_addr;
 	if (len == size && size < wanted)
 		memory->cut = VARWATCH_CUT_ROOM;
 	else
-		memory->cut = len < probe->stack_len ? VARWATCH_CUT_SIZE : probe->stack_cut;
+		memory->cut = len < dump->stack_len ? VARWATCH_CUT_SIZE : dump->stack_cut;
 	varwatch_section_trim(&s->draft, memory, len);
 	s->system->omitted_details += !len || memory->cut == VARWATCH_CUT_ROOM ||
 				      memory->cut == VARWATCH_CUT_SWAP;
 }
 
-static void add_kernel_side(struct snapshot *s, struct varwatch_probe *probe)
+static void add_kernel_side(struct snapshot *s, struct varwatch_dump *dump)
 {
 	u64 *frames;
 	int i;
 
-	if (probe->nr_frames) {
+	if (dump->nr_frames) {
 		frames = varwatch_section_add(&s->draft, VARWATCH_SECTION_KERNEL_STACK, 0,
-					      probe->nr_frames * sizeof(*frames));
-		for (i = 0; frames && i < probe->nr_frames; i++)
-			frames[i] = probe->frames[i];
+					      dump->nr_frames * sizeof(*frames));
+		for (i = 0; frames && i < dump->nr_frames; i++)
+			frames[i] = dump->frames[i];
 		s->system->omitted_details += !frames;
 	}
-	if (probe->has_kernel_regs && (s->link->session->sees & VARWATCH_SEES_ADDRS))
+	if (dump->has_kernel_regs && (s->link->session->view & VARWATCH_VIEW_ADDRS))
 		s->system->omitted_details += !varwatch_add_regs(&s->draft,
 								 VARWATCH_SECTION_KERNEL_REGS,
-								 &probe->kernel_regs, false);
+								 &dump->kernel_regs, false);
 }
 
 /* Writes a task, with as much as the session may see, and returns its id or 0. */
-static pid_t add_task(struct snapshot *s, struct varwatch_probe *probe)
+static pid_t add_task(struct snapshot *s, struct varwatch_dump *dump)
 {
 	struct varwatch_session *session = s->link->session;
-	pid_t tid = pid_nr_ns(probe->tid, session->ns);
-	bool target = is_target(s, probe), on_cpu = probe->info.state == VARWATCH_TASK_RUNNING;
+	pid_t tid = pid_nr_ns(dump->tid, session->ns);
+	bool target = is_target(s, dump), on_cpu = dump->info.state == VARWATCH_TASK_RUNNING;
 	struct varwatch_task *info;
 
-	if (!tid || (!target && !(session->sees & VARWATCH_SEES_TASKS)))
+	if (!tid || (!target && !(session->view & VARWATCH_VIEW_TASKS)))
 		return 0;
 
-	count(s, probe->info.state);
+	count(s, dump->info.state);
 	s->threads_left -= target;
 	info = varwatch_add(&s->draft, TASK, varwatch_task, 0);
 	if (!info) {
@@ -180,21 +180,21 @@ static pid_t add_task(struct snapshot *s, struct varwatch_probe *probe)
 		return tid;
 	}
 
-	*info = probe->info;
+	*info = dump->info;
 	info->tid = tid;
-	info->pid = pid_nr_ns(probe->pid, session->ns);
+	info->pid = pid_nr_ns(dump->pid, session->ns);
 	if (target)
 		info->flags |= VARWATCH_TASK_TARGET;
-	if (session->sees & VARWATCH_SEES_TASKS)
-		add_kernel_side(s, probe);
+	if (session->view & VARWATCH_VIEW_TASKS)
+		add_kernel_side(s, dump);
 
-	if (probe->has_user_regs && (target || on_cpu)) {
-		if (!varwatch_add_regs(&s->draft, VARWATCH_SECTION_USER_REGS, &probe->user_regs,
-				       probe->compat))
+	if (dump->has_user_regs && (target || on_cpu)) {
+		if (!varwatch_add_regs(&s->draft, VARWATCH_SECTION_USER_REGS, &dump->user_regs,
+				       dump->compat))
 			s->system->omitted_details++;
 		else if (session->user_stack_bytes &&
-			 (target || (session->sees & VARWATCH_SEES_MEMORY)))
-			add_user_stack(s, probe, info);
+			 (target || (session->view & VARWATCH_VIEW_MEMORY)))
+			add_user_stack(s, dump, info);
 	}
 	return tid;
 }
@@ -212,7 +212,7 @@ static bool is_listed(struct snapshot *s, pid_t tid)
 
 static void add_cpus(struct snapshot *s, u64 since)
 {
-	struct varwatch_probe *probe;
+	struct varwatch_dump *dump;
 	int cpu;
 
 	varwatch_cpus_ask(s->link, since);
@@ -220,60 +220,60 @@ static void add_cpus(struct snapshot *s, u64 since)
 		per_cpu(listed_tid[s->privileged], cpu) = 0;
 
 	for_each_possible_cpu(cpu) {
-		probe = varwatch_cpu_answer(cpu, s->privileged, since);
-		if (probe && probe->task != current &&
-		    !is_listed(s, pid_nr_ns(probe->tid, s->link->session->ns) ?: -1)) {
+		dump = varwatch_cpu_answer(cpu, s->privileged, since);
+		if (dump && dump->task != current &&
+		    !is_listed(s, pid_nr_ns(dump->tid, s->link->session->ns) ?: -1)) {
 			finish_cpu_stack(s, cpu);
-			per_cpu(listed_tid[s->privileged], cpu) = add_task(s, probe);
+			per_cpu(listed_tid[s->privileged], cpu) = add_task(s, dump);
 		}
 	}
 }
 
-/* For a task that has got on a CPU since they were asked. Returns its probe, or NULL. */
-static struct varwatch_probe *catch_running(struct snapshot *s, struct task_struct *task, int cpu)
+/* For a task that has got on a CPU since they were asked. Returns its dump, or NULL. */
+static struct varwatch_dump *catch_running(struct snapshot *s, struct task_struct *task, int cpu)
 {
-	struct varwatch_probe *probe;
+	struct varwatch_dump *dump;
 	u64 now = ktime_get_ns() + 1;
 
 	if (!varwatch_cpu_ask(cpu, s->link, now))
 		return NULL;
 
-	probe = varwatch_cpu_answer(cpu, s->privileged, 0);
-	if (!probe || probe->task != task)
+	dump = varwatch_cpu_answer(cpu, s->privileged, 0);
+	if (!dump || dump->task != task)
 		return NULL;
 	finish_cpu_stack(s, cpu);
-	return probe;
+	return dump;
 }
 
 static void visit(struct snapshot *s, struct task_struct *task)
 {
-	bool kernel = s->link->session->sees & VARWATCH_SEES_TASKS;
-	struct varwatch_probe *scratch = &scratches[s->privileged], *probe = NULL;
+	bool kernel = s->link->session->view & VARWATCH_VIEW_TASKS;
+	struct varwatch_dump *scratch = &scratches[s->privileged], *dump = NULL;
 	int tries;
 
-	for (tries = 0; !probe && tries < TRIES; tries++) {
-		varwatch_probe_release(scratch);
-		if (varwatch_probe_task(scratch, task, kernel))
-			probe = scratch;
+	for (tries = 0; !dump && tries < TRIES; tries++) {
+		varwatch_dump_release(scratch);
+		if (varwatch_dump_task(scratch, task, kernel))
+			dump = scratch;
 		else if (scratch->task)
-			probe = catch_running(s, task, scratch->info.cpu);
+			dump = catch_running(s, task, scratch->info.cpu);
 		else
 			return;
 	}
-	if (!probe) {
-		probe = scratch;
-		probe->info.flags |= VARWATCH_TASK_SPARED;
+	if (!dump) {
+		dump = scratch;
+		dump->info.flags |= VARWATCH_TASK_SPARED;
 	}
 
 	/* It woke after the event, and has had to wait for nobody but us. */
-	if (probe->info.state == VARWATCH_TASK_RUNNABLE &&
-	    varwatch_cpu_was_free(probe->info.cpu, s->privileged))
-		probe->info.flags |= VARWATCH_TASK_CPU_FREE;
+	if (dump->info.state == VARWATCH_TASK_RUNNABLE &&
+	    varwatch_cpu_was_free(dump->info.cpu, s->privileged))
+		dump->info.flags |= VARWATCH_TASK_CPU_FREE;
 
 	/* The walk chose it on a hint, and the scheduler has had the last word. */
-	if (is_target(s, probe) || probe->info.state <= VARWATCH_TASK_BLOCKED)
-		add_task(s, probe);
-	varwatch_probe_release(scratch);
+	if (is_target(s, dump) || dump->info.state <= VARWATCH_TASK_BLOCKED)
+		add_task(s, dump);
+	varwatch_dump_release(scratch);
 }
 
 static u8 hinted_state(struct task_struct *task)
@@ -323,7 +323,7 @@ static void add_others(struct snapshot *s)
 	for (nr = 1; (task = varwatch_next_task(session->ns, &nr)); nr++) {
 		if (hinted_state(task) != VARWATCH_TASK_SLEEPING && task != current &&
 		    !same_thread_group(task, s->link->target->task))
-			consider(s, task, nr, session->sees & VARWATCH_SEES_TASKS);
+			consider(s, task, nr, session->view & VARWATCH_VIEW_TASKS);
 		put_task_struct(task);
 	}
 }
@@ -433,7 +433,7 @@ static void add_system(struct snapshot *s)
 		s->system->load[i] = LOAD_INT(load[i]) * 100 + LOAD_FRAC(load[i]);
 	s->system->cpus = num_online_cpus();
 	s->system->page_size = PAGE_SIZE;
-	if (s->link->session->sees & VARWATCH_SEES_TASKS)
+	if (s->link->session->view & VARWATCH_VIEW_TASKS)
 		s->system->flags = VARWATCH_SYSTEM_ALL_TASKS;
 }
 
@@ -447,7 +447,7 @@ struct varwatch_system *varwatch_snapshot(struct varwatch_request *request,
 		.privileged = link->session->privileged,
 		.draft = { draft->record, draft->size - draft->size / 8 },
 		.threads_left = READ_ONCE(link->target->task->signal->nr_threads),
-		.patience = PATIENCE,
+		.mmap_wait = MMAP_WAIT_JIFFIES,
 	};
 
 	add_system(&s);

@@ -47,7 +47,7 @@ static noinline_for_stack struct varwatch_section *add(struct varwatch_draft *dr
 /* The snapshot thread */
 void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session)
 {
-	bool hide = !(session->sees & VARWATCH_SEES_ADDRS);
+	bool hide = !(session->view & VARWATCH_VIEW_ADDRS);
 	struct varwatch_section *section = NULL, *first = NULL;
 	struct varwatch_record *record = draft->record;
 	struct varwatch_system *system = NULL;
@@ -73,7 +73,7 @@ void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session 
 		cond_resched();
 	}
 
-	if (!hide || !(session->sees & VARWATCH_SEES_TASKS))
+	if (!hide || !(session->view & VARWATCH_VIEW_TASKS))
 		return;
 
 	system->flags |= VARWATCH_SYSTEM_HIDDEN_ADDRS;

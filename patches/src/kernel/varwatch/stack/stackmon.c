@@ -53,7 +53,7 @@ static bool opener_may_inspect(struct seq_file *m, struct task_struct *task)
 	const struct cred *cred;
 	struct mm_struct *mm = varwatch_process_mm(task, &cred);
 	bool may = m->file->f_cred == current_cred() ||
-		   (mm && varwatch_may_inspect(m->file->f_cred, cred, varwatch_guard(mm)));
+		   (mm && varwatch_may_inspect(m->file->f_cred, cred, varwatch_ptrace_ns(mm)));
 
 	if (mm)
 		mmput(mm);

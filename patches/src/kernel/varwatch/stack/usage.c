@@ -387,7 +387,7 @@ static bool is_followed(void)
 }
 
 /* The calling thread is done with its stack, through exit or exec. */
-void varwatch_stack_farewell(void)
+void varwatch_stack_report_exit(void)
 {
 	struct varwatch_stack info, *copy;
 	struct varwatch_target *target;
@@ -413,7 +413,7 @@ void varwatch_stack_farewell(void)
 			if (!follows_stacks(link))
 				continue;
 
-			draft = varwatch_note_begin(VARWATCH_RECORD_STACK, link);
+			draft = varwatch_small_record_begin(VARWATCH_RECORD_STACK, link);
 			copy = varwatch_add(draft, STACK, varwatch_stack, 0);
 			*copy = info;
 			copy->flags |= VARWATCH_STACK_EXITED;

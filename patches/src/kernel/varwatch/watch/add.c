@@ -219,7 +219,7 @@ static void put_extra_pages(struct varwatch_extra *extra)
 	for_each_anchor(extra->watch, put_anchor);
 }
 
-/* Frees a watch that is no longer sampled, and has no news. Under varwatch_mutex. */
+/* Frees a watch that is no longer sampled, and is not pending. Under varwatch_mutex. */
 void varwatch_watch_free(struct varwatch_watch *watch)
 {
 	struct varwatch_account *account = watch->link->session->account;
@@ -453,7 +453,7 @@ void varwatch_watch_remove(struct varwatch_watch *watch)
 {
 	struct varwatch_session *session = watch->link->session;
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	bool has_news;
+	bool is_pending;
 
 	for_each_anchor(watch, varwatch_anchor_del);
 	disarm(watch);
@@ -466,9 +466,9 @@ void varwatch_watch_remove(struct varwatch_watch *watch)
 
 	raw_spin_lock_irq(&varwatch_lock);
 	watch->state |= VARWATCH_W_REMOVED;
-	has_news = watch->state & VARWATCH_W_NEWS;
+	is_pending = watch->state & VARWATCH_W_PENDING;
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (!has_news)
+	if (!is_pending)
 		varwatch_watch_free(watch);
 }
 
@@ -491,7 +491,7 @@ void varwatch_watch_remove_all(struct varwatch_session *session, struct varwatch
 /* Removes a watch that its owner has not asked to, and says why. */
 void varwatch_watch_end(struct varwatch_watch *watch, u8 reason)
 {
-	varwatch_tell_state(watch->link, watch->id, VARWATCH_STATE_ENDED, reason);
+	varwatch_emit_state(watch->link, watch->id, VARWATCH_STATE_ENDED, reason);
 	varwatch_watch_remove(watch);
 }
 

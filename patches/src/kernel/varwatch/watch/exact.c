@@ -225,7 +225,7 @@ static void throttle(struct varwatch_watch *watch)
 	exact->window_start = 0;
 	raw_spin_unlock_irq(&varwatch_lock);
 
-	varwatch_tell_state(watch->link, watch->id, VARWATCH_STATE_THROTTLED, 0);
+	varwatch_emit_state(watch->link, watch->id, VARWATCH_STATE_THROTTLED, 0);
 	request_update(exact, nsecs_to_jiffies(max(left, 0LL)) + 1);
 }
 
@@ -267,7 +267,7 @@ void varwatch_exact_sample(struct varwatch_watch *watch, const u64 raw[2], struc
 		source = VARWATCH_SOURCE_UNSEEN;
 	} else if (exact->gapless) {
 		exact->unseen_at = 0;
-		if (!(watch->state & VARWATCH_W_OWED) || !varwatch_trigger_is_due(watch, now))
+		if (!(watch->state & VARWATCH_W_DEFERRED) || !varwatch_trigger_is_due(watch, now))
 			return;
 	}
 

@@ -148,7 +148,7 @@ static struct {
 	u32 entry_ns;
 } ticker;
 
-static const unsigned long nowhere;
+static const unsigned long dummy_word;
 
 static struct block *block_of(const struct varwatch_slot *slot)
 {
@@ -167,7 +167,7 @@ static struct varwatch_slot *step(struct varwatch_slot *slot, int bytes)
 
 static void make_slow(struct varwatch_slot *slot)
 {
-	slot->word = &nowhere;
+	slot->word = &dummy_word;
 	slot->count = 0;
 }
 
@@ -178,7 +178,7 @@ static void make_fast(struct varwatch_watch *watch, u64 raw)
 	struct varwatch_quiet quiet;
 	unsigned int shift;
 
-	if (!watch->page->direct || (watch->state & (VARWATCH_W_OWED | VARWATCH_W_HELD)) ||
+	if (!watch->page->direct || (watch->state & (VARWATCH_W_DEFERRED | VARWATCH_W_HELD)) ||
 	    (varwatch_history_len(watch) && varwatch_extra(watch)->nr_uncopied) ||
 	    (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
 	    !varwatch_fits_word(watch) || !varwatch_cond_quiet(&watch->cond, raw, &quiet))

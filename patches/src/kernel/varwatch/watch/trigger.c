@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * varwatch: when a watch fires, and how the news gets from the interrupt into a record.
+ * varwatch: when a watch fires, and how that gets from the interrupt into a record.
  *
  * The interrupt can neither allocate nor publish. It leaves what it knows in the
- * watch itself, and puts the watch on its link's news list. The snapshot thread
+ * watch itself, and puts the watch on its link's pending list. The snapshot thread
  * takes it from there, even if the watch has been removed meanwhile.
  */
 #include <linux/sched/signal.h>
@@ -56,11 +56,11 @@ static bool test(struct varwatch_watch *watch, const u64 raw[2], u64 now, bool *
 	if (cond->op != VARWATCH_CHANGED)
 		return cond->holds;
 
-	/* A change that could not be reported at once is still news until it is undone. */
+	/* A change that could not be reported at once is still to be, unless it is undone. */
 	*edge = cond->holds;
 	if (*edge)
 		extra->changed_from = extra->terms.old;
-	return *edge || ((watch->state & VARWATCH_W_OWED) && cond->value != watch->fired_value);
+	return *edge || ((watch->state & VARWATCH_W_DEFERRED) && cond->value != watch->fired_value);
 }
 
 /* Whether the watch could fire at @now. Under varwatch_lock. */
@@ -96,8 +96,8 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
  * @raw: the contents of its variables
  * @now: the time
  *
- * An edge makes a trigger owed. It is paid once the hold-off is over and the one
- * before is in a record, or is forgiven if the condition stops holding first.
+ * An edge fires at once if it can. Otherwise it is deferred until the hold-off is over
+ * and the trigger before is in a record, and dropped if the condition stops holding.
  *
  * Context: Any, under varwatch_lock.
  * Return: true if the watch fires. The caller must then deliver the trigger, or
@@ -114,19 +114,19 @@ bool varwatch_trigger_test(struct varwatch_watch *watch, const u64 raw[2], u64 n
 				      watch->cond.value);
 
 	if (!holds || (watch->fired_at && (watch->flags & VARWATCH_F_ONESHOT))) {
-		watch->state &= ~VARWATCH_W_OWED;
+		watch->state &= ~VARWATCH_W_DEFERRED;
 		return false;
 	}
-	if (!edge && !(watch->flags & VARWATCH_F_REPEAT) && !(watch->state & VARWATCH_W_OWED))
+	if (!edge && !(watch->flags & VARWATCH_F_REPEAT) && !(watch->state & VARWATCH_W_DEFERRED))
 		return false;
 
 	if (!varwatch_trigger_is_due(watch, now)) {
-		watch->state |= VARWATCH_W_OWED;
+		watch->state |= VARWATCH_W_DEFERRED;
 		watch->counts.suppressed += edge;
 		return false;
 	}
 
-	watch->state &= ~VARWATCH_W_OWED;
+	watch->state &= ~VARWATCH_W_DEFERRED;
 	keep_sample(watch, now);
 	watch->counts.triggers++;
 	if (trace_varwatch_trigger_enabled())
@@ -142,10 +142,10 @@ void varwatch_trigger_post(struct varwatch_watch *watch, u64 time, struct list_h
 {
 	struct varwatch_link *link = watch->link;
 
-	if (!(watch->state & VARWATCH_W_NEWS)) {
-		watch->state |= VARWATCH_W_NEWS;
-		watch->next_news = link->news;
-		link->news = watch;
+	if (!(watch->state & VARWATCH_W_PENDING)) {
+		watch->state |= VARWATCH_W_PENDING;
+		watch->next_pending = link->pending;
+		link->pending = watch;
 	}
 	varwatch_raise(&link->request, time, held);
 }
@@ -217,15 +217,15 @@ static bool add_latched_hit(struct varwatch_draft *draft, struct varwatch_watch 
 	return true;
 }
 
-/* Puts a list that was taken from &varwatch_link.news into the order of events. */
-struct varwatch_watch *varwatch_order_news(struct varwatch_watch *news)
+/* Puts a list that was taken from &varwatch_link.pending into the order of events. */
+struct varwatch_watch *varwatch_order_pending(struct varwatch_watch *pending)
 {
 	struct varwatch_watch *ordered = NULL, *next;
 
-	for (; news; news = next) {
-		next = news->next_news;
-		news->next_news = ordered;
-		ordered = news;
+	for (; pending; pending = next) {
+		next = pending->next_pending;
+		pending->next_pending = ordered;
+		ordered = pending;
 	}
 	return ordered;
 }
@@ -252,18 +252,18 @@ static void end_if_done(struct varwatch_session *session, u32 id)
 }
 
 /**
- * varwatch_tell_news - write the hits, and publish changes of state
+ * varwatch_emit_pending - write the hits, and publish changes of state
  * @draft: for the hits
- * @news: the watches
+ * @pending: the watches
  *
  * Context: The snapshot thread.
  * Return: the watches that are left because @draft is full.
  */
-struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
-					  struct varwatch_watch *news)
+struct varwatch_watch *varwatch_emit_pending(struct varwatch_draft *draft,
+					  struct varwatch_watch *pending)
 {
-	while (news) {
-		struct varwatch_watch *watch = news;
+	while (pending) {
+		struct varwatch_watch *watch = pending;
 		struct varwatch_link *link = watch->link;
 		u32 id = watch->id;
 		bool changed;
@@ -277,15 +277,15 @@ struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
 				break;
 			raw_spin_lock_irq(&varwatch_lock);
 		}
-		news = watch->next_news;
+		pending = watch->next_pending;
 		state = watch->state;
-		watch->state &= ~(VARWATCH_W_NEWS | VARWATCH_W_FIRED | VARWATCH_W_TOLD_BLIND);
+		watch->state &= ~(VARWATCH_W_PENDING | VARWATCH_W_FIRED | VARWATCH_W_EMITTED_BLIND);
 		if (state & VARWATCH_W_BLIND)
-			watch->state |= VARWATCH_W_TOLD_BLIND;
+			watch->state |= VARWATCH_W_EMITTED_BLIND;
 		raw_spin_unlock_irq(&varwatch_lock);
 
 		sight = state & VARWATCH_W_BLIND ? VARWATCH_STATE_BLIND : VARWATCH_STATE_READABLE;
-		changed = !(state & VARWATCH_W_BLIND) != !(state & VARWATCH_W_TOLD_BLIND);
+		changed = !(state & VARWATCH_W_BLIND) != !(state & VARWATCH_W_EMITTED_BLIND);
 		if (!changed && !(state & (VARWATCH_W_REMOVED | VARWATCH_W_UNMAPPED)))
 			continue;
 
@@ -293,12 +293,12 @@ struct varwatch_watch *varwatch_tell_news(struct varwatch_draft *draft,
 		if (state & VARWATCH_W_REMOVED)
 			varwatch_watch_free(watch);
 		else if (!(state & VARWATCH_W_UNMAPPED))
-			varwatch_tell_state(link, id, sight, 0);
+			varwatch_emit_state(link, id, sight, 0);
 		else if (!(state & VARWATCH_W_FIRED))
 			end_if_done(link->session, id);
 		varwatch_leave();
 	}
-	return news;
+	return pending;
 }
 
 /* Sends the signals that the watches in @record ask for. A writer has had its own. */
