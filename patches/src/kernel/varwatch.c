@@ -3,7 +3,12 @@
  * varwatch: watch a program's variables from the kernel, and when one goes
  * wrong, record what every task that matters was doing.
  *
- * The model
+ * When a queue fills or a heartbeat stalls, the cause is usually gone by the
+ * time that anybody looks. A monitor in user space is too slow to see it, and
+ * is often starved by that very cause. So the kernel samples the variable from
+ * a timer, and starts to record in the interrupt that finds it wrong.
+ *
+ *			Model
  *
  * A *session* owns watches and receives records. It is a file descriptor, or
  * stands for a process that calls prctl() without one. A *target* is a process
@@ -12,51 +17,59 @@
  * would no longer pass. A *watch* belongs to a link, and is a variable together
  * with a *condition*.
  *
- * Data flows one way:
+ * One hard hrtimer takes the *samples*. It reads through pages that are cached
+ * without a reference, and that an MMU notifier drops before their mapping
+ * changes. When a condition becomes true, the watch *triggers*. Still in the
+ * interrupt, its value is set aside and every CPU is asked what it is running.
+ * A kernel thread then adds the tasks that are off the CPU, which completes the
+ * *snapshot*. The result is one binary *record*, which is published to the
+ * session. /proc/varwatch and the kernel log are renderings of it. Names, debug
+ * information and the unwinding of user stacks are left to user space.
  *
- *   page cache --> sampler --> trigger --> request --> snapshot --> record
- *   _pages.c       _sampler.c  _trigger.c  _request.c  _snapshot.c  _record.c
- *                  _exact.c    _cond.c     _cpus.c     _probe.c
+ *			Bounds
  *
- * One hard hrtimer takes the *samples*, through pages that are cached without a
- * reference and dropped by an MMU notifier. When a condition becomes true, the
- * watch *triggers*: still in the interrupt, its value is latched and every CPU
- * is asked what it is running. A real-time thread then adds the tasks that are
- * off the CPU, which completes the *snapshot*. The result is one binary
- * *record*. It goes to the session's descriptor (_session.c); /proc/varwatch
- * and the kernel log (_report.c) are renderings of it. Names, debug information
- * and unwinding of user stacks are left to user space.
+ * The timer does a fixed amount of work in one interrupt. It and the threads
+ * keep to a CPU budget, and stretch intervals rather than exceed it. Privileged
+ * sessions have their own threads and come first for the timer; other users take
+ * turns. What does not fit into a record is counted, and so is a record that
+ * does not fit into its session.
  *
- * Every stage is bounded. The timer does a fixed amount of work per interrupt;
- * it and both threads (_workers.c) keep to a CPU budget, and stretch intervals
- * rather than exceed it; and what does not fit into a record, or a record that
- * does not fit into its session, is counted.
+ *			Layers
  *
- * Locks, outermost first
+ * The code is in kernel/varwatch/. A layer calls only those below it, and is
+ * called back through the table in session/service.h.
  *
- *   session->read_mutex
- *   varwatch_mutex	Which objects exist, and publishing. It inherits priority,
- *			as the snapshot thread and a target's fork and exit take
- *			it. It is never held while waiting for a target, which
- *			means: for its mmap_lock, or for a page fault.
- *   resolver_mutex	The page that is being looked up.
- *   space->lock	Invalidations of one address space.
- *   varwatch_lock	Raw. All that the timer touches.
+ *   this file, and those beside the folders:  hooks, the descriptor, /proc, sysctls
+ *   watch/  process/  stack/                  services, unaware of each other
+ *   snapshot/                                 requests, and what goes into a record
+ *   session/                                  sessions, targets, links, publishing
+ *   base/                                     budgets, threads, memory, versions
+ *
+ *			Locks
+ *
+ * From the outermost in:
+ *
+ *   session->read_mutex, add_mutex	Readers of one session; calls that add to it.
+ *   target->mutex			All that is set on one process. Its hooks take
+ *					it, so it is never held while waiting for that
+ *					process's mmap_lock or for a page fault.
+ *   session->mutex			Its buffer, its links and its watches by id.
+ *   share->mutex, space->mutex		One user's groups in the sampler; the watched
+ *					pages of one address space.
+ *   space->lock			Raw. Invalidations of that address space.
+ *   varwatch_lock			Raw. All that an interrupt touches.
+ *
+ * The snapshot thread takes the mutexes from target->mutex on, so they inherit
+ * priority. The other global locks each guard one list or the timer, and nothing
+ * is allocated under them.
  *
  * This file is the prctl. Documentation/dev-tools/varwatch.rst describes it.
  */
 #include <linux/nospec.h>
-#include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "varwatch/internal.h"
-
-DEFINE_RT_MUTEX(varwatch_mutex);
-DEFINE_RAW_SPINLOCK(varwatch_lock);
-
-#define FEATURES ((IS_ENABLED(CONFIG_VARWATCH_THREADS) ? VARWATCH_HAS_THREADS : 0) | \
-		  (IS_ENABLED(CONFIG_VARWATCH_EXACT) ? VARWATCH_HAS_EXACT : 0) | \
-		  (IS_ENABLED(CONFIG_VARWATCH_STACK) ? VARWATCH_HAS_STACK : 0))
+#include "varwatch/session/service.h"
+#include "varwatch/top.h"
 
 #define FOLLOW_FLAGS (VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD | \
 		      VARWATCH_FOLLOW_CHILDREN | VARWATCH_FOLLOW_STACKS)
@@ -108,10 +121,9 @@ union argument {
 
 static const struct operation {
 	u8 flags;
-	u8 feature;
 	u16 first_size;
 	u16 size;
-} operations[] = {
+} operations[VARWATCH_NR_OPERATIONS] = {
 	[VARWATCH_VERSION]	= { NO_SESSION },
 	[VARWATCH_FEATURES]	= { NO_SESSION },
 	[VARWATCH_OPEN]		= { ARG_IN | NO_SESSION | STARTS,
@@ -123,193 +135,92 @@ static const struct operation {
 	[VARWATCH_TOTALS]	= { ARG_OUT, SIZES(TOTALS, totals) },
 	[VARWATCH_SNAPSHOT]	= { ARG_NUMBER | NEEDS_FD | STARTS },
 	[VARWATCH_FOLLOW]	= { ARG_IN | NEEDS_FD | STARTS, SIZES(FOLLOW, follow) },
-	[VARWATCH_RELEASE]	= { ARG_NUMBER | NEEDS_FD, VARWATCH_HAS_THREADS },
-	[VARWATCH_STACK_INFO]	= { ARG_IN | ARG_OUT | NO_SESSION, VARWATCH_HAS_STACK,
-				    SIZES(STACK, stack) },
-	[VARWATCH_STACK_LIMIT]	= { ARG_IN | STARTS, VARWATCH_HAS_STACK,
-				    SIZES(STACK_LIMIT, stack_limit) },
+	[VARWATCH_RELEASE]	= { ARG_NUMBER | NEEDS_FD },
+	[VARWATCH_STACK_INFO]	= { ARG_IN | ARG_OUT | NO_SESSION, SIZES(STACK, stack) },
+	[VARWATCH_STACK_LIMIT]	= { ARG_IN | STARTS, SIZES(STACK_LIMIT, stack_limit) },
 };
 
-/* The reverse of copy_struct_from_user(): cuts @from short, or pads it with zeros. */
-static int put_struct(void __user *to, size_t to_size, const void *from, size_t from_size)
-{
-	size_t size = min(to_size, from_size);
-
-	return copy_to_user(to, from, size) || clear_user(to + size, to_size - size) ? -EFAULT : 0;
-}
-
-/* Waits for the records that @link still owes. Drops varwatch_mutex meanwhile. */
-static void put_and_flush(struct varwatch_link *link)
-{
-	varwatch_link_flush(link);
-	varwatch_link_put(link);
-}
-
-static int remove_watch(struct varwatch_session *session, u32 id)
-{
-	struct varwatch_watch *watch = xa_load(&session->watches, id);
-	struct varwatch_link *link;
-
-	if (!watch)
-		return -ENOENT;
-
-	link = watch->link;
-	refcount_inc(&link->refs);
-	varwatch_watch_remove(watch);
-	put_and_flush(link);
-	return 0;
-}
-
-static void remove_all(struct varwatch_session *session)
-{
-	struct varwatch_link *link, *prev = NULL;
-
-	varwatch_watch_remove_all(session, NULL);
-
-	/* A link stays on the list for as long as it is referenced. */
-	list_for_each_entry(link, &session->links, session_node) {
-		refcount_inc(&link->refs);
-		if (prev)
-			put_and_flush(prev);
-		prev = link;
-	}
-	if (prev)
-		put_and_flush(prev);
-}
-
-static int get_status(struct varwatch_session *session, struct varwatch_status *status)
-{
-	u32 len = status->history ? min_t(u32, status->nr_history, VARWATCH_MAX_HISTORY) : 0;
-	u32 stride = status->sample_size ?: VARWATCH_SAMPLE_SIZE_VER0, i;
-	void __user *to = u64_to_user_ptr(status->history);
-	struct varwatch_sample *samples;
-	struct varwatch_watch *watch;
-	int err;
-
-	if (stride < VARWATCH_SAMPLE_SIZE_VER0)
-		return -EINVAL;
-	if (stride > PAGE_SIZE)
-		return -E2BIG;
-	if (status->history != (uintptr_t)status->history)
-		return -EFAULT;
-
-	samples = kvmalloc_array(len, sizeof(*samples), VARWATCH_GFP);
-	if (!samples)
-		return -ENOMEM;
-
-	varwatch_enter();
-	watch = xa_load(&session->watches, status->id);
-	if (watch) {
-		varwatch_watch_status(watch, status);
-		status->nr_history = varwatch_history_read(watch, samples, len, U64_MAX);
-	}
-	varwatch_leave();
-
-	err = watch ? 0 : -ENOENT;
-	for (i = 0; !err && i < status->nr_history; i++)
-		err = put_struct(to + i * stride, stride, &samples[i], sizeof(*samples));
-	kvfree(samples);
-	return err;
-}
-
-static void get_totals(struct varwatch_session *session, struct varwatch_totals *totals)
-{
-	struct varwatch_watch *watch;
-	unsigned long id;
-
-	totals->counts = session->past;
-	totals->lost = session->lost;
-	totals->lost_triggers = session->lost_triggers;
-	xa_for_each(&session->watches, id, watch) {
-		varwatch_watch_add_counts(watch, &totals->counts);
-		totals->watches++;
-		cond_resched();
-	}
-}
-
-static int set_follow(struct varwatch_link *link, const void *arg)
+static int set_follow(struct varwatch_link *link, void *arg)
 {
 	const struct varwatch_follow *attr = arg;
 
-	varwatch_link_follow(link, attr->flags, attr->hold_ns ?: DEFAULT_HOLD_NS);
-	varwatch_threads_list(link);
+	varwatch_link_follow(link, attr->flags, attr->hold_ns ?: DEFAULT_HOLD_NS, true);
 	return 0;
 }
 
-static int follow(struct varwatch_session *session, const struct varwatch_follow *attr)
+/* VARWATCH_FOLLOW, which several services share */
+static int follow(struct varwatch_session *session, void *arg)
 {
-	u32 flags = attr->flags;
+	struct varwatch_follow *attr = arg;
+	u32 flags = attr->flags, needs = 0;
 
 	if ((flags & ~FOLLOW_FLAGS) || flags == VARWATCH_FOLLOW_CHILDREN ||
 	    ((flags & VARWATCH_FOLLOW_HOLD) && !(flags & VARWATCH_FOLLOW_THREADS)))
 		return -EINVAL;
 	if (attr->hold_ns > VARWATCH_MAX_TIME_NS)
 		return -ERANGE;
-	if (((flags & VARWATCH_FOLLOW_THREADS) && !(FEATURES & VARWATCH_HAS_THREADS)) ||
-	    ((flags & VARWATCH_FOLLOW_STACKS) && !(FEATURES & VARWATCH_HAS_STACK)) || !FEATURES)
+
+	if (flags & VARWATCH_FOLLOW_THREADS)
+		needs |= VARWATCH_HAS_THREADS;
+	if (flags & VARWATCH_FOLLOW_STACKS)
+		needs |= VARWATCH_HAS_STACK;
+	if (!varwatch_features || (needs & ~varwatch_features))
 		return -EOPNOTSUPP;
 
 	return varwatch_with_link(session, attr->pid, set_follow, attr);
 }
 
-static int release(struct varwatch_session *session, pid_t tid)
+static int get_version(struct varwatch_session *session, void *arg)
 {
-	struct varwatch_link *link;
-
-	list_for_each_entry(link, &session->links, session_node)
-		if (varwatch_threads_release(link, tid) && tid)
-			return 0;
-	return tid ? -ENOENT : 0;
+	return VARWATCH_ABI_VERSION;
 }
 
-static int session_operation(struct varwatch_session *session, unsigned long op,
-			     union argument *arg)
+static int get_features(struct varwatch_session *session, void *arg)
 {
-	int ret = 0;
-
-	switch (op) {
-	case VARWATCH_ADD:
-		return varwatch_watch_add(session, &arg->watch);
-	case VARWATCH_STATUS:
-		return get_status(session, &arg->status);
-	case VARWATCH_SNAPSHOT:
-		return varwatch_with_link(session, arg->number, varwatch_request_snapshot, NULL);
-	case VARWATCH_FOLLOW:
-		return follow(session, &arg->follow);
-	case VARWATCH_STACK_LIMIT:
-		return varwatch_with_link(session, arg->limit.pid, varwatch_stack_set_limit, arg);
-	}
-
-	varwatch_enter();
-	if (op == VARWATCH_REMOVE)
-		ret = remove_watch(session, arg->number);
-	else if (op == VARWATCH_REMOVE_ALL)
-		remove_all(session);
-	else if (op == VARWATCH_TOTALS)
-		get_totals(session, &arg->totals);
-	else
-		ret = release(session, arg->number);
-	varwatch_leave();
-	return ret;
+	return varwatch_features;
 }
 
-static int operation(unsigned long op, union argument *arg, unsigned long fd)
+static int open_session(struct varwatch_session *session, void *arg)
+{
+	return varwatch_session_open(arg);
+}
+
+static struct varwatch_service core __ro_after_init = {
+	.operations = {
+		[VARWATCH_VERSION]	= get_version,
+		[VARWATCH_FEATURES]	= get_features,
+		[VARWATCH_OPEN]		= open_session,
+		[VARWATCH_FOLLOW]	= follow,
+	},
+};
+
+static int __init varwatch_init(void)
+{
+	return varwatch_service_register(&core);
+}
+subsys_initcall(varwatch_init);
+
+/* Returns NULL if the service that has @op is not built in. */
+static struct varwatch_service *find_service(unsigned long op)
+{
+	struct varwatch_service *service;
+
+	list_for_each_entry(service, &varwatch_services, node)
+		if (service->operations[op])
+			return service;
+	return NULL;
+}
+
+static int run(struct varwatch_service *service, unsigned long op, void *arg, unsigned long fd)
 {
 	struct varwatch_session *session;
 	int ret;
 
-	switch (op) {
-	case VARWATCH_VERSION:
-		return VARWATCH_ABI_VERSION;
-	case VARWATCH_FEATURES:
-		return FEATURES;
-	case VARWATCH_OPEN:
-		return varwatch_session_open(&arg->session);
-	case VARWATCH_STACK_INFO:
-		return varwatch_stack_info(&arg->stack);
-	}
+	if (operations[op].flags & NO_SESSION)
+		return service->operations[op](NULL, arg);
 
-	session = varwatch_session_get(fd, operations[op].flags & STARTS);
+	session = fd ? varwatch_session_of_fd(fd) :
+		       varwatch_own_session(operations[op].flags & STARTS);
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 
@@ -317,11 +228,8 @@ static int operation(unsigned long op, union argument *arg, unsigned long fd)
 	if (!session)
 		return op == VARWATCH_REMOVE || op == VARWATCH_STATUS ? -ENOENT : 0;
 
-	ret = session_operation(session, op, arg);
-
-	varwatch_enter();
+	ret = service->operations[op](session, arg);
 	varwatch_session_put(session);
-	varwatch_leave();
 	return ret;
 }
 
@@ -354,6 +262,7 @@ static int operation(unsigned long op, union argument *arg, unsigned long fd)
 long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, unsigned long fd)
 {
 	void __user *user = (void __user *)arg;
+	struct varwatch_service *service;
 	const struct operation *how;
 	union argument copy;
 	int ret;
@@ -370,7 +279,8 @@ long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, uns
 		return -E2BIG;
 	if (how->flags & (fd ? NO_SESSION : NEEDS_FD))
 		return -EBADF;
-	if (how->feature & ~FEATURES)
+	service = find_service(op);
+	if (!service)
 		return -EOPNOTSUPP;
 	if ((how->flags & STARTS) && !READ_ONCE(varwatch_sysctls.unprivileged) &&
 	    !varwatch_privileged())
@@ -385,8 +295,8 @@ long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, uns
 			return ret;
 	}
 
-	ret = operation(op, &copy, fd);
+	ret = run(service, op, &copy, fd);
 	if (ret < 0 || !(how->flags & ARG_OUT))
 		return ret;
-	return put_struct(user, size, &copy, how->size) ?: ret;
+	return varwatch_put_struct(user, size, &copy, how->size) ?: ret;
 }

@@ -3,7 +3,7 @@
 #ifndef _LINUX_VARWATCH_STACK_H
 #define _LINUX_VARWATCH_STACK_H
 
-#include <linux/compiler.h>
+#include <linux/atomic.h>
 #include <linux/types.h>
 
 struct kernel_clone_args;
@@ -15,11 +15,11 @@ struct vm_area_struct;
 #ifdef CONFIG_VARWATCH_STACK
 
 /* The limits that are set, and the subscriptions to stacks */
-extern unsigned int varwatch_stack_trackers;
+extern atomic_t varwatch_stack_trackers;
 
 static __always_inline bool varwatch_stack_tracking(void)
 {
-	return unlikely(READ_ONCE(varwatch_stack_trackers));
+	return unlikely(atomic_read(&varwatch_stack_trackers));
 }
 
 void varwatch_stack_clone(struct task_struct *child,

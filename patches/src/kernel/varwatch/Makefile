@@ -1,11 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
+#
+# From the lowest layer up. Services register in this order.
 
-obj-y += base/memory.o base/worker.o
-obj-y += session/account.o session/link.o session/record.o session/session.o
-obj-y += snapshot/cpus.o snapshot/dump.o snapshot/request.o snapshot/snapshot.o
-obj-y += snapshot/symbols.o
-obj-y += proc.o report.o
+obj-y += base/escape.o base/limits.o base/memory.o base/task.o base/worker.o
+
+obj-y += session/account.o session/buffer.o session/link.o session/permission.o
+obj-y += session/record.o session/service.o session/session.o session/target.o
+
+obj-y += snapshot/cpus.o snapshot/dump.o snapshot/mapping.o snapshot/request.o
+obj-y += snapshot/snapshot.o snapshot/symbols.o
+
 obj-$(CONFIG_VARWATCH_THREADS) += process/threads.o
-obj-y += watch/add.o watch/cond.o watch/history.o watch/page.o watch/pause.o
-obj-y += watch/read.o watch/sampler.o watch/text.o watch/trigger.o
+
+obj-y += watch/add.o watch/cond.o watch/deliver.o watch/describe.o
+obj-y += watch/history.o watch/page.o watch/pause.o watch/read.o watch/sampler.o
+obj-y += watch/service.o watch/text.o watch/trigger.o watch/watch.o
 obj-$(CONFIG_VARWATCH_EXACT) += watch/exact.o
+
+obj-y += file.o hooks.o print.o proc.o report.o
+obj-$(CONFIG_SYSCTL) += sysctl.o

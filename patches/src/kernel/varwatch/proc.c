@@ -11,7 +11,8 @@
 #include <linux/seq_file.h>
 #include <linux/user_namespace.h>
 
-#include "internal.h"
+#include "top.h"
+#include "watch/watch.h"
 
 /* In the place of a session's id, which is at least 1 and less than this */
 #define REPORTS		INT_MAX
@@ -35,22 +36,24 @@ static bool may_see_session(struct seq_file *m, struct varwatch_session *session
 /* Moves *@pos on to the first item from there, if there is one. */
 static void *seek(struct seq_file *m, loff_t *pos)
 {
-	unsigned long first = *pos >> 32, index, id = (u32)*pos;
+	unsigned long first = *pos >> 32, index, id = 0;
 	struct varwatch_session *session;
 
-	varwatch_enter();
-	xa_for_each_start(&varwatch_sessions, index, session, first) {
-		if (index != first)
-			id = 0;
-		if (may_see_session(m, session) &&
-		    xa_find(&session->watches, &id, ULONG_MAX, XA_PRESENT))
+	for (index = first; (session = varwatch_next_session(&index)); index++) {
+		bool found;
+
+		id = index == first ? (u32)*pos : 0;
+		found = may_see_session(m, session) &&
+			xa_find(&varwatch_session_watches(session)->by_id, &id, ULONG_MAX, XA_PRESENT);
+		varwatch_session_put(session);
+		if (found)
 			break;
+		cond_resched();
 	}
 	if (!session) {
 		index = REPORTS;
 		id = varwatch_report_next(first == REPORTS ? (u32)*pos : 0);
 	}
-	varwatch_leave();
 
 	if (!id)
 		return NULL;
@@ -115,23 +118,32 @@ static int proc_show(struct seq_file *m, void *item)
 	struct varwatch_session *session;
 	struct varwatch_watch *watch;
 	loff_t *pos = item;
+	unsigned long index;
 
 	if (item == SEQ_START_TOKEN) {
 		seq_printf(m, "%-16s %7s %-16s %11s %s\n", "name", "pid", "condition", "value",
 			   "interval_ns effective_ns    samples unreadable overruns triggers");
 		return 0;
 	}
-	if (*pos >> 32 == REPORTS) {
+
+	index = *pos >> 32;
+	if (index == REPORTS) {
 		varwatch_report_show(m, *pos, view(m));
 		return 0;
 	}
 
-	varwatch_enter();
-	session = xa_load(&varwatch_sessions, *pos >> 32);
-	watch = session ? xa_load(&session->watches, (u32)*pos) : NULL;
-	if (watch && may_see_session(m, session))
-		show_watch(m, watch);
-	varwatch_leave();
+	session = varwatch_next_session(&index);
+	if (!session)
+		return 0;
+
+	if (index == *pos >> 32 && may_see_session(m, session)) {
+		rt_mutex_lock(&session->mutex);
+		watch = xa_load(&varwatch_session_watches(session)->by_id, (u32)*pos);
+		if (watch)
+			show_watch(m, watch);
+		rt_mutex_unlock(&session->mutex);
+	}
+	varwatch_session_put(session);
 	return 0;
 }
 

@@ -4,8 +4,8 @@
  * is not named here works too, with only the PC and SP for registers and no
  * thread pointer.
  */
-#ifndef _KERNEL_VARWATCH_ARCH_H
-#define _KERNEL_VARWATCH_ARCH_H
+#ifndef _VARWATCH_BASE_ARCH_H
+#define _VARWATCH_BASE_ARCH_H
 
 #include <linux/compat.h>
 #include <linux/elf.h>
@@ -154,4 +154,4 @@ static inline unsigned int varwatch_save_stack(struct task_struct *task, unsigne
 #endif
 }
 
-#endif /* _KERNEL_VARWATCH_ARCH_H */
+#endif /* _VARWATCH_BASE_ARCH_H */

@@ -6,8 +6,8 @@
  * A helper that came with a point release is replaced in all of that line. Vendors
  * backport as they please, so a tree's SUBLEVEL does not say whether it is there.
  */
-#ifndef _KERNEL_VARWATCH_COMPAT_H
-#define _KERNEL_VARWATCH_COMPAT_H
+#ifndef _VARWATCH_BASE_COMPAT_H
+#define _VARWATCH_BASE_COMPAT_H
 
 #include <linux/buildid.h>
 #include <linux/fs.h>
@@ -88,4 +88,4 @@ static inline bool varwatch_task_work_cancel(struct task_struct *task, struct ca
 
 #endif
 
-#endif /* _KERNEL_VARWATCH_COMPAT_H */
+#endif /* _VARWATCH_BASE_COMPAT_H */

@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* varwatch: finding and reading a target's memory. */
+/* varwatch: finding and reading a target's memory, and writing the caller's. */
 #include <linux/highmem.h>
 #include <linux/magic.h>
 #include <linux/memremap.h>
 #include <linux/oom.h>
 #include <linux/pagemap.h>
 #include <linux/pagewalk.h>
-#include <linux/sched/mm.h>
 #include <linux/secretmem.h>
+#include <linux/uaccess.h>
 #include <linux/userfaultfd_k.h>
 
-#include "../base/arch.h"
-#include "../internal.h"
+#include "arch.h"
+#include "base.h"
 
 /* Attempts at a value that changes while its halves are being read */
 #define READ_TRIES	8
 
-/* How far below its stack pointer a leaf function may keep its variables */
-#define RED_ZONE	(IS_ENABLED(CONFIG_X86_64) ? 128UL : IS_ENABLED(CONFIG_PPC64) ? 288UL : 0UL)
-
-static int check_vma(struct vm_area_struct *vma)
+/* Returns 0 if @vma, which may be NULL, is ordinary memory that can be read. */
+int varwatch_check_vma(struct vm_area_struct *vma)
 {
 	/* Where the OOM reaper has been, a fault would bring back a variable's initial value. */
 	if (!vma || check_stable_address_space(vma->vm_mm))
@@ -30,21 +28,21 @@ static int check_vma(struct vm_area_struct *vma)
 }
 
 /* Checks the address of a new variable, and brings its page in. The caller waits for that. */
-int varwatch_fault_in(struct mm_struct *mm, u64 addr, u8 type)
+int varwatch_fault_in(struct mm_struct *mm, u64 addr, unsigned int size)
 {
 	int locked = 1, err;
 	struct page *page;
 
 	if (varwatch_caches_alias())
 		return -EOPNOTSUPP;
-	if (addr & (varwatch_type_size(type) - 1))
+	if (addr & (size - 1))
 		return -EDOM;
 	if (addr > ULONG_MAX)
 		return -EFAULT;
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
 
-	err = check_vma(vma_lookup(mm, addr));
+	err = varwatch_check_vma(vma_lookup(mm, addr));
 	if (!err) {
 		long got = varwatch_gup(mm, addr & PAGE_MASK, &page, &locked);
 
@@ -63,7 +61,7 @@ struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr
 {
 	struct page *page;
 
-	if (check_vma(vma))
+	if (varwatch_check_vma(vma))
 		return NULL;
 
 	page = varwatch_follow_page(vma, addr & PAGE_MASK);
@@ -94,7 +92,7 @@ static bool is_in_swap(struct vm_area_struct *vma, unsigned long addr)
  */
 bool varwatch_is_paged_out(struct vm_area_struct *vma, unsigned long addr)
 {
-	if (check_vma(vma))
+	if (varwatch_check_vma(vma))
 		return false;
 	if (is_in_swap(vma, addr))
 		return true;
@@ -128,81 +126,6 @@ void varwatch_fetch(struct mm_struct *mm, unsigned long addr)
 	mmap_read_unlock(mm);
 }
 
-/*
- * The mapping with which a stack goes on above @vma, or NULL. mlock() or mprotect() of
- * a part splits a mapping, but the parts keep their anon_vma. Anything else may be a
- * stranger, even a device.
- */
-static struct vm_area_struct *next_part(struct vm_area_struct *vma)
-{
-	struct vm_area_struct *next = vma_lookup(vma->vm_mm, vma->vm_end);
-
-	return !check_vma(next) && vma->anon_vma && next->anon_vma == vma->anon_vma ? next : NULL;
-}
-
-/* Under mmap_lock. Returns VARWATCH_CUT_*. */
-static u32 copy_pages(struct varwatch_dump *dump, struct vm_area_struct *vma, u32 size)
-{
-	u32 done, len;
-
-	for (done = 0; ; done += len) {
-		unsigned long addr = dump->stack_addr + done;
-		struct page *page;
-		void *from;
-
-		if (addr == vma->vm_end)
-			vma = next_part(vma);
-		if (!vma)
-			return VARWATCH_CUT_NONE;
-		if (done == size)
-			return VARWATCH_CUT_SIZE;
-
-		len = min_t(u32, size - done, PAGE_SIZE - offset_in_page(addr));
-		page = varwatch_lookup_page(vma, addr);
-		if (!page) {
-			if (varwatch_is_paged_out(vma, addr))
-				return VARWATCH_CUT_SWAP;
-			/* A large frame has not touched it. */
-			memset(dump->stack + done, 0, len);
-			continue;
-		}
-
-		from = kmap_local_page(page);
-		copy_from_user_page(vma, page, addr, dump->stack + done,
-				    from + offset_in_page(addr), len);
-		kunmap_local(from);
-		put_page(page);
-		dump->stack_len = done + len;
-	}
-}
-
-/* Copies the live end of the user stack into @dump, @size bytes at most. It never waits. */
-void varwatch_copy_stack(struct varwatch_dump *dump, u32 size)
-{
-	unsigned long sp = user_stack_pointer(&dump->user_regs);
-	struct mm_struct *mm = get_task_mm(dump->task);
-	struct vm_area_struct *vma;
-
-	dump->stack_addr = sp;
-	dump->stack_len = 0;
-	dump->stack_cut = 0;
-	if (!mm)
-		return;
-
-	if (mmap_read_trylock(mm)) {
-		vma = vma_lookup(mm, sp);
-		if (!check_vma(vma)) {
-			dump->stack_addr -= min3(sp - vma->vm_start, RED_ZONE,
-						  ALIGN_DOWN(size / 4UL, 16));
-			dump->stack_cut = copy_pages(dump, vma, size);
-		}
-		mmap_read_unlock(mm);
-	} else {
-		dump->stack_cut = VARWATCH_CUT_LOCKED;
-	}
-	mmput_async(mm);
-}
-
 static bool load_u64(const void *addr, u64 *raw)
 {
 	const u32 *half = addr;
@@ -229,12 +152,12 @@ static bool load_u64(const void *addr, u64 *raw)
 }
 
 /* One load of the variable's own width, so that a value is never torn. Any context. */
-bool varwatch_load(struct page *page, u32 offset, u8 type, u64 *raw)
+bool varwatch_load(struct page *page, u32 offset, unsigned int size, u64 *raw)
 {
 	void *addr = kmap_local_page(page) + offset;
 	bool ok = true;
 
-	switch (varwatch_type_size(type)) {
+	switch (size) {
 	case 1:
 		*raw = READ_ONCE(*(u8 *)addr);
 		break;
@@ -249,4 +172,12 @@ bool varwatch_load(struct page *page, u32 offset, u8 type, u64 *raw)
 	}
 	kunmap_local(addr);
 	return ok;
+}
+
+/* The reverse of copy_struct_from_user(): cuts @from short, or pads it with zeros. */
+int varwatch_put_struct(void __user *to, size_t to_size, const void *from, size_t from_size)
+{
+	size_t size = min(to_size, from_size);
+
+	return copy_to_user(to, from, size) || clear_user(to + size, to_size - size) ? -EFAULT : 0;
 }

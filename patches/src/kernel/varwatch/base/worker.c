@@ -12,10 +12,9 @@
  */
 #include <linux/sched/cputime.h>
 #include <linux/sched/isolation.h>
-#include <linux/workqueue.h>
 #include <uapi/linux/sched/types.h>
 
-#include "../internal.h"
+#include "base.h"
 
 /* After a quiet spell, a thread may use its share of this much time in one go. */
 #define BURST_NS	(400 * NSEC_PER_MSEC)
@@ -23,43 +22,26 @@
 
 struct varwatch_worker varwatch_resolvers[2], varwatch_snapshotters[2];
 
-/**
- * struct pair - the lifetime of a pair of threads
- * @mutex: for starting and stopping them; taken outside varwatch_mutex
- * @users: sessions; may drop without @mutex, but not rise
- * @stop_work: stops them
- */
-struct pair {
-	struct mutex mutex; /* see above */
-	atomic_t users;
-	struct work_struct stop_work;
-};
-
-static void stop_if_unused(struct work_struct *work);
-
-#define PAIR(i) {								\
-	.mutex = __MUTEX_INITIALIZER(pairs[i].mutex),				\
-	.stop_work = __WORK_INITIALIZER(pairs[i].stop_work, stop_if_unused),	\
-}
-
-static struct pair pairs[2] = { PAIR(false), PAIR(true) };
+/* Keeps a real-time thread from exiting while its priority is set */
+static DEFINE_MUTEX(priority_mutex);
 
 static void set_priority(struct varwatch_worker *worker)
 {
 	struct sched_param param = {
 		.sched_priority = READ_ONCE(varwatch_sysctls.thread_priority),
 	};
+	struct task_struct *task = READ_ONCE(worker->task);
 
-	if (worker->worker)
-		sched_setscheduler_nocheck(worker->task, SCHED_FIFO, &param);
+	if (task)
+		sched_setscheduler_nocheck(task, SCHED_FIFO, &param);
 }
 
 void varwatch_workers_retune(void)
 {
-	mutex_lock(&pairs[true].mutex);
+	mutex_lock(&priority_mutex);
 	set_priority(&varwatch_resolvers[true]);
 	set_priority(&varwatch_snapshotters[true]);
-	mutex_unlock(&pairs[true].mutex);
+	mutex_unlock(&priority_mutex);
 }
 
 /* Any context */
@@ -67,7 +49,7 @@ bool varwatch_is_worker(struct task_struct *task)
 {
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(pairs); i++)
+	for (i = 0; i < ARRAY_SIZE(varwatch_resolvers); i++)
 		if (task == READ_ONCE(varwatch_resolvers[i].task) ||
 		    task == READ_ONCE(varwatch_snapshotters[i].task))
 			return true;
@@ -89,64 +71,12 @@ void varwatch_worker_pace(struct varwatch_worker *worker)
 		schedule_timeout_idle(nsecs_to_jiffies(until - now) + 1);
 }
 
-static int start(struct varwatch_worker *worker, const char *name, bool privileged,
-		 const struct cpumask *cpus, void (*prepare)(bool privileged))
+/* The caller keeps other calls for @worker out. */
+int varwatch_worker_start(struct varwatch_worker *worker, const char *name, bool privileged)
 {
 	struct kthread_worker *new;
-
-	if (worker->worker)
-		return 0;
-
-	new = kthread_create_worker(0, "varwatch/%s%s", privileged ? "" : "u", name);
-	if (IS_ERR(new))
-		return PTR_ERR(new);
-
-	prepare(privileged);
-	worker->worker = new;
-	WRITE_ONCE(worker->task, new->task);
-	worker->runtime = 0;
-	set_cpus_allowed_ptr(new->task, cpus);
-	if (privileged)
-		set_priority(worker);
-	return 0;
-}
-
-static void stop(struct varwatch_worker *worker)
-{
-	WRITE_ONCE(worker->task, NULL);
-	if (worker->worker)
-		kthread_destroy_worker(worker->worker);
-	worker->worker = NULL;
-}
-
-static void stop_if_unused(struct work_struct *work)
-{
-	struct pair *pair = container_of(work, struct pair, stop_work);
-	bool privileged = pair == &pairs[true];
-
-	mutex_lock(&pair->mutex);
-	if (!atomic_read(&pair->users)) {
-		if (varwatch_resolvers[privileged].worker)
-			varwatch_resolver_stop(privileged);
-		stop(&varwatch_resolvers[privileged]);
-		stop(&varwatch_snapshotters[privileged]);
-		varwatch_cpus_stop(privileged);
-	}
-	mutex_unlock(&pair->mutex);
-}
-
-/* The caller may be one of the threads, so somebody else stops them. */
-void varwatch_workers_put(bool privileged)
-{
-	if (atomic_dec_and_test(&pairs[privileged].users))
-		queue_work(system_unbound_wq, &pairs[privileged].stop_work);
-}
-
-int varwatch_workers_get(bool privileged)
-{
-	struct pair *pair = &pairs[privileged];
 	cpumask_var_t cpus;
-	int cpu, err;
+	int cpu;
 
 	if (!zalloc_cpumask_var(&cpus, VARWATCH_GFP))
 		return -ENOMEM;
@@ -154,17 +84,26 @@ int varwatch_workers_get(bool privileged)
 		if (!cpu_is_isolated(cpu))
 			cpumask_set_cpu(cpu, cpus);
 
-	mutex_lock(&pair->mutex);
-	atomic_inc(&pair->users);
-	err = varwatch_cpus_start(privileged) ?:
-	      start(&varwatch_resolvers[privileged], "pages", privileged, cpus,
-		    varwatch_resolver_start) ?:
-	      start(&varwatch_snapshotters[privileged], "snap", privileged, cpus,
-		    varwatch_requests_start);
-	mutex_unlock(&pair->mutex);
-
+	new = kthread_create_worker(0, "varwatch/%s%s", privileged ? "" : "u", name);
+	if (!IS_ERR(new)) {
+		worker->worker = new;
+		worker->runtime = 0;
+		set_cpus_allowed_ptr(new->task, cpus);
+		WRITE_ONCE(worker->task, new->task);
+		if (privileged)
+			varwatch_workers_retune();
+	}
 	free_cpumask_var(cpus);
-	if (err)
-		varwatch_workers_put(privileged);
-	return err;
+	return PTR_ERR_OR_ZERO(new);
+}
+
+void varwatch_worker_stop(struct varwatch_worker *worker)
+{
+	mutex_lock(&priority_mutex);
+	WRITE_ONCE(worker->task, NULL);
+	mutex_unlock(&priority_mutex);
+
+	if (worker->worker)
+		kthread_destroy_worker(worker->worker);
+	worker->worker = NULL;
 }

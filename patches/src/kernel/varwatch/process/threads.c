@@ -5,8 +5,8 @@
  * A new thread is in its process's list some time before its parent gets to the
  * fork hook, so a subscription that lists the threads in between would hear of it
  * twice. Hence subscriptions are numbered, and a thread remembers the newest that
- * knows of it: whoever comes first tells all that are newer, and nobody is told
- * of an exit who was not told of the start. All of that is under varwatch_mutex.
+ * knows of it. Whoever comes first notifies all that are newer, and nobody gets an
+ * exit who did not get the start. All of that is under the target's mutex.
  */
 #include <linux/cgroup.h>
 #include <linux/sched/task_stack.h>
@@ -14,7 +14,8 @@
 #include <linux/task_work.h>
 
 #include "../base/arch.h"
-#include "../internal.h"
+#include "../session/service.h"
+#include "../snapshot/snapshot.h"
 
 /**
  * struct hold - a thread that waits before its first instruction
@@ -34,13 +35,35 @@ struct hold {
 	ktime_t deadline;
 };
 
+/**
+ * struct follower - what a link's subscription to threads needs
+ * @id: orders it among all other subscriptions
+ * @listing: calls that are notifying it of the threads that exist
+ * @holds: threads that it holds
+ * @exec_tid: the id that the thread which is in exec had before
+ */
+struct follower {
+	u64 id;
+	unsigned int listing;
+	struct list_head holds;
+	pid_t exec_tid;
+};
+
+/* Threads that are listed before others get the target's mutex */
 #define LIST_BATCH	32
 
-static u64 last_follow_id;
+static struct varwatch_service service;
+static atomic64_t last_follow_id;
+
+static struct follower *follower(struct varwatch_link *link)
+{
+	return varwatch_state(&service, LINK, link);
+}
 
 static void wait_for_release(struct callback_head *work)
 {
 	struct hold *hold = container_of(work, struct hold, work);
+	struct varwatch_target *target;
 
 	/* As in the wait for a vfork() child: for a cgroup, this is as good as frozen. */
 	cgroup_enter_frozen();
@@ -53,9 +76,10 @@ static void wait_for_release(struct callback_head *work)
 	__set_current_state(TASK_RUNNING);
 	cgroup_leave_frozen(current->flags & PF_EXITING);
 
-	varwatch_enter();
+	/* With no target, it has been released, and whoever did that is done with it. */
+	target = varwatch_target_acquire_of(current);
 	list_del(&hold->node);
-	varwatch_leave();
+	varwatch_target_release(target);
 	kfree(hold);
 }
 
@@ -85,17 +109,17 @@ static bool hold_thread(struct varwatch_link *link, struct task_struct *thread, 
 		kfree(hold);
 		return false;
 	}
-	list_add_tail(&hold->node, &link->holds);
+	list_add_tail(&hold->node, &follower(link)->holds);
 	return true;
 }
 
 /* Lets thread @tid go, or with 0 all of them. Returns how many that was. */
-int varwatch_threads_release(struct varwatch_link *link, pid_t tid)
+static int release_threads(struct varwatch_link *link, pid_t tid)
 {
 	struct hold *hold, *next;
 	int count = 0;
 
-	list_for_each_entry_safe(hold, next, &link->holds, node) {
+	list_for_each_entry_safe(hold, next, &follower(link)->holds, node) {
 		if (tid && hold->tid != tid)
 			continue;
 
@@ -109,11 +133,11 @@ int varwatch_threads_release(struct varwatch_link *link, pid_t tid)
 	return count;
 }
 
-bool varwatch_threads_holds(struct varwatch_link *link, struct task_struct *thread)
+static bool holds(struct varwatch_link *link, struct task_struct *thread)
 {
 	struct hold *hold;
 
-	list_for_each_entry(hold, &link->holds, node)
+	list_for_each_entry(hold, &follower(link)->holds, node)
 		if (hold->thread == thread)
 			return true;
 	return false;
@@ -138,7 +162,7 @@ static void emit_start(struct varwatch_link *link, struct task_struct *thread, u
 
 	info->flags = flags;
 	if (flags & VARWATCH_THREAD_EXEC)
-		info->old_tid = link->exec_tid ?: info->tid;
+		info->old_tid = follower(link)->exec_tid ?: info->tid;
 	else
 		info->tls = varwatch_tls(thread, regs);
 
@@ -159,40 +183,36 @@ static bool follows_threads(struct varwatch_link *link)
 	return link->follow & VARWATCH_FOLLOW_THREADS;
 }
 
-/* Tells all that do not know of @thread. If a listing @found it, it is new only to others. */
+/* Notifies all that do not know of @thread. If a listing @found it, it is new only to others. */
 static void notify_start(struct varwatch_target *target, struct task_struct *thread, bool found)
 {
 	struct varwatch_link *link;
 
 	list_for_each_entry(link, &target->links, target_node)
-		if (follows_threads(link) && link->follow_id > thread->varwatch_notified)
+		if (follows_threads(link) && follower(link)->id > thread->varwatch_notified)
 			emit_start(link, thread,
-				   found && link->listing ? VARWATCH_THREAD_EXISTING : 0);
-	thread->varwatch_notified = last_follow_id;
-}
-
-void varwatch_threads_subscribe(struct varwatch_link *link)
-{
-	link->follow_id = ++last_follow_id;
+				   found && follower(link)->listing ? VARWATCH_THREAD_EXISTING : 0);
+	thread->varwatch_notified = atomic64_read(&last_follow_id);
 }
 
 /*
- * Tells @link of the threads that it does not know yet. There may be very many, so
- * it drops varwatch_mutex now and then.
+ * Notifies @link of the threads that it does not know yet. There may be very many,
+ * so it drops the target's mutex now and then.
  */
-void varwatch_threads_list(struct varwatch_link *link)
+static void list_threads(struct varwatch_link *link)
 {
+	struct task_struct *process = link->target->task;
 	struct task_struct *thread = NULL;
 	unsigned int count = 0;
 
-	link->listing++;
+	follower(link)->listing++;
 	while (follows_threads(link) &&
-	       (thread = varwatch_next_thread(link->target, thread, VARWATCH_PF_DONE))) {
+	       (thread = varwatch_next_thread(process, thread, VARWATCH_PF_DONE))) {
 		notify_start(link->target, thread, true);
 		if (++count % LIST_BATCH)
 			continue;
 
-		varwatch_yield();
+		varwatch_target_yield(link->target);
 		/* Once it is out of the list, only starting again is sure to miss nobody. */
 		if (READ_ONCE(thread->flags) & PF_EXITING) {
 			put_task_struct(thread);
@@ -201,15 +221,33 @@ void varwatch_threads_list(struct varwatch_link *link)
 	}
 	if (thread)
 		put_task_struct(thread);
-	link->listing--;
+	follower(link)->listing--;
 }
 
-void varwatch_threads_start(struct varwatch_target *target, struct task_struct *thread)
+static void follow(struct varwatch_link *link, u32 old_flags, bool is_running)
+{
+	if (link->follow & ~old_flags & VARWATCH_FOLLOW_THREADS)
+		follower(link)->id = atomic64_inc_return(&last_follow_id);
+	if (!(link->follow & VARWATCH_FOLLOW_HOLD))
+		release_threads(link, 0);
+	if (is_running)
+		list_threads(link);
+}
+
+static void thread_start(struct varwatch_target *target, struct task_struct *thread)
 {
 	notify_start(target, thread, false);
 }
 
-void varwatch_threads_exec(struct varwatch_target *target)
+static void exec_begin(struct varwatch_target *target)
+{
+	struct varwatch_link *link;
+
+	list_for_each_entry(link, &target->links, target_node)
+		follower(link)->exec_tid = task_pid_nr_ns(current, link->session->ns);
+}
+
+static void exec(struct varwatch_target *target)
 {
 	struct varwatch_link *link;
 
@@ -218,13 +256,13 @@ void varwatch_threads_exec(struct varwatch_target *target)
 			emit_start(link, current, VARWATCH_THREAD_EXEC);
 }
 
-void varwatch_threads_exit(struct varwatch_target *target, int code)
+static void thread_exit(struct varwatch_target *target, int code)
 {
 	struct varwatch_draft *draft;
 	struct varwatch_link *link;
 
 	list_for_each_entry(link, &target->links, target_node) {
-		if (!follows_threads(link) || link->follow_id > current->varwatch_notified)
+		if (!follows_threads(link) || follower(link)->id > current->varwatch_notified)
 			continue;
 
 		draft = varwatch_small_record_begin(VARWATCH_RECORD_THREAD_EXIT, link);
@@ -232,3 +270,42 @@ void varwatch_threads_exit(struct varwatch_target *target, int code)
 		varwatch_publish(link->session, draft->record);
 	}
 }
+
+static int release_on_link(struct varwatch_link *link, void *arg)
+{
+	pid_t tid = *(unsigned long *)arg;
+
+	return release_threads(link, tid) && tid;
+}
+
+/* VARWATCH_RELEASE */
+static int release(struct varwatch_session *session, void *arg)
+{
+	if (varwatch_for_each_link(session, release_on_link, arg))
+		return 0;
+	return *(unsigned long *)arg ? -ENOENT : 0;
+}
+
+static void link_init(struct varwatch_link *link)
+{
+	INIT_LIST_HEAD(&follower(link)->holds);
+}
+
+static struct varwatch_service service __ro_after_init = {
+	.features			= VARWATCH_HAS_THREADS,
+	.state_size[VARWATCH_IN_LINK]	= sizeof(struct follower),
+	.operations[VARWATCH_RELEASE]	= release,
+	.link_init			= link_init,
+	.follow				= follow,
+	.holds				= holds,
+	.thread_start			= thread_start,
+	.exec_begin			= exec_begin,
+	.exec				= exec,
+	.thread_exit			= thread_exit,
+};
+
+static int __init varwatch_threads_init(void)
+{
+	return varwatch_service_register(&service);
+}
+subsys_initcall(varwatch_threads_init);

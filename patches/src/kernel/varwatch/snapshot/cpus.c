@@ -19,7 +19,7 @@
 #include <linux/task_work.h>
 #include <linux/vmalloc.h>
 
-#include "../internal.h"
+#include "dump.h"
 
 #define STACK_BYTES	SZ_32K
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: catching one task as it is: state, registers and stacks. */
 #include <linux/cgroup.h>
+#include <linux/highmem.h>
 #include <linux/sched/loadavg.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
 #include "../base/arch.h"
-#include "../internal.h"
+#include "dump.h"
+
+/* How far below its stack pointer a leaf function may keep its variables */
+#define RED_ZONE	(IS_ENABLED(CONFIG_X86_64) ? 128UL : IS_ENABLED(CONFIG_PPC64) ? 288UL : 0UL)
 
 /* If this is the same later, and the task is not on a CPU, it has not run in between. */
 unsigned long varwatch_switches(struct task_struct *task)
@@ -164,13 +169,84 @@ bool varwatch_dump_task(struct varwatch_dump *dump, struct task_struct *task, bo
 	return still;
 }
 
-/* Fills @dump->stack, up to @size bytes. Returns false if it is worth another try. */
+/*
+ * The mapping with which a stack goes on above @vma, or NULL. mlock() or mprotect() of
+ * a part splits a mapping, but the parts keep their anon_vma. Anything else may be a
+ * stranger, even a device.
+ */
+static struct vm_area_struct *next_part(struct vm_area_struct *vma)
+{
+	struct vm_area_struct *next = vma_lookup(vma->vm_mm, vma->vm_end);
+
+	if (varwatch_check_vma(next) || !vma->anon_vma)
+		return NULL;
+	return next->anon_vma == vma->anon_vma ? next : NULL;
+}
+
+/* Under mmap_lock. Returns VARWATCH_CUT_*. */
+static u32 copy_pages(struct varwatch_dump *dump, struct vm_area_struct *vma, u32 size)
+{
+	u32 done, len;
+
+	for (done = 0; ; done += len) {
+		unsigned long addr = dump->stack_addr + done;
+		struct page *page;
+		void *from;
+
+		if (addr == vma->vm_end)
+			vma = next_part(vma);
+		if (!vma)
+			return VARWATCH_CUT_NONE;
+		if (done == size)
+			return VARWATCH_CUT_SIZE;
+
+		len = min_t(u32, size - done, PAGE_SIZE - offset_in_page(addr));
+		page = varwatch_lookup_page(vma, addr);
+		if (!page) {
+			if (varwatch_is_paged_out(vma, addr))
+				return VARWATCH_CUT_SWAP;
+			/* A large frame has not touched it. */
+			memset(dump->stack + done, 0, len);
+			continue;
+		}
+
+		from = kmap_local_page(page);
+		copy_from_user_page(vma, page, addr, dump->stack + done,
+				    from + offset_in_page(addr), len);
+		kunmap_local(from);
+		put_page(page);
+		dump->stack_len = done + len;
+	}
+}
+
+/*
+ * Copies the live end of the user stack into @dump, @size bytes at most. It never waits,
+ * and returns false if it is worth another try.
+ */
 bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 size)
 {
-	if (!dump->has_user_regs)
+	unsigned long sp = user_stack_pointer(&dump->user_regs);
+	struct mm_struct *mm = dump->has_user_regs ? get_task_mm(dump->task) : NULL;
+	struct vm_area_struct *vma;
+
+	dump->stack_addr = sp;
+	dump->stack_len = 0;
+	dump->stack_cut = 0;
+	if (!mm)
 		return true;
 
-	varwatch_copy_stack(dump, size);
+	if (mmap_read_trylock(mm)) {
+		vma = vma_lookup(mm, sp);
+		if (!varwatch_check_vma(vma)) {
+			dump->stack_addr -= min3(sp - vma->vm_start, RED_ZONE,
+						  ALIGN_DOWN(size / 4UL, 16));
+			dump->stack_cut = copy_pages(dump, vma, size);
+		}
+		mmap_read_unlock(mm);
+	} else {
+		dump->stack_cut = VARWATCH_CUT_LOCKED;
+	}
+	mmput_async(mm);
 	return dump->stack_cut != VARWATCH_CUT_LOCKED;
 }
 
@@ -213,4 +289,27 @@ void varwatch_dump_free(struct varwatch_dump *dump)
 	if (dump)
 		varwatch_dump_release(dump);
 	kvfree(dump);
+}
+
+bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *regs, bool compat)
+{
+	const unsigned long *from = (const unsigned long *)regs;
+	struct varwatch_regs *head;
+	u64 *to;
+	int i;
+
+	BUILD_BUG_ON(VARWATCH_NR_REGS * sizeof(long) > sizeof(*regs));
+
+	head = varwatch_section_add(draft, type, sizeof(*head), VARWATCH_NR_REGS * sizeof(u64));
+	if (!head)
+		return false;
+
+	head->pc = instruction_pointer(regs);
+	head->sp = type == VARWATCH_SECTION_USER_REGS ? user_stack_pointer(regs) :
+							varwatch_kernel_sp(regs);
+	head->machine = ELF_ARCH;
+	head->flags = compat ? VARWATCH_REGS_COMPAT : 0;
+	for (i = 0, to = (u64 *)(head + 1); i < VARWATCH_NR_REGS; i++)
+		to[i] = from[i];
+	return true;
 }

@@ -9,7 +9,8 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "../internal.h"
+#include "../session/service.h"
+#include "dump.h"
 
 /* Allocated requests that one link may have waiting */
 #define MAX_REQUESTS	64
@@ -31,48 +32,86 @@ static struct queue {
 	wait_queue_head_t served;
 } queues[2];
 
+/**
+ * struct user_queue - the requests of one account; under varwatch_lock
+ * @node: in the queue's accounts, while it has @links
+ * @links: those that need a turn
+ */
+struct user_queue {
+	struct list_head node;
+	struct list_head links;
+};
+
+/**
+ * struct link_queue - the requests of one link; under varwatch_lock, unless noted
+ * @link: back to it
+ * @node: in its user's links, while it needs a turn
+ * @requests: those that wait, oldest first
+ * @raised: counts them as they are made
+ * @served: and as they are finished
+ * @nr_allocated: unfinished ones with a head; under the target's mutex
+ * @serving: the one that has had a turn and needs more; the thread's own
+ * @time: of its event; likewise
+ */
+struct link_queue {
+	struct varwatch_link *link;
+	struct list_head node;
+	struct list_head requests;
+	unsigned int raised;
+	unsigned int served;
+	unsigned int nr_allocated;
+	struct varwatch_request *serving;
+	u64 time;
+};
+
+static struct varwatch_service service;
+
 static struct queue *queue_of(struct varwatch_link *link)
 {
 	return &queues[link->session->privileged];
 }
 
+static struct link_queue *link_queue(struct varwatch_link *link)
+{
+	return varwatch_state(&service, LINK, link);
+}
+
 static void ask_for_turn(struct varwatch_link *link)
 {
-	struct varwatch_account *account = link->session->account;
+	struct user_queue *user = varwatch_state(&service, ACCOUNT, link->session->account);
 
 	lockdep_assert_held(&varwatch_lock);
 
-	if (list_empty(&link->queue_node))
-		list_add_tail(&link->queue_node, &account->waiting);
-	if (list_empty(&account->queue_node))
-		list_add_tail(&account->queue_node, &queue_of(link)->accounts);
+	if (list_empty(&link_queue(link)->node))
+		list_add_tail(&link_queue(link)->node, &user->links);
+	if (list_empty(&user->node))
+		list_add_tail(&user->node, &queue_of(link)->accounts);
 }
 
 /* Returns the link whose turn it is, or NULL. Its requests keep it alive. */
-static struct varwatch_link *next_turn(struct queue *queue)
+static struct link_queue *next_turn(struct queue *queue)
 {
-	struct varwatch_account *account;
-	struct varwatch_link *link;
+	struct user_queue *user = list_first_entry_or_null(&queue->accounts, struct user_queue, node);
+	struct link_queue *lq;
 
 	lockdep_assert_held(&varwatch_lock);
 
-	account = list_first_entry_or_null(&queue->accounts, struct varwatch_account, queue_node);
-	if (!account)
+	if (!user)
 		return NULL;
 
-	link = list_first_entry(&account->waiting, struct varwatch_link, queue_node);
-	list_del_init(&link->queue_node);
-	list_del_init(&account->queue_node);
-	if (!list_empty(&account->waiting))
-		list_add_tail(&account->queue_node, &queue->accounts);
-	return link;
+	lq = list_first_entry(&user->links, struct link_queue, node);
+	list_del_init(&lq->node);
+	list_del_init(&user->node);
+	if (!list_empty(&user->links))
+		list_add_tail(&user->node, &queue->accounts);
+	return lq;
 }
 
 static void enqueue(struct varwatch_request *request)
 {
 	struct varwatch_link *link = request->link;
 
-	list_move_tail(&request->node, &link->requests);
+	list_move_tail(&request->node, &link_queue(link)->requests);
 	ask_for_turn(link);
 	kthread_queue_work(varwatch_snapshotters[link->session->privileged].worker,
 			   &queue_of(link)->work);
@@ -101,10 +140,12 @@ void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head
 {
 	struct varwatch_link *link = request->link;
 
+	lockdep_assert_held(&varwatch_lock);
+
 	if (list_empty(&request->node)) {
 		if (!queue_of(link)->outstanding++ && time)
 			varwatch_cpus_ask(link, time);
-		link->raised++;
+		link_queue(link)->raised++;
 		refcount_inc(&link->refs);
 		request->time = 0;
 		if (held)
@@ -124,7 +165,7 @@ void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head
  * @stack_bytes: how much to keep of the user stack of the thread that caused it
  * @time: of the event
  *
- * Context: Under varwatch_mutex, which is kept until varwatch_request_submit().
+ * Context: Under the target's mutex, which is kept until varwatch_request_submit().
  * Return: the request; or an error pointer, and the record is counted as lost.
  */
 struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 type,
@@ -135,7 +176,7 @@ struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 
 	struct varwatch_request *request;
 	int err = -EBUSY;
 
-	if (link->nr_requests < MAX_REQUESTS)
+	if (link_queue(link)->nr_allocated < MAX_REQUESTS)
 		err = varwatch_charge(account, VARWATCH_USE_KB, kb);
 	if (err)
 		goto lost;
@@ -147,11 +188,12 @@ struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 
 		goto lost;
 	}
 
-	link->nr_requests++;
+	link_queue(link)->nr_allocated++;
 	request->stack_bytes = stack_bytes;
 	request->charged_kb = kb;
 	INIT_LIST_HEAD(&request->node);
 	request->link = link;
+	request->ops = NULL;
 	request->head.record = (struct varwatch_record *)(request + 1);
 	request->head.size = head_size;
 	varwatch_draft_begin(&request->head, type, link, time);
@@ -172,7 +214,7 @@ void varwatch_request_submit(struct varwatch_request *request, struct task_struc
 
 static bool has_served(struct varwatch_link *link, unsigned int raised)
 {
-	return (int)(READ_ONCE(link->served) - raised) >= 0;
+	return (int)(READ_ONCE(link_queue(link)->served) - raised) >= 0;
 }
 
 static unsigned int raised_so_far(struct varwatch_link *link)
@@ -180,14 +222,14 @@ static unsigned int raised_so_far(struct varwatch_link *link)
 	unsigned int raised;
 
 	raw_spin_lock_irq(&varwatch_lock);
-	raised = link->raised;
+	raised = link_queue(link)->raised;
 	raw_spin_unlock_irq(&varwatch_lock);
 	return raised;
 }
 
 /*
  * Waits until the snapshot threads have caught up with @target, which the caller
- * keeps referenced. Drops varwatch_mutex meanwhile. An exiting task has a fatal
+ * has acquired. Drops its mutex meanwhile. An exiting task has a fatal
  * signal pending, so the wait is bounded by time instead.
  */
 void varwatch_flush(struct varwatch_target *target)
@@ -206,10 +248,10 @@ void varwatch_flush(struct varwatch_target *target)
 		if (prev)
 			varwatch_link_put(prev);
 		prev = link;
-		varwatch_leave();
+		rt_mutex_unlock(&target->mutex);
 		left = wait_event_idle_timeout(queue_of(link)->served, has_served(link, raised),
 					       left);
-		varwatch_enter();
+		rt_mutex_lock(&target->mutex);
 	}
 	if (prev)
 		varwatch_link_put(prev);
@@ -217,7 +259,7 @@ void varwatch_flush(struct varwatch_target *target)
 
 /*
  * Waits until all that @link has raised so far is published, or counted as lost. The
- * caller keeps it referenced. Drops varwatch_mutex meanwhile.
+ * caller keeps it referenced, and has acquired the target, whose mutex this drops meanwhile.
  */
 int varwatch_link_flush(struct varwatch_link *link)
 {
@@ -227,16 +269,15 @@ int varwatch_link_flush(struct varwatch_link *link)
 	if (has_served(link, raised))
 		return 0;
 
-	varwatch_leave();
+	rt_mutex_unlock(&link->target->mutex);
 	/* As load, the caller would be a blocked task in its own snapshot. */
 	err = wait_event_state(queue_of(link)->served, has_served(link, raised),
 			       (TASK_KILLABLE | TASK_NOLOAD | TASK_FREEZABLE));
-	varwatch_enter();
+	rt_mutex_lock(&link->target->mutex);
 	return err ? -EINTR : 0;
 }
 
-/* VARWATCH_SNAPSHOT. Drops varwatch_mutex while it waits. */
-int varwatch_request_snapshot(struct varwatch_link *link, const void *unused)
+static int request_snapshot(struct varwatch_link *link, void *unused)
 {
 	struct varwatch_request *request;
 
@@ -248,74 +289,80 @@ int varwatch_request_snapshot(struct varwatch_link *link, const void *unused)
 	return varwatch_link_flush(link);
 }
 
-/* Adds the snapshot to what @draft holds so far, and sends the record on its way. */
-static void complete_record(struct varwatch_request *request, struct varwatch_draft *draft)
+/* VARWATCH_SNAPSHOT */
+static int take_snapshot(struct varwatch_session *session, void *arg)
 {
-	struct varwatch_link *link = request->link;
-	struct varwatch_session *session = link->session;
+	return varwatch_with_link(session, *(unsigned long *)arg, request_snapshot, NULL);
+}
+
+/* After a revocation or an exec, a snapshot may hold what the session must not see. */
+static bool may_deliver(struct varwatch_link *link)
+{
+	return !link->ended || link->ended == VARWATCH_END_EXIT;
+}
+
+/* Adds the snapshot to what @draft holds so far, and sends the record on its way. */
+static void complete_record(struct link_queue *lq, struct varwatch_draft *draft)
+{
+	const struct varwatch_request_ops *ops = lq->serving->ops;
 	struct varwatch_record *record = draft->record;
-	bool trigger = record->type == VARWATCH_RECORD_TRIGGER;
-	struct varwatch_system *system = varwatch_snapshot(request, draft);
-	struct varwatch_report *report = NULL;
+	struct varwatch_link *link = lq->link;
+	struct varwatch_system *system;
 
-	if (trigger) {
-		varwatch_trigger_signal(link, record);
-		report = varwatch_report_make(link, record);
+	system = varwatch_snapshot(link, lq->serving->origin, lq->time, draft);
+
+	varwatch_target_acquire(link->target);
+	if (may_deliver(link)) {
+		if (ops)
+			ops->captured(link, record);
+		varwatch_call_services(snapshot_taken, link, record);
 	}
-	if (!session->own)
-		varwatch_add_symbols(draft, session);
+	varwatch_target_release(link->target);
 
-	/* After a revocation or an exec, it may hold what the session must not see. */
-	varwatch_enter();
-	if (!link->ended || link->ended == VARWATCH_END_EXIT) {
-		varwatch_publish(session, record);
-		varwatch_report_keep(report);
-		report = NULL;
-		varwatch_trigger_finish(link, record);
-	} else if (link->ended == VARWATCH_END_EXEC && trigger) {
+	if (!link->session->own)
+		varwatch_add_symbols(draft, link->session);
+
+	varwatch_target_acquire(link->target);
+	if (may_deliver(link)) {
+		varwatch_publish(link->session, record);
+		if (ops)
+			ops->published(link, record);
+	} else if (link->ended == VARWATCH_END_EXEC && record->type == VARWATCH_RECORD_TRIGGER) {
 		/* The hits are of the old program, and only the tasks are of the new. */
 		system->omitted_tasks = system->running + system->blocked;
 		varwatch_section_trim(draft, system, 0);
-		varwatch_publish(session, record);
+		varwatch_publish(link->session, record);
 	} else {
-		varwatch_count_lost(session, varwatch_count_hits(record));
+		varwatch_count_lost(link->session, varwatch_count_hits(record));
 	}
-	varwatch_leave();
-	varwatch_report_put(report);
+	varwatch_target_release(link->target);
 }
 
-/* Makes one record of the link's backlog. Hits get half of it. */
-static void serve_pending(struct varwatch_link *link)
+/* Makes one record for the request that is being served. Returns true if it needs another. */
+static bool make_record(struct link_queue *lq)
 {
-	struct varwatch_request request = { .link = link, .time = link->backlog_time };
-	struct varwatch_draft *draft = &link->session->draft;
-	struct varwatch_draft hits = { draft->record, draft->size / 2 };
+	struct varwatch_draft *draft = &lq->link->session->draft;
+	struct varwatch_record *head = lq->serving->head.record;
+	bool more = false;
 
-	varwatch_draft_begin(draft, VARWATCH_RECORD_TRIGGER, link, request.time);
-	link->backlog = varwatch_emit_pending(&hits, link->backlog);
-	if (draft->record->size > sizeof(*draft->record))
-		complete_record(&request, draft);
+	if (head) {
+		memcpy(draft->record, head, head->size);
+	} else {
+		/* The leading sections get half of it. */
+		struct varwatch_draft half = { draft->record, draft->size / 2 };
+
+		varwatch_draft_begin(draft, VARWATCH_RECORD_TRIGGER, lq->link, lq->time);
+		more = lq->serving->ops->fill(lq->link, &half);
+	}
+	if (head || draft->record->size > sizeof(*draft->record))
+		complete_record(lq, draft);
+	return more;
 }
 
-static void serve_allocated(struct varwatch_request *request)
+static void finish(struct link_queue *lq)
 {
-	struct varwatch_link *link = request->link;
-	struct varwatch_draft *draft = &link->session->draft;
-
-	memcpy(draft->record, request->head.record, request->head.record->size);
-	complete_record(request, draft);
-	varwatch_dump_free(request->origin);
-
-	varwatch_enter();
-	varwatch_uncharge(link->session->account, VARWATCH_USE_KB, request->charged_kb);
-	link->nr_requests--;
-	varwatch_leave();
-	kvfree(request);
-}
-
-/* One request of @link is done with. */
-static void finish(struct varwatch_link *link)
-{
+	struct varwatch_request *request = lq->serving;
+	struct varwatch_link *link = lq->link;
 	struct queue *queue = queue_of(link);
 	bool last;
 
@@ -326,52 +373,49 @@ static void finish(struct varwatch_link *link)
 	if (last)
 		varwatch_cpus_forget(link->session->privileged);
 
-	varwatch_enter();
+	varwatch_target_acquire(link->target);
+	lq->serving = NULL;
+	if (request->head.record) {
+		varwatch_dump_free(request->origin);
+		varwatch_uncharge(link->session->account, VARWATCH_USE_KB, request->charged_kb);
+		lq->nr_allocated--;
+		kvfree(request);
+	}
 	raw_spin_lock_irq(&varwatch_lock);
 	queue->outstanding--;
-	WRITE_ONCE(link->served, link->served + 1);
+	WRITE_ONCE(lq->served, lq->served + 1);
 	raw_spin_unlock_irq(&varwatch_lock);
-	varwatch_link_put(link);
-	varwatch_leave();
+	varwatch_link_release(link);
 	wake_up_all(&queue->served);
 }
 
 static bool serve_one(struct queue *queue)
 {
-	struct varwatch_request *request = NULL;
-	struct varwatch_watch *pending = NULL;
-	struct varwatch_link *link;
+	struct link_queue *lq;
+	bool more;
 
 	raw_spin_lock_irq(&varwatch_lock);
-	link = next_turn(queue);
-	if (link && !link->backlog) {
-		request = list_first_entry(&link->requests, struct varwatch_request, node);
-		/* From here on, the link's own request can be raised again. */
-		list_del_init(&request->node);
-		if (request == &link->request) {
-			swap(pending, link->pending);
-			/* A watch can fire between its pending being taken and told. */
-			link->backlog_time = request->time ?: ktime_get_ns();
-			request = NULL;
-		}
+	lq = next_turn(queue);
+	if (lq && !lq->serving) {
+		lq->serving = list_first_entry(&lq->requests, struct varwatch_request, node);
+		list_del_init(&lq->serving->node);
+		/* What needed no snapshot may come to need one before it is written. */
+		lq->time = lq->serving->time ?: ktime_get_ns();
+		if (!lq->serving->head.record)
+			lq->serving->ops->take(lq->link);
 	}
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (!link)
+	if (!lq)
 		return false;
 
-	if (pending)
-		link->backlog = varwatch_order_pending(pending);
-	if (request)
-		serve_allocated(request);
-	else
-		serve_pending(link);
+	more = make_record(lq);
 
 	raw_spin_lock_irq(&varwatch_lock);
-	if (link->backlog || !list_empty(&link->requests))
-		ask_for_turn(link);
+	if (more || !list_empty(&lq->requests))
+		ask_for_turn(lq->link);
 	raw_spin_unlock_irq(&varwatch_lock);
-	if (!link->backlog)
-		finish(link);
+	if (!more)
+		finish(lq);
 	return true;
 }
 
@@ -383,12 +427,51 @@ static void serve(struct kthread_work *work)
 		varwatch_worker_pace(&varwatch_snapshotters[queue - queues]);
 }
 
-/* A work item stays bound to its thread, so a new thread needs it set up anew. */
-void varwatch_requests_start(bool privileged)
+static int start(bool privileged)
 {
 	struct queue *queue = &queues[privileged];
 
 	INIT_LIST_HEAD(&queue->accounts);
 	init_waitqueue_head(&queue->served);
+	/* A work item stays bound to its thread, so a new thread needs it set up anew. */
 	kthread_init_work(&queue->work, serve);
+	return varwatch_cpus_start(privileged) ?:
+	       varwatch_worker_start(&varwatch_snapshotters[privileged], "snap", privileged);
 }
+
+static void stop(bool privileged)
+{
+	varwatch_worker_stop(&varwatch_snapshotters[privileged]);
+	varwatch_cpus_stop(privileged);
+}
+
+static void account_init(struct varwatch_account *account)
+{
+	struct user_queue *user = varwatch_state(&service, ACCOUNT, account);
+
+	INIT_LIST_HEAD(&user->node);
+	INIT_LIST_HEAD(&user->links);
+}
+
+static void link_init(struct varwatch_link *link)
+{
+	link_queue(link)->link = link;
+	INIT_LIST_HEAD(&link_queue(link)->node);
+	INIT_LIST_HEAD(&link_queue(link)->requests);
+}
+
+static struct varwatch_service service __ro_after_init = {
+	.state_size[VARWATCH_IN_ACCOUNT]	= sizeof(struct user_queue),
+	.state_size[VARWATCH_IN_LINK]		= sizeof(struct link_queue),
+	.operations[VARWATCH_SNAPSHOT]		= take_snapshot,
+	.start					= start,
+	.stop					= stop,
+	.account_init				= account_init,
+	.link_init				= link_init,
+};
+
+static int __init varwatch_snapshot_init(void)
+{
+	return varwatch_service_register(&service);
+}
+subsys_initcall(varwatch_snapshot_init);

@@ -10,7 +10,7 @@
 #include <linux/sched/loadavg.h>
 #include <linux/sched/mm.h>
 
-#include "../internal.h"
+#include "dump.h"
 
 /* What a task takes without a user stack, generously */
 #define TASK_BYTES	768
@@ -303,7 +303,7 @@ static void add_threads(struct snapshot *s, u64 until)
 {
 	struct task_struct *thread = NULL;
 
-	while ((thread = varwatch_next_thread(s->link->target, thread, 0))) {
+	while ((thread = varwatch_next_thread(s->link->target->task, thread, 0))) {
 		if (thread->start_time > until) {
 			put_task_struct(thread);
 			break;
@@ -438,10 +438,9 @@ static void add_system(struct snapshot *s)
 }
 
 /* Adds to @draft, which is at most half full, all but the symbols. Returns the first part. */
-struct varwatch_system *varwatch_snapshot(struct varwatch_request *request,
-					  struct varwatch_draft *draft)
+struct varwatch_system *varwatch_snapshot(struct varwatch_link *link, struct varwatch_dump *origin,
+					  u64 time, struct varwatch_draft *draft)
 {
-	struct varwatch_link *link = request->link;
 	struct snapshot s = {
 		.link = link,
 		.privileged = link->session->privileged,
@@ -451,9 +450,9 @@ struct varwatch_system *varwatch_snapshot(struct varwatch_request *request,
 	};
 
 	add_system(&s);
-	if (request->origin)
-		s.origin = add_task(&s, request->origin);
-	add_cpus(&s, request->time);
+	if (origin)
+		s.origin = add_task(&s, origin);
+	add_cpus(&s, time);
 	add_threads(&s, ktime_get_ns());
 	add_others(&s);
 

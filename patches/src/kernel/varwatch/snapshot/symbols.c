@@ -5,7 +5,7 @@
  */
 #include <linux/kallsyms.h>
 
-#include "../internal.h"
+#include "dump.h"
 
 /* Returns the SYMBOL for @addr among those from @first on, or NULL. */
 static struct varwatch_section *find(struct varwatch_record *record,

@@ -19,6 +19,7 @@
 #include <linux/task_work.h>
 #include <linux/workqueue.h>
 
+#include "../snapshot/snapshot.h"
 #include "stack.h"
 
 /* However many threads there are, a checker takes one part in this of a CPU. */
@@ -32,29 +33,58 @@
  * @node: in checkers
  * @link: that of the privileged limit, or NULL; only ever compared
  * @uid: whose limits they are
- * @limits: by process id, how many of them it has
- * @work: frees the checker once @limits is empty
- *
- * Changed under varwatch_mutex.
+ * @nr_limits: how many there are, or are about to be; under checkers_lock
+ * @limits: by process id, how many of them it has; under that target's mutex
+ * @work: frees the checker once it has no limits
  */
 struct checker {
 	struct list_head node;
 	struct varwatch_link *link;
 	kuid_t uid;
+	unsigned int nr_limits;
 	struct xarray limits;
 	struct delayed_work work;
 };
 
+/* The limit that a link has set, under the target's mutex */
+struct link_limit {
+	u32 bytes;		/* 0 for none */
+	bool trap;
+	struct checker *checker;
+};
+
+/* The least and the greatest among a target's links, or 0; may be read under RCU */
+struct target_limits {
+	u32 lowest;
+	u32 highest;
+};
+
+static struct varwatch_service service;
+static DEFINE_SPINLOCK(checkers_lock);
 static LIST_HEAD(checkers);
 
 /* For the system's limit and privileged ones, which must not wait behind users' work */
 static struct workqueue_struct *privileged_wq __ro_after_init;
 
-struct varwatch_stackmon varwatch_stackmon = {
-	.stacksize = 256,
-	.ticks = 1,
-	.trap = true,
-};
+static struct link_limit *limit_of(struct varwatch_link *link)
+{
+	return varwatch_state(&service, LINK, link);
+}
+
+static struct target_limits process_limits(struct task_struct *task)
+{
+	struct target_limits limits = {}, *live;
+	struct varwatch_target *target;
+
+	rcu_read_lock();
+	target = rcu_dereference(task->signal->varwatch);
+	if (target) {
+		live = varwatch_state(&service, TARGET, target);
+		limits = (struct target_limits){ READ_ONCE(live->lowest), READ_ONCE(live->highest) };
+	}
+	rcu_read_unlock();
+	return limits;
+}
 
 static u32 system_limit(void)
 {
@@ -72,18 +102,10 @@ static bool is_crossed(u32 limit, u32 reported, u32 depth)
 static bool may_have_crossed(struct task_struct *task, u32 depth)
 {
 	u32 reported = READ_ONCE(task->varwatch_stack.reported);
-	struct varwatch_target *target;
-	bool may;
+	struct target_limits limits = process_limits(task);
 
-	if (is_global_init(task))
-		return false;
-
-	rcu_read_lock();
-	target = varwatch_target_of(task);
-	may = target && depth >= READ_ONCE(target->lowest_limit) &&
-	      reported < READ_ONCE(target->highest_limit);
-	rcu_read_unlock();
-	return may || is_crossed(system_limit(), reported, depth);
+	return !is_global_init(task) && ((depth >= limits.lowest && reported < limits.highest) ||
+					 is_crossed(system_limit(), reported, depth));
 }
 
 /*
@@ -97,12 +119,13 @@ static bool may_log(kuid_t uid, bool by_system)
 		u64 until;
 		struct ratelimit_state rates[2];
 	} shares[1 + LOG_USERS];
+	static DEFINE_SPINLOCK(lock);
 	struct log_share *share = NULL, *vacant = NULL;
 	u64 now = get_jiffies_64();
+	bool may = false;
 	int i;
 
-	lockdep_assert_held(&varwatch_mutex);
-
+	spin_lock(&lock);
 	/* The first is never given away, and stays root's. */
 	for (i = 0; i < ARRAY_SIZE(shares) && !share; i++) {
 		if (uid_eq(shares[i].uid, uid))
@@ -111,16 +134,17 @@ static bool may_log(kuid_t uid, bool by_system)
 			vacant = &shares[i];
 	}
 	share = share ?: vacant;
-	if (!share)
-		return false;
-
-	if (share == vacant || !share->until) {
-		share->uid = uid;
-		ratelimit_default_init(&share->rates[false]);
-		ratelimit_state_init(&share->rates[true], DEFAULT_RATELIMIT_INTERVAL, 100);
+	if (share) {
+		if (share == vacant || !share->until) {
+			share->uid = uid;
+			ratelimit_default_init(&share->rates[false]);
+			ratelimit_state_init(&share->rates[true], DEFAULT_RATELIMIT_INTERVAL, 100);
+		}
+		share->until = now + DEFAULT_RATELIMIT_INTERVAL;
+		may = __ratelimit(&share->rates[by_system]);
 	}
-	share->until = now + DEFAULT_RATELIMIT_INTERVAL;
-	return __ratelimit(&share->rates[by_system]);
+	spin_unlock(&lock);
+	return may;
 }
 
 static void log_crossing(struct task_struct *task, u32 depth)
@@ -156,52 +180,68 @@ static void raise_crossing(struct varwatch_link *link, struct task_struct *task,
 	*copy = *info;
 	copy->tid = task_pid_nr_ns(task, session->ns);
 	copy->pid = request->head.record->pid;
-	copy->limit_bytes = link->stack_limit;
+	copy->limit_bytes = limit_of(link)->bytes;
 
 	varwatch_request_submit(request, task);
 }
 
+/*
+ * Marks @task as reported for every limit down to @depth, and returns the one that it
+ * was reported for until now. A process that is no target has no mutex to do that under.
+ */
+static u32 mark_reported(struct task_struct *task, struct varwatch_target *target, u32 limit,
+			 u32 depth)
+{
+	u32 highest = limit <= depth ? limit : 0, reported = READ_ONCE(task->varwatch_stack.reported);
+	struct varwatch_link *link;
+
+	if (target) {
+		list_for_each_entry(link, &target->links, target_node)
+			if (limit_of(link)->bytes <= depth)
+				highest = max(highest, limit_of(link)->bytes);
+	}
+	while (highest > reported && !try_cmpxchg(&task->varwatch_stack.reported, &reported, highest))
+		;
+	return reported;
+}
+
+static void check_running(struct task_struct *task, unsigned long depth);
+
 /* @task is the caller, on its way back to user mode, or was off the CPU just now. */
 static void report(struct task_struct *task, const struct varwatch_stack *info)
 {
-	u32 depth = info->current_bytes, limit = system_limit(), reported, highest;
-	struct varwatch_target *target;
+	struct varwatch_target *target = varwatch_target_acquire_of(task);
+	u32 depth = info->current_bytes, limit = system_limit(), reported;
 	struct varwatch_link *link;
 	bool log, by_system, trap;
 
-	varwatch_enter();
 	/* One that is awake by now cannot be caught from here, but can report itself. */
 	if (task != current && (task_is_running(task) || task_curr(task))) {
-		varwatch_leave();
-		varwatch_stack_check(task, depth);
+		varwatch_target_release(target);
+		check_running(task, depth);
 		return;
 	}
 
-	reported = READ_ONCE(task->varwatch_stack.reported);
+	reported = mark_reported(task, target, limit, depth);
 	by_system = is_crossed(limit, reported, depth);
-	highest = by_system ? limit : reported;
-	trap = by_system && varwatch_stackmon.trap;
+	trap = by_system && READ_ONCE(varwatch_stackmon.trap);
 	log = by_system;
 
-	target = varwatch_target_of(task);
 	if (target) {
 		list_for_each_entry(link, &target->links, target_node) {
-			if (!is_crossed(link->stack_limit, reported, depth))
+			if (!is_crossed(limit_of(link)->bytes, reported, depth))
 				continue;
 
-			highest = max(highest, link->stack_limit);
-			trap |= link->stack_trap;
+			trap |= limit_of(link)->trap;
 			if (link->session->own)
 				log = true;
 			else
 				raise_crossing(link, task, info);
 		}
 	}
-	WRITE_ONCE(task->varwatch_stack.reported, highest);
-	log = log && may_log(task_uid(task), by_system);
-	varwatch_leave();
+	varwatch_target_release(target);
 
-	if (log)
+	if (log && may_log(task_uid(task), by_system))
 		log_crossing(task, depth);
 	/* Not TRAP_BRKPT, which gdb would take for one of its own, and swallow. */
 	if (trap)
@@ -221,7 +261,7 @@ static void report_own(struct callback_head *work)
 }
 
 /* Has a running @task report itself before its next instruction, if it is too deep. */
-void varwatch_stack_check(struct task_struct *task, unsigned long depth)
+static void check_running(struct task_struct *task, unsigned long depth)
 {
 	struct callback_head *work;
 
@@ -236,16 +276,12 @@ void varwatch_stack_check(struct task_struct *task, unsigned long depth)
 		kfree(work);
 }
 
-static bool has_process_limit(struct task_struct *task)
+void __varwatch_stack_fault(struct vm_area_struct *vma, unsigned long addr, unsigned int flags)
 {
-	struct varwatch_target *target;
-	bool has;
+	long depth = varwatch_stack_count_fault(vma, addr, flags);
 
-	rcu_read_lock();
-	target = varwatch_target_of(task);
-	has = target && READ_ONCE(target->highest_limit);
-	rcu_read_unlock();
-	return has;
+	if (depth > 0)
+		check_running(current, depth);
 }
 
 /* A thread that seems too deep may be on another stack. */
@@ -261,7 +297,7 @@ static void confirm(struct task_struct *task)
 		goto out;
 
 	/* Only a record needs the rest, and a lock that is held must not prevent it. */
-	if (!task_is_running(task) && has_process_limit(task) && mmap_read_trylock(mm)) {
+	if (!task_is_running(task) && process_limits(task).highest && mmap_read_trylock(mm)) {
 		varwatch_stack_measure(task, mm, &info);
 		mmap_read_unlock(mm);
 	}
@@ -274,7 +310,7 @@ static void confirm(struct task_struct *task)
 	if (!task_is_running(task))
 		report(task, &info);
 	else if (!task_work_pending(task))	/* or it piles up while the task waits for a CPU */
-		varwatch_stack_check(task, info.current_bytes);
+		check_running(task, info.current_bytes);
 out:
 	/* This may be the last reference, to gigabytes. */
 	mmput_async(mm);
@@ -311,7 +347,7 @@ static void check_system(struct work_struct *work)
 
 	for (nr = 1; (task = varwatch_next_task(&init_pid_ns, &nr)); nr++) {
 		/* Records take time, so the checkers of those who asked for them do it all. */
-		if (!has_process_limit(task))
+		if (!process_limits(task).highest)
 			check_task(task);
 		put_task_struct(task);
 	}
@@ -351,14 +387,16 @@ static bool free_if_unused(struct checker *checker)
 {
 	bool unused;
 
-	varwatch_enter();
-	unused = xa_empty(&checker->limits);
-	if (unused) {
+	spin_lock(&checkers_lock);
+	unused = !checker->nr_limits;
+	if (unused)
 		list_del(&checker->node);
+	spin_unlock(&checkers_lock);
+
+	if (unused) {
 		cancel_delayed_work(&checker->work);
 		kfree(checker);
 	}
-	varwatch_leave();
 	return unused;
 }
 
@@ -378,36 +416,38 @@ static void run_checker(struct work_struct *work)
 		queue_delayed_work(queue_of(checker), &checker->work, next_check(runtime));
 }
 
-/* These are made under varwatch_mutex, so they neither retry nor call the OOM killer. */
-#define GFP_CHECKER	(GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
-
+/* Returns the checker for @link's limit, with that counted; or NULL if there is no memory. */
 static struct checker *get_checker(struct varwatch_link *link)
 {
-	struct varwatch_link *privileged = link->charged ? NULL : link;
-	kuid_t uid = link->session->cred->uid;
-	struct checker *checker;
+	struct checker *checker, *new = kzalloc(sizeof(*new), VARWATCH_GFP);
 
-	list_for_each_entry(checker, &checkers, node)
-		if (checker->link == privileged && uid_eq(checker->uid, uid))
-			return checker;
-
-	checker = kzalloc(sizeof(*checker), GFP_CHECKER);
-	if (!checker)
+	if (!new)
 		return NULL;
+	new->link = link->charged ? NULL : link;
+	new->uid = link->session->cred->uid;
+	xa_init_flags(&new->limits, XA_FLAGS_ACCOUNT);
+	INIT_DELAYED_WORK(&new->work, run_checker);
 
-	checker->link = privileged;
-	checker->uid = uid;
-	xa_init_flags(&checker->limits, XA_FLAGS_ACCOUNT);
-	INIT_DELAYED_WORK(&checker->work, run_checker);
+	spin_lock(&checkers_lock);
+	list_for_each_entry(checker, &checkers, node)
+		if (checker->link == new->link && uid_eq(checker->uid, new->uid))
+			goto found;
+
+	checker = new;
+	new = NULL;
 	list_add(&checker->node, &checkers);
 	queue_delayed_work(queue_of(checker), &checker->work, 1);
+found:
+	checker->nr_limits++;
+	spin_unlock(&checkers_lock);
+	kfree(new);
 	return checker;
 }
 
 /* Gives @link's limit to its checker, or takes it back, which cannot fail. */
 static int count_limit(struct varwatch_link *link, bool on)
 {
-	struct checker *checker = get_checker(link);
+	struct checker *checker = on ? get_checker(link) : limit_of(link)->checker;
 	pid_t pid = pid_nr(link->target->pid);
 	unsigned long count;
 	int err;
@@ -417,10 +457,19 @@ static int count_limit(struct varwatch_link *link, bool on)
 
 	count = xa_to_value(xa_load(&checker->limits, pid)) + (on ? 1 : -1);
 	err = xa_err(xa_store(&checker->limits, pid, count ? xa_mk_value(count) : NULL,
-			      GFP_CHECKER));
-	if (!err)
-		varwatch_stack_follow(on);
-	return err;
+			      VARWATCH_GFP));
+	if (err || !on) {
+		spin_lock(&checkers_lock);
+		checker->nr_limits--;
+		spin_unlock(&checkers_lock);
+	}
+	if (err)
+		return err;
+
+	limit_of(link)->checker = checker;
+	varwatch_stack_track(on);
+	varwatch_link_count_item(link, on);
+	return 0;
 }
 
 /* A thread that has been reported for a higher limit must not pass for reported at @limit. */
@@ -430,7 +479,7 @@ static void rearm(struct task_struct *task, u32 limit)
 		WRITE_ONCE(task->varwatch_stack.reported, limit - 1);
 }
 
-/* Takes the mode, the size and the ticks. Under varwatch_mutex. */
+/* Takes the mode, the size and the ticks. One caller at a time. */
 void varwatch_stackmon_apply(const struct varwatch_stackmon *set)
 {
 	struct task_struct *process, *thread;
@@ -441,7 +490,7 @@ void varwatch_stackmon_apply(const struct varwatch_stackmon *set)
 	WRITE_ONCE(varwatch_stackmon.ticks, set->ticks);
 	WRITE_ONCE(varwatch_stackmon.mode, set->mode);
 	if (!was != !set->mode)
-		varwatch_stack_follow(set->mode);
+		varwatch_stack_track(set->mode);
 
 	if (set->mode && system_limit() != was) {
 		rcu_read_lock();
@@ -451,18 +500,22 @@ void varwatch_stackmon_apply(const struct varwatch_stackmon *set)
 	}
 
 	/* They may be waiting out a longer period. */
+	spin_lock(&checkers_lock);
 	list_for_each_entry(checker, &checkers, node)
 		mod_delayed_work(queue_of(checker), &checker->work, 1);
+	spin_unlock(&checkers_lock);
 	if (set->mode)
 		mod_delayed_work(privileged_wq, &system_work, 1);
 	else
 		cancel_delayed_work(&system_work);
 }
 
+/* The caller holds a reference to @link. */
 static int set_limit(struct varwatch_link *link, u32 bytes)
 {
 	struct varwatch_target *target = link->target;
-	u32 was = link->stack_limit, lowest = 0, highest = 0;
+	struct target_limits *limits = varwatch_state(&service, TARGET, target);
+	u32 was = limit_of(link)->bytes, lowest = 0, highest = 0;
 	struct task_struct *thread;
 	struct varwatch_link *other;
 	int err = !was != !bytes ? count_limit(link, bytes) : 0;
@@ -477,23 +530,17 @@ static int set_limit(struct varwatch_link *link, u32 bytes)
 		rcu_read_unlock();
 	}
 
-	link->stack_limit = bytes;
+	limit_of(link)->bytes = bytes;
 	list_for_each_entry(other, &target->links, target_node) {
-		lowest = min_not_zero(lowest, other->stack_limit);
-		highest = max(highest, other->stack_limit);
+		lowest = min_not_zero(lowest, limit_of(other)->bytes);
+		highest = max(highest, limit_of(other)->bytes);
 	}
-	WRITE_ONCE(target->lowest_limit, lowest);
-	WRITE_ONCE(target->highest_limit, highest);
-
-	if (bytes && !was)
-		refcount_inc(&link->refs);
-	if (was && !bytes)
-		varwatch_link_put(link);
+	WRITE_ONCE(limits->lowest, lowest);
+	WRITE_ONCE(limits->highest, highest);
 	return 0;
 }
 
-/* VARWATCH_STACK_LIMIT */
-int varwatch_stack_set_limit(struct varwatch_link *link, const void *arg)
+static int set_limit_on_link(struct varwatch_link *link, void *arg)
 {
 	const struct varwatch_stack_limit *attr = arg;
 
@@ -502,20 +549,35 @@ int varwatch_stack_set_limit(struct varwatch_link *link, const void *arg)
 	if (attr->bytes > U32_MAX)
 		return -ERANGE;
 
-	link->stack_trap = attr->flags & VARWATCH_LIMIT_TRAP;
+	limit_of(link)->trap = attr->flags & VARWATCH_LIMIT_TRAP;
 	return set_limit(link, attr->bytes);
 }
 
-void varwatch_stack_lift_limit(struct varwatch_link *link)
+/* VARWATCH_STACK_LIMIT */
+static int limit_process(struct varwatch_session *session, void *arg)
 {
-	if (link->stack_limit)
+	struct varwatch_stack_limit *attr = arg;
+
+	return varwatch_with_link(session, attr->pid, set_limit_on_link, attr);
+}
+
+static void link_end(struct varwatch_link *link, u8 reason)
+{
+	if (limit_of(link)->bytes && reason != VARWATCH_END_EXEC)
 		set_limit(link, 0);
 }
+
+static struct varwatch_service service __ro_after_init = {
+	.state_size[VARWATCH_IN_TARGET]		= sizeof(struct target_limits),
+	.state_size[VARWATCH_IN_LINK]		= sizeof(struct link_limit),
+	.operations[VARWATCH_STACK_LIMIT]	= limit_process,
+	.link_end				= link_end,
+};
 
 static int __init varwatch_stacklimit_init(void)
 {
 	privileged_wq = alloc_workqueue("varwatch", WQ_UNBOUND | WQ_HIGHPRI, 0) ?:
 			system_unbound_wq;
-	return 0;
+	return varwatch_service_register(&service);
 }
 subsys_initcall(varwatch_stacklimit_init);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel/varwatch_stack*.c files share. */
-#ifndef _KERNEL_VARWATCH_STACK_H
-#define _KERNEL_VARWATCH_STACK_H
+/* What the files of the stack service share. */
+#ifndef _VARWATCH_STACK_STACK_H
+#define _VARWATCH_STACK_STACK_H
 
 #include <linux/varwatch_stack.h>
 
-#include "../internal.h"
+#include "../session/record.h"
+#include "../session/service.h"
 
 /* The greatest size, and the limit of a main stack that has none */
 #define ENDLESS		(U32_MAX - 2)
@@ -20,7 +21,23 @@ static inline bool varwatch_has_left(struct task_struct *task, struct mm_struct 
 	return READ_ONCE(task->mm) != mm;
 }
 
-/* varwatch_stack.c */
+/* A limit or a subscription begins or ends. */
+static inline void varwatch_stack_track(bool on)
+{
+	atomic_add(on ? 1 : -1, &varwatch_stack_trackers);
+}
+
+/* The settings in /sys/kernel/stackmon/ */
+struct varwatch_stackmon {
+	unsigned int mode;
+	unsigned int stacksize;
+	unsigned int ticks;
+	bool trap;
+};
+
+extern struct varwatch_stackmon varwatch_stackmon;
+
+/* usage.c */
 unsigned long varwatch_user_sp(struct task_struct *task);
 long varwatch_stack_depth(struct task_struct *task, struct mm_struct *mm, unsigned long sp);
 int varwatch_stack_describe(struct task_struct *task, struct mm_struct *mm,
@@ -29,8 +46,9 @@ void varwatch_stack_measure(struct task_struct *task, struct mm_struct *mm,
 			    struct varwatch_stack *info);
 int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
 			   struct varwatch_stack *info);
+long varwatch_stack_count_fault(struct vm_area_struct *vma, unsigned long addr, unsigned int flags);
 
-/* varwatch_stackscan.c */
+/* scan.c */
 
 /**
  * struct stack_area - where a stack is at present; valid under mmap_lock
@@ -80,18 +98,7 @@ void varwatch_stack_scan(struct task_struct *task, const struct stack_area *area
 			 struct stack_scan *scan);
 unsigned long varwatch_stack_tls(struct task_struct *task, const struct stack_area *area);
 
-/* varwatch_stacklimit.c */
-struct varwatch_stackmon {
-	unsigned int mode;
-	unsigned int stacksize;
-	unsigned int ticks;
-	bool trap;
-};
-
-/* Written under varwatch_mutex */
-extern struct varwatch_stackmon varwatch_stackmon;
-
+/* limit.c */
 void varwatch_stackmon_apply(const struct varwatch_stackmon *set);
-void varwatch_stack_check(struct task_struct *task, unsigned long depth);
 
-#endif /* _KERNEL_VARWATCH_STACK_H */
+#endif /* _VARWATCH_STACK_STACK_H */

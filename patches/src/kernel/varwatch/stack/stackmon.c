@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* varwatch: /proc/stackmon, /sys/kernel/stackmon/ and the stackmon= boot parameter. */
+/*
+ * varwatch: /proc/stackmon, the stack in a thread's status and maps, /sys/kernel/stackmon/
+ * and the stackmon= boot parameter.
+ */
 #include <linux/cred.h>
 #include <linux/kobject.h>
 #include <linux/proc_fs.h>
+#include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
@@ -97,6 +101,42 @@ static const struct seq_operations stackmon_ops = {
 	.show	= stackmon_show,
 };
 
+/* Every ps reads this for every thread, so it walks no pages and waits for no lock. */
+void varwatch_stack_status(struct seq_file *m, struct task_struct *task, struct mm_struct *mm)
+{
+	unsigned long sp = mm ? varwatch_user_sp(task) : 0;
+	long depth;
+
+	if (!sp || !ptrace_may_access(task, PTRACE_MODE_READ_FSCREDS | PTRACE_MODE_NOAUDIT))
+		return;
+
+	depth = varwatch_stack_depth(task, mm, sp);
+	if (varwatch_has_left(task, mm))
+		return;
+
+	seq_put_decimal_ull_width(m, "stack usage:\t", DIV_ROUND_UP(max(depth, 0L), SZ_1K), 8);
+	seq_puts(m, " kB\n");
+}
+
+/* Only @task's own stack is named: to name all would take a search for each mapping. */
+void varwatch_stack_label(struct seq_file *m, struct vm_area_struct *vma, struct task_struct *task)
+{
+	unsigned long top = READ_ONCE(task->varwatch_stack.top);
+	unsigned long size = READ_ONCE(task->varwatch_stack.size) ?: 1;
+	struct mm_struct *mm = vma->vm_mm;
+
+	if (!mm || vma->vm_file || !(vma->vm_flags & VM_ACCESS_FLAGS) ||
+	    top <= vma->vm_start || top - min(top, size) >= vma->vm_end ||
+	    (vma->vm_start <= mm->start_stack && mm->start_stack <= vma->vm_end) ||
+	    varwatch_has_left(task, mm))
+		return;
+
+	seq_pad(m, ' ');
+	seq_puts(m, "[thread stack]");
+}
+
+static DEFINE_MUTEX(settings_mutex);
+
 static bool is_valid(const struct varwatch_stackmon *set)
 {
 	return set->stacksize && set->stacksize <= MAX_STACKSIZE_KB &&
@@ -123,12 +163,12 @@ static ssize_t number_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	struct varwatch_stackmon set;
 	bool ok;
 
-	varwatch_enter();
+	mutex_lock(&settings_mutex);
 	set = varwatch_stackmon;
 	ok = !kstrtouint(buf, 10, number_in(&set, attr)) && is_valid(&set);
 	if (ok)
 		varwatch_stackmon_apply(&set);
-	varwatch_leave();
+	mutex_unlock(&settings_mutex);
 	return ok ? count : -EINVAL;
 }
 
@@ -147,9 +187,9 @@ static ssize_t action_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	if (trap < 0)
 		return trap;
 
-	varwatch_enter();
+	mutex_lock(&settings_mutex);
 	WRITE_ONCE(varwatch_stackmon.trap, trap);
-	varwatch_leave();
+	mutex_unlock(&settings_mutex);
 	return count;
 }
 
@@ -197,9 +237,9 @@ __setup("stackmon=", stackmon_setup);
 static int __init stackmon_init(void)
 {
 	if (is_valid(&boot_settings)) {
-		varwatch_enter();
+		mutex_lock(&settings_mutex);
 		varwatch_stackmon_apply(&boot_settings);
-		varwatch_leave();
+		mutex_unlock(&settings_mutex);
 	}
 
 	if (!proc_create_seq("stackmon", 0444, NULL, &stackmon_ops))

@@ -27,10 +27,10 @@
  *   stale	the depth down to which the memory proves nothing, or one of STALE_*
  *   reported	the highest limit that it has been reported for, and is still past
  */
+#include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
-#include <linux/seq_file.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
@@ -50,7 +50,13 @@
 #define GROWTH_GAP	(128UL * SZ_1M)
 
 /* Not a static key: any user can switch it, and patching code interrupts every CPU. */
-unsigned int varwatch_stack_trackers __read_mostly;
+atomic_t varwatch_stack_trackers __read_mostly;
+
+struct varwatch_stackmon varwatch_stackmon = {
+	.stacksize = 256,
+	.ticks = 1,
+	.trap = true,
+};
 
 /* As of its last entry into the kernel; 0 if the task has no user stack now. */
 unsigned long varwatch_user_sp(struct task_struct *task)
@@ -226,23 +232,6 @@ int varwatch_stack_inspect(struct task_struct *task, struct pid_namespace *ns,
 	return !err && !READ_ONCE(task->varwatch_stack.top) ? -ESRCH : err;
 }
 
-/* VARWATCH_STACK_INFO */
-int varwatch_stack_info(struct varwatch_stack *info)
-{
-	struct task_struct *task;
-	int err;
-
-	if (info->reserved)
-		return -EINVAL;
-
-	task = info->tid ? find_get_task_by_vpid(info->tid) : get_task_struct(current);
-	if (!task)
-		return -ESRCH;
-	err = varwatch_stack_inspect(task, task_active_pid_ns(current), info);
-	put_task_struct(task);
-	return err;
-}
-
 /* Reading stacks takes time, which a process spends only for those who look at it. */
 static bool is_tracked(void)
 {
@@ -323,20 +312,20 @@ void varwatch_stack_exec(void)
 	WRITE_ONCE(current->varwatch_stack.top, user_stack_pointer(current_pt_regs()));
 }
 
-void __varwatch_stack_fault(struct vm_area_struct *vma, unsigned long addr, unsigned int flags)
+/* Takes a page fault of the caller into its peak. Returns its depth, or 0 or less. */
+long varwatch_stack_count_fault(struct vm_area_struct *vma, unsigned long addr, unsigned int flags)
 {
 	unsigned long top = current->varwatch_stack.top;
 	long depth;
 
 	if ((flags & FAULT_FLAG_REMOTE) || vma->vm_mm != current->mm || current->in_execve ||
 	    addr >= top || top - addr > reach(current, current->mm))
-		return;
+		return 0;
 
 	depth = varwatch_stack_depth(current, current->mm, user_stack_pointer(current_pt_regs()));
-	if (depth > 0) {
+	if (depth > 0)
 		raise_peak(current, depth);
-		varwatch_stack_check(current, depth);
-	}
+	return depth;
 }
 
 /* madvise() or munmap() of the caller's own stack may discard the traces of its peak. */
@@ -363,104 +352,4 @@ void varwatch_stack_discard(unsigned long start, size_t len)
 	if (bound > READ_ONCE(current->varwatch_stack.peak) &&
 	    (bound > stale || stale >= STALE_CLEAN_TOP))
 		WRITE_ONCE(current->varwatch_stack.stale, bound);
-}
-
-static bool follows_stacks(struct varwatch_link *link)
-{
-	return link->follow & VARWATCH_FOLLOW_STACKS;
-}
-
-static bool is_followed(void)
-{
-	struct varwatch_target *target;
-	struct varwatch_link *link;
-	bool followed = false;
-
-	varwatch_enter();
-	target = varwatch_target_of(current);
-	if (target) {
-		list_for_each_entry(link, &target->links, target_node)
-			followed |= follows_stacks(link);
-	}
-	varwatch_leave();
-	return followed;
-}
-
-/* The calling thread is done with its stack, through exit or exec. */
-void varwatch_stack_report_exit(void)
-{
-	struct varwatch_stack info, *copy;
-	struct varwatch_target *target;
-	struct varwatch_draft *draft;
-	struct varwatch_link *link;
-
-	if (!varwatch_stack_tracking() || !current->mm || !is_followed() ||
-	    varwatch_stack_describe(current, current->mm, &init_pid_ns, &info))
-		return;
-
-	/* This may wait for long, so not under varwatch_mutex. */
-	mmap_read_lock(current->mm);
-	varwatch_stack_measure(current, current->mm, &info);
-	mmap_read_unlock(current->mm);
-
-	varwatch_enter();
-	/* So that a follower finds either the live thread or the record, and never both. */
-	if (current->flags & PF_EXITING)
-		WRITE_ONCE(current->varwatch_stack.top, 0);
-	target = varwatch_target_of(current);
-	if (target) {
-		list_for_each_entry(link, &target->links, target_node) {
-			if (!follows_stacks(link))
-				continue;
-
-			draft = varwatch_small_record_begin(VARWATCH_RECORD_STACK, link);
-			copy = varwatch_add(draft, STACK, varwatch_stack, 0);
-			*copy = info;
-			copy->flags |= VARWATCH_STACK_EXITED;
-			copy->tid = task_pid_nr_ns(current, link->session->ns);
-			copy->pid = draft->record->pid;
-			varwatch_publish(link->session, draft->record);
-		}
-	}
-	varwatch_leave();
-}
-
-/* Under varwatch_mutex */
-void varwatch_stack_follow(bool on)
-{
-	WRITE_ONCE(varwatch_stack_trackers, varwatch_stack_trackers + (on ? 1 : -1));
-}
-
-/* Every ps reads this for every thread, so it walks no pages and waits for no lock. */
-void varwatch_stack_status(struct seq_file *m, struct task_struct *task, struct mm_struct *mm)
-{
-	unsigned long sp = mm ? varwatch_user_sp(task) : 0;
-	long depth;
-
-	if (!sp || !ptrace_may_access(task, PTRACE_MODE_READ_FSCREDS | PTRACE_MODE_NOAUDIT))
-		return;
-
-	depth = varwatch_stack_depth(task, mm, sp);
-	if (varwatch_has_left(task, mm))
-		return;
-
-	seq_put_decimal_ull_width(m, "stack usage:\t", DIV_ROUND_UP(max(depth, 0L), SZ_1K), 8);
-	seq_puts(m, " kB\n");
-}
-
-/* Only @task's own stack is named: to name all would take a search for each mapping. */
-void varwatch_stack_label(struct seq_file *m, struct vm_area_struct *vma, struct task_struct *task)
-{
-	unsigned long top = READ_ONCE(task->varwatch_stack.top);
-	unsigned long size = READ_ONCE(task->varwatch_stack.size) ?: 1;
-	struct mm_struct *mm = vma->vm_mm;
-
-	if (!mm || vma->vm_file || !(vma->vm_flags & VM_ACCESS_FLAGS) ||
-	    top <= vma->vm_start || top - min(top, size) >= vma->vm_end ||
-	    (vma->vm_start <= mm->start_stack && mm->start_stack <= vma->vm_end) ||
-	    varwatch_has_left(task, mm))
-		return;
-
-	seq_pad(m, ' ');
-	seq_puts(m, "[thread stack]");
 }

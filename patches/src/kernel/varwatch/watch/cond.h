@@ -3,8 +3,8 @@
  * Conditions. This is arithmetic and nothing else: it takes no lock, reads no
  * clock and touches no memory but its arguments, so it runs in any context.
  */
-#ifndef _KERNEL_VARWATCH_COND_H
-#define _KERNEL_VARWATCH_COND_H
+#ifndef _VARWATCH_WATCH_COND_H
+#define _VARWATCH_WATCH_COND_H
 
 #include <linux/types.h>
 #include <uapi/linux/varwatch.h>
@@ -119,4 +119,8 @@ void varwatch_cond_restart(struct varwatch_cond *cond);
 bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 			 struct varwatch_quiet *quiet);
 
-#endif /* _KERNEL_VARWATCH_COND_H */
+/* text.c */
+char *varwatch_value_text(char *buf, u8 type, u64 value);
+char *varwatch_cond_text(char *buf, const struct varwatch_attr *attr);
+
+#endif /* _VARWATCH_WATCH_COND_H */

@@ -23,7 +23,9 @@
 
 #include <asm/syscall.h>
 
-#include "../internal.h"
+#include "history.h"
+#include "read.h"
+#include "sampler.h"
 
 #define WINDOW_NS	NSEC_PER_SEC
 
@@ -36,12 +38,13 @@
 /**
  * struct varwatch_exact - the breakpoints of a watch
  * @refs: the watch's, and one while @update is queued or running
- * @watch: NULL once it is removed; under varwatch_mutex
+ * @target: referenced
+ * @watch: NULL once it is removed; under the target's mutex
  * @node: in the link's exacts; likewise
  * @writers: by pid; likewise
  * @update: switches the breakpoints on, or moves them
  * @addr: where the breakpoints are, one for each variable; 0 while they are off.
- *	Changed under varwatch_mutex too.
+ *	Changed under the target's mutex too.
  * @throttled: they are off until the end of the window, or being moved; likewise
  * @window_start: since when @stores are counted
  * @stores: so far
@@ -55,6 +58,7 @@
  */
 struct varwatch_exact {
 	refcount_t refs;
+	struct varwatch_target *target;
 	struct varwatch_watch *watch;
 	struct list_head node;
 	struct xarray writers;
@@ -72,7 +76,7 @@ struct varwatch_exact {
 
 /**
  * struct writer - one thread, as a possible writer
- * @watch: NULL once its breakpoints are gone, under varwatch_mutex
+ * @watch: NULL once its breakpoints are gone, under the target's mutex
  * @thread: the thread, which outlives them
  * @events: one for each variable
  * @refs: the watch's, and that of @work while it is queued
@@ -107,8 +111,10 @@ static struct varwatch_exact *exact_of(struct varwatch_watch *watch)
 
 static void put_exact(struct varwatch_exact *exact)
 {
-	if (refcount_dec_and_test(&exact->refs))
+	if (refcount_dec_and_test(&exact->refs)) {
+		varwatch_target_put(exact->target);
 		kfree(exact);
+	}
 }
 
 static void put_writer(struct writer *writer)
@@ -147,7 +153,7 @@ static void init_breakpoint(struct perf_event_attr *attr, struct varwatch_watch 
 	attr->disabled = !attr->bp_addr;
 }
 
-/* Puts the breakpoints where the variables are, or with @off nowhere. Under varwatch_mutex. */
+/* Puts the breakpoints where the variables are, or with @off nowhere. Under the target's mutex. */
 static void place_breakpoints(struct varwatch_watch *watch, bool off)
 {
 	struct varwatch_exact *exact = exact_of(watch);
@@ -205,10 +211,10 @@ static void update(struct work_struct *work)
 {
 	struct varwatch_exact *exact = container_of(work, struct varwatch_exact, update.work);
 
-	varwatch_enter();
+	varwatch_target_acquire(exact->target);
 	if (exact->watch && needs_update(exact))
 		place_breakpoints(exact->watch, false);
-	varwatch_leave();
+	varwatch_target_release(exact->target);
 	put_exact(exact);
 }
 
@@ -326,6 +332,7 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 	if (IS_ERR(request))
 		return;
 
+	request->ops = varwatch_link_watches(link)->request.ops;
 	hit = varwatch_add_hit(&request->head, watch, history);
 	*hit = *seen;
 	hit->writer_tid = task_pid_nr_ns(current, session->ns);
@@ -340,11 +347,10 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 static void after_store(struct callback_head *work)
 {
 	struct writer *writer = container_of(work, struct writer, work);
-	struct varwatch_watch *watch;
+	struct varwatch_target *target = varwatch_target_acquire_of(current);
+	struct varwatch_watch *watch = target ? writer->watch : NULL;
 	bool fired, over_rate;
 
-	varwatch_enter();
-	watch = writer->watch;
 	if (!watch)
 		goto out;
 
@@ -371,7 +377,7 @@ static void after_store(struct callback_head *work)
 	if (over_rate && !exact_of(watch)->throttled)
 		throttle(watch);
 out:
-	varwatch_leave();
+	varwatch_target_release(target);
 	put_writer(writer);
 }
 
@@ -502,10 +508,12 @@ int varwatch_exact_add(struct varwatch_watch *watch)
 		return -ENOMEM;
 
 	exact->watch = watch;
+	exact->target = watch->link->target;
+	refcount_inc(&exact->target->refs);
 	xa_init_flags(&exact->writers, XA_FLAGS_ACCOUNT);
 	refcount_set(&exact->refs, 1);
 	INIT_DELAYED_WORK(&exact->update, update);
-	list_add_tail(&exact->node, &watch->link->exacts);
+	list_add_tail(&exact->node, &varwatch_link_watches(watch->link)->exacts);
 
 	raw_spin_lock_irq(&varwatch_lock);
 	varwatch_extra(watch)->exact = exact;
@@ -513,7 +521,7 @@ int varwatch_exact_add(struct varwatch_watch *watch)
 	get_addresses(watch, exact->addr);
 	raw_spin_unlock_irq(&varwatch_lock);
 
-	while ((thread = varwatch_next_thread(watch->link->target, thread, VARWATCH_PF_DONE))) {
+	while ((thread = varwatch_next_thread(exact->target->task, thread, VARWATCH_PF_DONE))) {
 		err = is_for(watch, thread) ? arm(watch, thread) : 0;
 		if (err) {
 			put_task_struct(thread);
@@ -551,16 +559,16 @@ void varwatch_exact_remove(struct varwatch_watch *watch)
 	put_exact(exact);
 }
 
-/* A watch that would miss a thread's stores is no longer exact, and so it ends. */
-void varwatch_exact_thread_start(struct varwatch_link *link, struct task_struct *thread)
+/* Gives @thread the breakpoints that it lacks. Returns a watch for which it cannot, or NULL. */
+struct varwatch_watch *varwatch_exact_thread_start(struct varwatch_link *link,
+						   struct task_struct *thread)
 {
-	struct varwatch_exact *exact, *next;
+	struct varwatch_exact *exact;
 
-	refcount_inc(&link->refs);
-	list_for_each_entry_safe(exact, next, &link->exacts, node)
+	list_for_each_entry(exact, &varwatch_link_watches(link)->exacts, node)
 		if (is_for(exact->watch, thread) && arm(exact->watch, thread))
-			varwatch_watch_end(exact->watch, VARWATCH_END_NO_BREAKPOINT);
-	varwatch_link_put(link);
+			return exact->watch;
+	return NULL;
 }
 
 void varwatch_exact_thread_exit(struct varwatch_link *link)
@@ -568,7 +576,7 @@ void varwatch_exact_thread_exit(struct varwatch_link *link)
 	struct varwatch_exact *exact;
 	struct writer *writer;
 
-	list_for_each_entry(exact, &link->exacts, node) {
+	list_for_each_entry(exact, &varwatch_link_watches(link)->exacts, node) {
 		writer = xa_erase(&exact->writers, current->pid);
 		if (writer)
 			disarm(writer);

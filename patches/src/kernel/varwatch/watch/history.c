@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "../internal.h"
+#include "history.h"
 
 /* Entries read per stretch with interrupts off */
 #define READ_BATCH	256
@@ -61,8 +61,8 @@ static void save_entry(struct varwatch_extra *extra)
 /* Adds the sample that was just tested. Any context, under varwatch_lock. */
 void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
 {
-	struct varwatch_entry **cursor = varwatch_sampler_cursor(watch), *entry = *cursor;
 	struct varwatch_extra *extra = varwatch_extra(watch);
+	struct varwatch_entry *entry = *extra->cursor;
 
 	if (extra->nr_uncopied && extra->uncopied == entry)
 		save_entry(extra);
@@ -70,7 +70,7 @@ void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
 	entry->time = now;
 	entry->data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
 						  watch->cond.value;
-	*cursor = entry->next;
+	*extra->cursor = entry->next;
 }
 
 /*
@@ -81,7 +81,7 @@ void varwatch_history_latch(struct varwatch_watch *watch)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 
-	extra->uncopied = *varwatch_sampler_cursor(watch);
+	extra->uncopied = *extra->cursor;
 	extra->nr_uncopied = extra->history;
 }
 
@@ -142,7 +142,7 @@ u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *
 		return 0;
 
 	raw_spin_lock_irq(&varwatch_lock);
-	index = *varwatch_sampler_cursor(watch) - extra->ring;
+	index = *extra->cursor - extra->ring;
 	for (n = 1; n <= len && left; n++) {
 		struct varwatch_entry *entry;
 

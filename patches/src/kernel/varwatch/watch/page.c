@@ -13,10 +13,11 @@
  */
 #include <linux/highmem.h>
 #include <linux/mmu_notifier.h>
+#include <linux/rtmutex.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "../internal.h"
+#include "page.h"
 
 #define RESOLVE_BATCH	64
 #define LONGEST_RETRY	DIV_ROUND_UP(HZ, 32)
@@ -28,18 +29,18 @@
 /**
  * struct resolver - the state of a resolver thread
  * @thread: the thread
+ * @callbacks: for the listeners to each event
  * @wanted: pages to look for now; under varwatch_lock
  * @missing: those that were not found; likewise
- * @mutex: held while a page that is on neither list is being looked for
  * @retried_at: when @missing were last looked for, in jiffies
  * @retry_delay: until the next time
  * @work: does that
  */
 struct resolver {
 	struct varwatch_worker *thread;
+	varwatch_page_fn *const *callbacks;
 	struct list_head wanted;
 	struct list_head missing;
-	struct rt_mutex mutex;
 	unsigned long retried_at;
 	unsigned long retry_delay;
 	struct kthread_delayed_work work;
@@ -50,11 +51,13 @@ static struct resolver resolvers[2];
 /**
  * struct varwatch_space - an address space with watched pages
  * @notifier: each watch holds a reference; this holds the mm with mmgrab()
- * @refs: that of @notifier, and one while @fetch is queued or running
+ * @refs: that of @notifier, and those of the resolver and of @fetch while they use it
  * @resolver: finds its pages. An address space has one of these for each resolver.
  * @fetch: brings in the @pages that are marked TO_FETCH
- * @lock: for the fields below, but @pages may be read under RCU
- * @pages: by page number
+ * @mutex: for adding and removing @pages, and held while one is being looked for
+ * @pages: by page number; may be read under RCU
+ * @lock: for the fields below. It is raw, as the OOM reaper must not sleep.
+ * @nr_pages: in @pages
  * @invalidating: invalidations under way
  * @start: none of them starts below this
  * @end: nor ends above this
@@ -65,8 +68,10 @@ struct varwatch_space {
 	refcount_t refs;
 	struct resolver *resolver;
 	struct work_struct fetch;
-	spinlock_t lock; /* see above */
+	struct rt_mutex mutex;
 	struct xarray pages;
+	raw_spinlock_t lock; /* see above */
+	unsigned int nr_pages;
 	unsigned int invalidating;
 	unsigned long start;
 	unsigned long end;
@@ -84,11 +89,24 @@ static void wake_resolver(struct resolver *resolver)
 	kthread_mod_delayed_work(resolver->thread->worker, &resolver->work, 0);
 }
 
-/* Interrupts get a turn after each watch, however many share the page. */
+/* Interrupts get a turn after each listener, however many share the page. */
+static void notify(struct varwatch_page *vp, enum varwatch_page_event event)
+{
+	struct hlist_node *node;
+	unsigned long flags;
+
+	hlist_for_each(node, &vp->listeners[event]) {
+		raw_spin_lock_irqsave(&varwatch_lock, flags);
+		vp->space->resolver->callbacks[event](node);
+		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+	}
+}
+
 static void forget(struct varwatch_page *vp)
 {
-	struct varwatch_watch *watch;
 	unsigned long flags;
+
+	lockdep_assert_held(&vp->space->lock);
 
 	vp->seq++;
 	if (!vp->page)
@@ -96,32 +114,15 @@ static void forget(struct varwatch_page *vp)
 
 	raw_spin_lock_irqsave(&varwatch_lock, flags);
 	vp->direct = NULL;
-	hlist_for_each_entry(watch, &vp->watches, page_node) {
-		varwatch_sampler_park(watch);
-		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
-		raw_spin_lock_irqsave(&varwatch_lock, flags);
-	}
+	raw_spin_unlock_irqrestore(&varwatch_lock, flags);
+	notify(vp, VARWATCH_PAGE_LOST);
+
+	raw_spin_lock_irqsave(&varwatch_lock, flags);
 	vp->page = NULL;
 	vp->lost_at = ktime_get_ns();
 	list_move(&vp->node, &vp->space->resolver->wanted);
 	raw_spin_unlock_irqrestore(&varwatch_lock, flags);
-
 	vp->space->forgot = true;
-}
-
-/* From here on these watches read nothing, whatever is mapped next. */
-static void end_anchored(struct varwatch_page *vp)
-{
-	struct varwatch_anchor *anchor;
-	unsigned long flags;
-
-	hlist_for_each_entry(anchor, &vp->anchors, node) {
-		raw_spin_lock_irqsave(&varwatch_lock, flags);
-		varwatch_sampler_park(anchor->watch);
-		anchor->watch->state |= VARWATCH_W_UNMAPPED;
-		varwatch_trigger_post(anchor->watch, 0, NULL);
-		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
-	}
 }
 
 static void forget_range(struct varwatch_space *space, unsigned long start, unsigned long end,
@@ -130,33 +131,21 @@ static void forget_range(struct varwatch_space *space, unsigned long start, unsi
 	struct varwatch_page *vp;
 	unsigned long index;
 
+	rcu_read_lock();
 	xa_for_each_range(&space->pages, index, vp, start >> PAGE_SHIFT, (end - 1) >> PAGE_SHIFT) {
+		raw_spin_lock(&space->lock);
 		forget(vp);
 		if (unmapped)
-			end_anchored(vp);
+			notify(vp, VARWATCH_PAGE_UNMAPPED);
+		raw_spin_unlock(&space->lock);
 	}
+	rcu_read_unlock();
 }
 
-/* Write protection, as in fork(), leaves the page in place. A copy-on-write is told anew. */
+/* Write protection, as in fork(), leaves the page in place. A copy-on-write is notified anew. */
 static bool keeps_pages(const struct mmu_notifier_range *range)
 {
 	return range->event == MMU_NOTIFY_PROTECTION_PAGE || range->event == MMU_NOTIFY_SOFT_DIRTY;
-}
-
-/*
- * The OOM reaper forbids sleeping, so that it never waits for a task that waits for
- * memory. With PREEMPT_RT this lock sleeps, but its holders wait for no memory.
- */
-static void lock_to_invalidate(struct varwatch_space *space, const struct mmu_notifier_range *range)
-	__acquires(&space->lock)
-{
-	bool exempt = IS_ENABLED(CONFIG_PREEMPT_RT) && !mmu_notifier_range_blockable(range);
-
-	if (exempt)
-		non_block_end();
-	spin_lock(&space->lock);
-	if (exempt)
-		non_block_start();
 }
 
 static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
@@ -166,7 +155,7 @@ static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_noti
 	if (keeps_pages(range))
 		return 0;
 
-	lock_to_invalidate(space, range);
+	raw_spin_lock(&space->lock);
 	if (space->invalidating++) {
 		space->start = min(space->start, range->start);
 		space->end = max(space->end, range->end);
@@ -174,8 +163,8 @@ static int invalidate_start(struct mmu_notifier *notifier, const struct mmu_noti
 		space->start = range->start;
 		space->end = range->end;
 	}
+	raw_spin_unlock(&space->lock);
 	forget_range(space, range->start, range->end, range->event == MMU_NOTIFY_UNMAP);
-	spin_unlock(&space->lock);
 	return 0;
 }
 
@@ -186,22 +175,18 @@ static void invalidate_end(struct mmu_notifier *notifier, const struct mmu_notif
 	if (keeps_pages(range))
 		return;
 
-	lock_to_invalidate(space, range);
+	raw_spin_lock(&space->lock);
 	space->invalidating--;
-	if (space->forgot && !xa_empty(&space->pages))
+	if (space->forgot && space->nr_pages)
 		wake_resolver(space->resolver);
 	space->forgot = false;
-	spin_unlock(&space->lock);
+	raw_spin_unlock(&space->lock);
 }
 
 /* The mm is being torn down, and no invalidation will say so. */
 static void release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	struct varwatch_space *space = to_space(notifier);
-
-	spin_lock(&space->lock);
-	forget_range(space, 0, ULONG_MAX, false);
-	spin_unlock(&space->lock);
+	forget_range(to_space(notifier), 0, ULONG_MAX, false);
 }
 
 /*
@@ -216,14 +201,17 @@ static int is_young(struct mmu_notifier *notifier, struct mm_struct *mm, unsigne
 	return !!xa_find(&to_space(notifier)->pages, &index, (end - 1) >> PAGE_SHIFT, XA_PRESENT);
 }
 
-static void free_notifier(struct mmu_notifier *notifier)
+static void unref_space(struct varwatch_space *space)
 {
-	struct varwatch_space *space = to_space(notifier);
-
 	if (refcount_dec_and_test(&space->refs)) {
-		mmdrop(notifier->mm);
+		mmdrop(space->notifier.mm);
 		kfree(space);
 	}
+}
+
+static void free_notifier(struct mmu_notifier *notifier)
+{
+	unref_space(to_space(notifier));
 }
 
 static void fetch_marked(struct work_struct *work)
@@ -241,7 +229,7 @@ static void fetch_marked(struct work_struct *work)
 		}
 		mmput(mm);
 	}
-	free_notifier(&space->notifier);
+	unref_space(space);
 }
 
 static void request_fetch(struct varwatch_page *vp)
@@ -262,7 +250,8 @@ static struct mmu_notifier *alloc_notifier(struct mm_struct *mm)
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&space->refs, 1);
 	INIT_WORK(&space->fetch, fetch_marked);
-	spin_lock_init(&space->lock);
+	rt_mutex_init(&space->mutex);
+	raw_spin_lock_init(&space->lock);
 	xa_init_flags(&space->pages, XA_FLAGS_ACCOUNT);
 	space->notifier.mm = mm;
 	mmgrab(mm);
@@ -282,7 +271,7 @@ static const struct mmu_notifier_ops notifier_ops[2] = {
 	},
 };
 
-/* Waits for mmap_lock, so not under varwatch_mutex. */
+/* Waits for mmap_lock, so not under a target's mutex. */
 struct varwatch_space *varwatch_space_get(struct mm_struct *mm, bool privileged)
 {
 	struct mmu_notifier *notifier = ERR_PTR(-EINTR);
@@ -322,10 +311,10 @@ static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 	unsigned int seq;
 	bool ok;
 
-	spin_lock(&space->lock);
+	raw_spin_lock(&space->lock);
 	seq = vp->seq;
 	ok = !space->invalidating || vp->addr + PAGE_SIZE <= space->start || vp->addr >= space->end;
-	spin_unlock(&space->lock);
+	raw_spin_unlock(&space->lock);
 
 	if (ok && mmap_read_trylock(mm)) {
 		vma = vma_lookup(mm, vp->addr);
@@ -339,7 +328,7 @@ static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 	if (!page)
 		return false;
 
-	spin_lock(&space->lock);
+	raw_spin_lock(&space->lock);
 	ok = vp->seq == seq;
 	if (ok) {
 		unsigned long flags;
@@ -347,42 +336,55 @@ static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 		raw_spin_lock_irqsave(&varwatch_lock, flags);
 		vp->page = page;
 		vp->direct = PageHighMem(page) ? NULL : page_address(page);
+		list_del_init(&vp->node);
 		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
 	}
-	spin_unlock(&space->lock);
+	raw_spin_unlock(&space->lock);
 	put_page(page);
 	return ok;
 }
 
-/* Under the resolver's mutex, for a page that is on no list. Returns whether it was found. */
+/* Returns whether @vp has its page now. If not, it stays on the list that it is on. */
 static bool resolve(struct varwatch_page *vp)
 {
 	struct mm_struct *mm = vp->space->notifier.mm;
-	bool found = false;
+	/* Only the holder of the mutex sets it. */
+	bool found = data_race(vp->page);
 
-	if (mmget_not_zero(mm)) {
+	lockdep_assert_held(&vp->space->mutex);
+
+	if (!found && mmget_not_zero(mm)) {
 		found = look_up(vp, mm);
 		mmput_async(mm);
 	}
-	if (!found) {
-		raw_spin_lock_irq(&varwatch_lock);
-		list_add_tail(&vp->node, &vp->space->resolver->missing);
-		raw_spin_unlock_irq(&varwatch_lock);
-	}
 	return found;
+}
+
+/* Takes over a reference. If a user keeps the space busy, the page waits for the next try. */
+static void resolve_in(struct varwatch_space *space, unsigned long addr)
+{
+	struct varwatch_page *vp;
+
+	if (rt_mutex_trylock(&space->mutex)) {
+		vp = xa_load(&space->pages, addr >> PAGE_SHIFT);
+		if (vp)
+			resolve(vp);
+		rt_mutex_unlock(&space->mutex);
+	}
+	unref_space(space);
 }
 
 static void resolve_wanted(struct kthread_work *work)
 {
 	struct resolver *r = container_of(work, struct resolver, work.work);
-	unsigned long now = jiffies;
+	unsigned long now = jiffies, addr;
+	struct varwatch_space *space;
 	struct varwatch_page *vp;
 	bool more, any_missing;
 	int n;
 
 	varwatch_worker_pace(r->thread);
 
-	rt_mutex_lock(&r->mutex);
 	raw_spin_lock_irq(&varwatch_lock);
 	/* A page that has only just gone is likely to be back soon. */
 	if (!list_empty(&r->wanted))
@@ -397,36 +399,41 @@ static void resolve_wanted(struct kthread_work *work)
 
 	for (n = 0; n < RESOLVE_BATCH && !list_empty(&r->wanted); n++) {
 		vp = list_first_entry(&r->wanted, struct varwatch_page, node);
-		list_del_init(&vp->node);
+		list_move_tail(&vp->node, &r->missing);
+		space = vp->space;
+		addr = vp->addr;
+		refcount_inc(&space->refs);
 		raw_spin_unlock_irq(&varwatch_lock);
-		resolve(vp);
+		resolve_in(space, addr);
 		raw_spin_lock_irq(&varwatch_lock);
 	}
 	more = !list_empty(&r->wanted);
 	any_missing = !list_empty(&r->missing);
 	raw_spin_unlock_irq(&varwatch_lock);
-	rt_mutex_unlock(&r->mutex);
 
 	if (more || any_missing)
 		kthread_queue_delayed_work(r->thread->worker, &r->work, more ? 0 : r->retry_delay);
 }
 
-/* A work item stays bound to its thread, so a new thread needs it set up anew. */
-void varwatch_resolver_start(bool privileged)
+/* @callbacks has a function for each event. */
+int varwatch_resolver_start(bool privileged, varwatch_page_fn *const *callbacks)
 {
 	struct resolver *resolver = &resolvers[privileged];
 
 	resolver->thread = &varwatch_resolvers[privileged];
+	resolver->callbacks = callbacks;
 	INIT_LIST_HEAD(&resolver->wanted);
 	INIT_LIST_HEAD(&resolver->missing);
-	rt_mutex_init(&resolver->mutex);
+	/* A work item stays bound to its thread, so a new thread needs it set up anew. */
 	kthread_init_delayed_work(&resolver->work, resolve_wanted);
-	varwatch_pointers_start(privileged);
+	return varwatch_worker_start(resolver->thread, "pages", privileged);
 }
 
 void varwatch_resolver_stop(bool privileged)
 {
-	kthread_cancel_delayed_work_sync(&resolvers[privileged].work);
+	if (varwatch_resolvers[privileged].worker)
+		kthread_cancel_delayed_work_sync(&resolvers[privileged].work);
+	varwatch_worker_stop(&varwatch_resolvers[privileged]);
 }
 
 static struct varwatch_page *page_create(struct varwatch_space *space, unsigned long addr)
@@ -439,11 +446,17 @@ static struct varwatch_page *page_create(struct varwatch_space *space, unsigned 
 	vp->space = space;
 	vp->addr = addr & PAGE_MASK;
 	vp->lost_at = ktime_get_ns();
-	INIT_LIST_HEAD(&vp->node);
 	if (xa_insert(&space->pages, addr >> PAGE_SHIFT, vp, VARWATCH_GFP)) {
 		kfree(vp);
 		return NULL;
 	}
+
+	raw_spin_lock(&space->lock);
+	space->nr_pages++;
+	raw_spin_lock_irq(&varwatch_lock);
+	list_add(&vp->node, &space->resolver->wanted);
+	raw_spin_unlock_irq(&varwatch_lock);
+	raw_spin_unlock(&space->lock);
 	return vp;
 }
 
@@ -451,74 +464,61 @@ static struct varwatch_page *page_create(struct varwatch_space *space, unsigned 
  * varwatch_page_get - start to keep track of the page of a variable
  * @space: its address space, which the caller keeps referenced until it puts the page
  * @addr: its address
- * @watch: if it is the first variable of this watch, whose slot may point into it
  *
- * Context: Under varwatch_mutex.
  * Return: the page, or NULL if there is no memory.
  */
-struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned long addr,
-					struct varwatch_watch *watch)
+struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned long addr)
 {
-	struct varwatch_page *vp = xa_load(&space->pages, addr >> PAGE_SHIFT);
-	bool absent;
+	struct varwatch_page *vp;
+	bool found = true;
 
-	if (!vp)
-		vp = page_create(space, addr);
-	if (!vp)
-		return NULL;
-
-	vp->users++;
-	if (watch) {
-		watch->page = vp;
-		spin_lock(&space->lock);
-		hlist_add_head(&watch->page_node, &vp->watches);
-		spin_unlock(&space->lock);
+	rt_mutex_lock(&space->mutex);
+	vp = xa_load(&space->pages, addr >> PAGE_SHIFT) ?: page_create(space, addr);
+	if (vp) {
+		vp->users++;
+		/* Look at once, so that the first sample is readable. */
+		found = resolve(vp);
 	}
+	rt_mutex_unlock(&space->mutex);
 
-	/* Look at once, so that the first sample is readable. */
-	rt_mutex_lock(&space->resolver->mutex);
-	raw_spin_lock_irq(&varwatch_lock);
-	absent = !vp->page;
-	list_del_init(&vp->node);
-	raw_spin_unlock_irq(&varwatch_lock);
-	if (absent && !resolve(vp))
+	if (!found)
 		wake_resolver(space->resolver);
-	rt_mutex_unlock(&space->resolver->mutex);
 	return vp;
 }
 
-void varwatch_page_put(struct varwatch_page *vp, struct varwatch_watch *watch)
+void varwatch_page_put(struct varwatch_page *vp)
 {
 	struct varwatch_space *space = vp->space;
 
-	spin_lock(&space->lock);
-	if (watch)
-		hlist_del(&watch->page_node);
-	if (!--vp->users)
+	rt_mutex_lock(&space->mutex);
+	if (!--vp->users) {
 		xa_erase(&space->pages, vp->addr >> PAGE_SHIFT);
-	spin_unlock(&space->lock);
-	if (vp->users)
-		return;
 
-	rt_mutex_lock(&space->resolver->mutex);
-	raw_spin_lock_irq(&varwatch_lock);
-	list_del(&vp->node);
-	raw_spin_unlock_irq(&varwatch_lock);
-	rt_mutex_unlock(&space->resolver->mutex);
-	kfree(vp);
+		/* An invalidation that has found it already will find nothing to do. */
+		raw_spin_lock(&space->lock);
+		space->nr_pages--;
+		raw_spin_lock_irq(&varwatch_lock);
+		vp->page = NULL;
+		list_del(&vp->node);
+		raw_spin_unlock_irq(&varwatch_lock);
+		raw_spin_unlock(&space->lock);
+		kfree_rcu(vp, rcu);
+	}
+	rt_mutex_unlock(&space->mutex);
 }
 
-/* From now on, the watch ends when @anchor->page is unmapped. */
-void varwatch_anchor_add(struct varwatch_anchor *anchor)
+/* The caller keeps its reference to @vp until it has called varwatch_page_unlisten(). */
+void varwatch_page_listen(struct varwatch_page *vp, enum varwatch_page_event event,
+			  struct hlist_node *node)
 {
-	spin_lock(&anchor->page->space->lock);
-	hlist_add_head(&anchor->node, &anchor->page->anchors);
-	spin_unlock(&anchor->page->space->lock);
+	raw_spin_lock(&vp->space->lock);
+	hlist_add_head(node, &vp->listeners[event]);
+	raw_spin_unlock(&vp->space->lock);
 }
 
-void varwatch_anchor_del(struct varwatch_anchor *anchor)
+void varwatch_page_unlisten(struct varwatch_page *vp, struct hlist_node *node)
 {
-	spin_lock(&anchor->page->space->lock);
-	hlist_del(&anchor->node);
-	spin_unlock(&anchor->page->space->lock);
+	raw_spin_lock(&vp->space->lock);
+	hlist_del_init(node);
+	raw_spin_unlock(&vp->space->lock);
 }

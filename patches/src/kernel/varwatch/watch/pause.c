@@ -5,11 +5,12 @@
  * A heartbeat also stalls while the machine suspends, and while the watcher itself
  * keeps the program stopped in order to add its watches. Neither is a fault.
  */
+#include <linux/ptrace.h>
 #include <linux/slab.h>
 #include <linux/suspend.h>
 #include <linux/task_work.h>
 
-#include "../internal.h"
+#include "sampler.h"
 
 /*
  * CLOCK_MONOTONIC stops while the machine sleeps, but tasks are frozen long before
@@ -104,13 +105,13 @@ static bool is_stopped_by_caller(struct task_struct *thread)
 
 /*
  * If the caller keeps @thread from running, has the duration of @watch start only
- * when it runs. Under varwatch_mutex, before the first sample.
+ * when it runs. Under the target's mutex, before the first sample.
  */
 int varwatch_launch_wait(struct varwatch_watch *watch, struct task_struct *thread)
 {
 	struct varwatch_launch *launch;
 
-	if (!is_stopped_by_caller(thread) && !varwatch_threads_holds(watch->link, thread))
+	if (!is_stopped_by_caller(thread) && !varwatch_services_hold(watch->link, thread))
 		return 0;
 
 	launch = kmalloc(sizeof(*launch), VARWATCH_GFP);

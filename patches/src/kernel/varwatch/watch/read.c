@@ -3,14 +3,14 @@
  * varwatch: reading the variables of a watch, through any pointers that lead to them.
  *
  * The pointers are followed at every sample, in the interrupt, which can read only
- * pages that varwatch_pages.c knows. So each step of a path keeps the few pages that
+ * pages that page.c knows. So each step of a path keeps the few pages that
  * its pointer has led to lately. When it leads to another, the sample is unreadable,
  * and the resolver thread is asked to add that page.
  */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "../internal.h"
+#include "read.h"
 
 /* Rounds in which to find two values that were there together */
 #define PAIR_TRIES	8
@@ -47,13 +47,13 @@ static bool load(const struct place *at, u8 type, u64 *raw)
 	bool ok;
 
 	if (likely(page))
-		return varwatch_load(page, at->offset, type, raw);
+		return varwatch_load(page, at->offset, varwatch_type_size(type), raw);
 
 	/* The store itself may have replaced the page, and the resolver not got there yet. */
 	if (!IS_ENABLED(CONFIG_VARWATCH_EXACT) || !at->by_writer ||
 	    !get_user_page_fast_only(at->vp->addr, 0, &page))
 		return false;
-	ok = varwatch_load(page, at->offset, type, raw);
+	ok = varwatch_load(page, at->offset, varwatch_type_size(type), raw);
 	put_page(page);
 	return ok;
 }
@@ -215,7 +215,7 @@ bool varwatch_peek(struct varwatch_watch *watch, u64 *value)
 	return true;
 }
 
-/* Gives @path the pages that its pointers lead to now. Under varwatch_mutex. */
+/* Gives @path the pages that its pointers lead to now. Under the target's mutex. */
 void varwatch_path_resolve(struct varwatch_path *path)
 {
 	struct varwatch_watch *watch = path->watch;
@@ -232,7 +232,7 @@ void varwatch_path_resolve(struct varwatch_path *path)
 		pages = path->steps[path->wanted_step].pages;
 		raw_spin_unlock_irq(&varwatch_lock);
 
-		new = addr ? varwatch_page_get(watch->page->space, addr, NULL) : NULL;
+		new = addr ? varwatch_page_get(watch->page->space, addr) : NULL;
 		if (!new)
 			break;
 
@@ -242,7 +242,7 @@ void varwatch_path_resolve(struct varwatch_path *path)
 		pages[0] = new;
 		raw_spin_unlock_irq(&varwatch_lock);
 		if (oldest)
-			varwatch_page_put(oldest, NULL);
+			varwatch_page_put(oldest);
 	}
 
 	raw_spin_lock_irq(&varwatch_lock);
@@ -250,26 +250,46 @@ void varwatch_path_resolve(struct varwatch_path *path)
 	raw_spin_unlock_irq(&varwatch_lock);
 }
 
+/* Returns false if no path was waiting. */
+static bool resolve_first(struct path_queue *queue)
+{
+	struct varwatch_link *link = NULL;
+	struct varwatch_watch *watch;
+	struct varwatch_path *path;
+	u32 id, i;
+
+	raw_spin_lock_irq(&varwatch_lock);
+	path = list_first_entry_or_null(&queue->paths, struct varwatch_path, node);
+	if (path) {
+		list_del_init(&path->node);
+		id = path->watch->id;
+		link = path->watch->link;
+		refcount_inc(&link->refs);
+	}
+	raw_spin_unlock_irq(&varwatch_lock);
+	if (!link)
+		return false;
+
+	varwatch_target_acquire(link->target);
+	watch = xa_load(&varwatch_link_watches(link)->by_id, id);
+	for (i = 0; watch && varwatch_has_pointers(watch) && i < 2; i++)
+		if (varwatch_extra(watch)->paths[i])
+			varwatch_path_resolve(varwatch_extra(watch)->paths[i]);
+	varwatch_link_release(link);
+	return true;
+}
+
 static void resolve_paths(struct kthread_work *work)
 {
 	struct path_queue *queue = container_of(work, struct path_queue, work);
 	struct varwatch_worker *resolver = &varwatch_resolvers[queue - queues];
-	struct varwatch_path *path;
-	int n = 0;
+	int n;
 
 	varwatch_worker_pace(resolver);
-	do {
-		varwatch_enter();
-		raw_spin_lock_irq(&varwatch_lock);
-		path = list_first_entry_or_null(&queue->paths, struct varwatch_path, node);
-		raw_spin_unlock_irq(&varwatch_lock);
-		if (path)
-			varwatch_path_resolve(path);
-		varwatch_leave();
-	} while (path && ++n < RESOLVE_BATCH);
-
-	if (path)
-		kthread_queue_work(resolver->worker, work);
+	for (n = 0; n < RESOLVE_BATCH; n++)
+		if (!resolve_first(queue))
+			return;
+	kthread_queue_work(resolver->worker, work);
 }
 
 /* A work item stays bound to its thread, so a new thread needs it set up anew. */
@@ -297,7 +317,7 @@ struct varwatch_path *varwatch_path_alloc(struct varwatch_watch *watch, const s6
 	return path;
 }
 
-/* Puts the pages of a path that is no longer followed. Under varwatch_mutex. */
+/* Puts the pages of a path that is no longer followed. Under the target's mutex. */
 void varwatch_path_release(struct varwatch_path *path)
 {
 	int i, j;
@@ -308,5 +328,5 @@ void varwatch_path_release(struct varwatch_path *path)
 
 	for (i = 0; i < path->nr_steps; i++)
 		for (j = 0; j < VARWATCH_STEP_PAGES && path->steps[i].pages[j]; j++)
-			varwatch_page_put(path->steps[i].pages[j], NULL);
+			varwatch_page_put(path->steps[i].pages[j]);
 }

@@ -25,7 +25,9 @@
 
 #include <trace/events/varwatch.h>
 
-#include "../internal.h"
+#include "history.h"
+#include "read.h"
+#include "sampler.h"
 
 /* Work is reckoned in instructions, roughly. An interrupt stops when it is out of credit. */
 #define CREDIT		9000
@@ -92,9 +94,9 @@ struct block {
 };
 
 /**
- * struct group - the watches of one interval and @payer
- * @node: in the groups of @payer, or in the privileged ones
- * @all_node: in all_groups
+ * struct group - the watches of one interval and @share
+ * @node: in @share->groups
+ * @all_node: in @share->all_groups
  * @wake: when it next needs the timer
  * @due: when the present or next sweep was meant to start
  * @interval: between sweeps
@@ -103,8 +105,8 @@ struct block {
  * @resume: the slot at which a paused sweep goes on, or NULL
  * @blocks: never empty
  * @held: requests raised in this sweep; they wait for it, so that they share a record
- * @spare: blocks with room, plain and with history; under varwatch_mutex only
- * @payer: whose quota it counts against, or NULL
+ * @spare: blocks with room, plain and with history; under @share->mutex only
+ * @share: whose they are
  */
 struct group {
 	struct list_head node;
@@ -118,20 +120,24 @@ struct group {
 	struct list_head blocks;
 	struct list_head held;
 	struct list_head spare[2];
-	struct varwatch_account *payer;
+	struct varwatch_share *share;
 };
 
-/*
- * Each list of groups is in the order of @wake. These are under varwatch_lock, like
- * all that they contain.
- */
-static LIST_HEAD(privileged_groups);
+static struct varwatch_share privileged_share = {
+	.mutex = __RT_MUTEX_INITIALIZER(privileged_share.mutex),
+	.all_groups = LIST_HEAD_INIT(privileged_share.all_groups),
+	.groups = LIST_HEAD_INIT(privileged_share.groups),
+};
+
+/* The shares of users that have groups, and when the first is due. Under varwatch_lock. */
 static LIST_HEAD(users);
 static u64 users_wake = U64_MAX;
 
-/* Under varwatch_mutex */
-static LIST_HEAD(all_groups);
-static unsigned int nr_groups[2];
+/* The users' groups, and the privileged ones */
+static atomic_t nr_groups[2];
+
+/* For starting and cancelling the timer; taken inside cpus_read_lock() */
+static DEFINE_RT_MUTEX(ticker_mutex);
 
 /* What the privileged groups, or all the users', have spent */
 struct budget {
@@ -249,7 +255,7 @@ static noinline int sample(struct group *group, struct varwatch_slot *slot, unsi
 			   u64 now)
 {
 	struct varwatch_watch *watch = slot->watch;
-	bool exact = watch->flags & VARWATCH_F_EXACT, was_fast = slot->count;
+	bool exact = varwatch_is_exact(watch), was_fast = slot->count;
 	u64 raw[2] = {};
 
 	make_slow(slot);
@@ -401,11 +407,11 @@ static __always_inline int sweep_due(struct list_head *groups, u64 now)
 /* Gives a turn to the user who is due and has waited longest. Returns the credit left. */
 static noinline int sweep_for_user(u64 now)
 {
-	struct varwatch_account *user, *served = NULL;
+	struct varwatch_share *user, *served = NULL;
 	int credit = CREDIT;
 
 	users_wake = U64_MAX;
-	list_for_each_entry(user, &users, sampler_node) {
+	list_for_each_entry(user, &users, node) {
 		if (!served && first_wake(&user->groups) <= now) {
 			credit = sweep_due(&user->groups, now);
 			served = user;
@@ -413,7 +419,7 @@ static noinline int sweep_for_user(u64 now)
 		users_wake = min(users_wake, first_wake(&user->groups));
 	}
 	if (served)
-		list_move_tail(&served->sampler_node, &users);
+		list_move_tail(&served->node, &users);
 	return credit;
 }
 
@@ -465,15 +471,15 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	bool privileged;
 
 	raw_spin_lock(&varwatch_lock);
-	privileged = next_turn(first_wake(&privileged_groups), &ticker.privileged) <= now;
+	privileged = next_turn(first_wake(&privileged_share.groups), &ticker.privileged) <= now;
 	user_wake = next_turn(users_wake, &ticker.users);
 	if (unlikely(user_wake <= now) && (!privileged || now - user_wake > MAX_DEFER_NS)) {
 		privileged = false;
 		credit = sweep_for_user(now);
 	} else if (likely(privileged)) {
-		credit = sweep_due(&privileged_groups, now);
+		credit = sweep_due(&privileged_share.groups, now);
 	}
-	wake = first_wake(&privileged_groups);
+	wake = first_wake(&privileged_share.groups);
 	user_wake = users_wake;
 	raw_spin_unlock(&varwatch_lock);
 
@@ -504,11 +510,13 @@ static void restart_timer(unsigned int leaving)
 			home = cpu;
 	}
 
+	rt_mutex_lock(&ticker_mutex);
 	/* Nobody gets a sample in between. */
 	preempt_disable();
 	hrtimer_cancel(&ticker.timer);
 	smp_call_function_single(home, start_here, NULL, true);
 	preempt_enable();
+	rt_mutex_unlock(&ticker_mutex);
 }
 
 /* Left alone, the timer would move to any CPU at all. */
@@ -525,90 +533,101 @@ static int cpu_arrived(unsigned int cpu)
 	return cpu_leaving(nr_cpu_ids);
 }
 
-static struct group *find_group(u64 interval, struct varwatch_account *payer)
+void varwatch_share_init(struct varwatch_account *account)
 {
-	struct group *group;
+	struct varwatch_share *share = varwatch_state(&varwatch_watch_service, ACCOUNT, account);
 
-	list_for_each_entry(group, &all_groups, all_node)
-		if (group->interval == interval && group->payer == payer)
-			return group;
-	return NULL;
+	rt_mutex_init(&share->mutex);
+	INIT_LIST_HEAD(&share->all_groups);
+	INIT_LIST_HEAD(&share->groups);
+	share->payer = account;
 }
 
-/* The group is not in the timer's lists until it has a slot. */
-static struct group *group_create(u64 interval, struct varwatch_account *payer)
+static struct varwatch_share *share_of(struct varwatch_watch *watch)
 {
-	struct group *group;
+	if (!watch->charged)
+		return &privileged_share;
+	return varwatch_state(&varwatch_watch_service, ACCOUNT, watch->link->session->account);
+}
 
-	if (nr_groups[!payer] >= READ_ONCE(varwatch_sysctls.max_intervals))
-		return ERR_PTR(-ENOSPC);
+/* A new group is not in the timer's lists until it has a slot. */
+static struct group *get_group(struct varwatch_share *share, u64 interval)
+{
+	atomic_t *count = &nr_groups[!share->payer];
+	struct group *group;
+	int err = 0;
+
+	list_for_each_entry(group, &share->all_groups, all_node)
+		if (group->interval == interval)
+			return group;
 
 	group = kzalloc(sizeof(*group), VARWATCH_GFP);
 	if (!group)
 		return ERR_PTR(-ENOMEM);
-	if (payer) {
-		if (varwatch_charge(payer, VARWATCH_USE_INTERVALS, 1)) {
-			kfree(group);
-			return ERR_PTR(-EDQUOT);
-		}
-		payer->refs++;
-		group->payer = payer;
+
+	if (atomic_inc_return(count) > READ_ONCE(varwatch_sysctls.max_intervals))
+		err = -ENOSPC;
+	else if (share->payer)
+		err = varwatch_charge(share->payer, VARWATCH_USE_INTERVALS, 1);
+	if (err) {
+		atomic_dec(count);
+		kfree(group);
+		return ERR_PTR(err);
 	}
 
+	group->share = share;
 	group->interval = interval;
 	INIT_LIST_HEAD(&group->node);
 	INIT_LIST_HEAD(&group->blocks);
 	INIT_LIST_HEAD(&group->held);
 	INIT_LIST_HEAD(&group->spare[0]);
 	INIT_LIST_HEAD(&group->spare[1]);
-	list_add(&group->all_node, &all_groups);
-	nr_groups[!payer]++;
+	list_add(&group->all_node, &share->all_groups);
 	return group;
 }
 
 /* Under varwatch_lock */
 static void group_start(struct group *group)
 {
-	struct varwatch_account *payer = group->payer;
-	struct list_head *groups = payer ? &payer->groups : &privileged_groups;
+	struct varwatch_share *share = group->share;
 
 	group->due = ktime_get_ns();
 	group->wake = group->due;
-	if (payer) {
-		if (list_empty(groups))
-			list_add_tail(&payer->sampler_node, &users);
+	if (share->payer) {
+		if (list_empty(&share->groups))
+			list_add_tail(&share->node, &users);
 		users_wake = min(users_wake, group->wake);
 	}
-	list_add(&group->node, groups);
-	requeue(groups, group);
+	list_add(&group->node, &share->groups);
+	requeue(&share->groups, group);
 }
 
 /* Under varwatch_lock */
 static void group_stop(struct group *group)
 {
 	list_del(&group->node);
-	if (group->payer && list_empty(&group->payer->groups))
-		list_del(&group->payer->sampler_node);
+	if (group->share->payer && list_empty(&group->share->groups))
+		list_del(&group->share->node);
 	varwatch_release_requests(&group->held);
 }
 
 static void group_free_if_empty(struct group *group)
 {
+	struct varwatch_account *payer = group->share->payer;
+
 	if (!list_empty(&group->blocks))
 		return;
 
 	list_del(&group->all_node);
-	nr_groups[!group->payer]--;
-	if (group->payer)
-		varwatch_uncharge(group->payer, VARWATCH_USE_INTERVALS, 1);
-	varwatch_account_put(group->payer);
+	if (payer)
+		varwatch_uncharge(payer, VARWATCH_USE_INTERVALS, 1);
 	kfree(group);
 
-	if (list_empty(&all_groups)) {
-		cpus_read_lock();
+	/* Whoever counts a group after this also starts the timer after it. */
+	rt_mutex_lock(&ticker_mutex);
+	if (atomic_dec_and_test(&nr_groups[!payer]) && !atomic_read(&nr_groups[!!payer]))
 		hrtimer_cancel(&ticker.timer);
-		cpus_read_unlock();
-	}
+	rt_mutex_unlock(&ticker_mutex);
 }
 
 static struct list_head *spare_list(struct block *block)
@@ -647,19 +666,17 @@ static int slot_cost(const struct block *block)
 /* In exact mode, the counts are of stores. */
 static bool counts_sweeps(struct varwatch_watch *watch)
 {
-	return watch->slot && !(watch->flags & VARWATCH_F_EXACT);
+	return watch->slot && !varwatch_is_exact(watch);
 }
 
-/* Starts to sample @watch, every @interval. Under varwatch_mutex. */
-int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
+/* Returns 1 if the group is new, so that the timer does not know of it; 0; or an error. */
+static int add_slot(struct varwatch_share *share, struct varwatch_watch *watch, u64 interval)
 {
-	struct varwatch_account *payer = watch->charged ? watch->link->session->account : NULL;
 	bool history = varwatch_history_len(watch), is_new;
+	struct group *group = get_group(share, interval);
 	struct varwatch_slot *slot;
 	struct block *block;
-	struct group *group;
 
-	group = find_group(interval, payer) ?: group_create(interval, payer);
 	if (IS_ERR(group))
 		return PTR_ERR(group);
 
@@ -672,8 +689,10 @@ int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
 	raw_spin_lock_irq(&varwatch_lock);
 	slot = block->end;
 	slot->watch = watch;
-	if (history)
+	if (history) {
 		slot->cursor[0] = varwatch_extra(watch)->ring;
+		varwatch_extra(watch)->cursor = slot->cursor;
+	}
 	watch->slot = slot;
 	if (counts_sweeps(watch)) {
 		watch->counts.samples = -group->sweeps;
@@ -694,12 +713,24 @@ int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
 
 	if (block_of(step(block->end, 2 * block->stride - 1)) != block)
 		list_del_init(&block->spare_node);
+	return is_new;
+}
 
-	if (is_new) {
-		cpus_read_lock();
-		restart_timer(nr_cpu_ids);
-		cpus_read_unlock();
-	}
+/* Starts to sample @watch, every @interval. */
+int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval)
+{
+	struct varwatch_share *share = share_of(watch);
+	int ret;
+
+	rt_mutex_lock(&share->mutex);
+	ret = add_slot(share, watch, interval);
+	rt_mutex_unlock(&share->mutex);
+	if (ret <= 0)
+		return ret;
+
+	cpus_read_lock();
+	restart_timer(nr_cpu_ids);
+	cpus_read_unlock();
 	return 0;
 }
 
@@ -708,6 +739,8 @@ static void move_slot(struct varwatch_slot *to, struct varwatch_slot *from, unsi
 	if (to != from) {
 		memcpy(to, from, stride);
 		to->watch->slot = to;
+		if (stride == HISTORY_STRIDE)
+			varwatch_extra(to->watch)->cursor = to->cursor;
 	}
 }
 
@@ -746,12 +779,17 @@ static void unlink_block(struct block *block)
 		group_stop(group);
 }
 
-/* After this, @watch->counts are final. Under varwatch_mutex. */
+/* After this, @watch->counts are final. */
 void varwatch_sampler_remove(struct varwatch_watch *watch)
 {
-	struct block *block = block_of(watch->slot);
-	struct group *group = block->group;
+	struct varwatch_share *share = share_of(watch);
+	struct block *block;
+	struct group *group;
 	bool empty;
+
+	rt_mutex_lock(&share->mutex);
+	block = block_of(watch->slot);
+	group = block->group;
 
 	raw_spin_lock_irq(&varwatch_lock);
 	varwatch_sampler_counts(watch, &watch->counts);
@@ -769,6 +807,7 @@ void varwatch_sampler_remove(struct varwatch_watch *watch)
 	} else {
 		list_add(&block->spare_node, spare_list(block));
 	}
+	rt_mutex_unlock(&share->mutex);
 }
 
 /* Fills in @counts, and returns the mean time between samples. Under varwatch_lock. */
@@ -788,12 +827,6 @@ u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts
 	if (!counts->samples)
 		return group->interval;
 	return group->interval + div64_u64(group->interval * counts->overruns, counts->samples);
-}
-
-/* Where the watch's next sample goes in its history. Under varwatch_lock. */
-struct varwatch_entry **varwatch_sampler_cursor(struct varwatch_watch *watch)
-{
-	return &watch->slot->cursor[0];
 }
 
 static int __init varwatch_sampler_init(void)

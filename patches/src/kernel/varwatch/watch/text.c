@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * varwatch: names, values and conditions as text. Each function fills a buffer of
+ * varwatch: values and conditions as text. Each function fills a buffer of
  * VARWATCH_TEXT_LEN bytes and returns it.
  */
-#include <linux/string_helpers.h>
-
-#include "../internal.h"
-
-/* Users choose names. Whatever could end a line, or is in @also, becomes \ooo. */
-char *varwatch_escape(char *buf, const char *name, const char *also)
-{
-	int len = string_escape_mem(name, strnlen(name, VARWATCH_NAME_LEN), buf, VARWATCH_TEXT_LEN,
-				    ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, also);
-
-	buf[len] = '\0';
-	return buf;
-}
+#include "../base/base.h"
+#include "cond.h"
 
 /* As printf("%a") would, since that needs no arithmetic and loses nothing */
 static int print_float(char *buf, size_t size, u8 type, u64 value)

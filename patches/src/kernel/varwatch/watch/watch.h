@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A watch, and the sets of them that a session and a link have. */
+#ifndef _VARWATCH_WATCH_H
+#define _VARWATCH_WATCH_H
+
+#include <linux/llist.h>
+#include <linux/xarray.h>
+
+#include "../session/service.h"
+#include "../snapshot/snapshot.h"
+#include "cond.h"
+#include "page.h"
+
+/**
+ * struct varwatch_anchor - a page without which a watch ends
+ * @node: listens to @page, while the watch is armed
+ * @page: NULL if this is unused
+ * @watch: the watch
+ */
+struct varwatch_anchor {
+	struct hlist_node node;
+	struct varwatch_page *page;
+	struct varwatch_watch *watch;
+};
+
+#define VARWATCH_NR_ANCHORS	2
+
+/* What a watch takes besides its history and pointers, generously */
+#define VARWATCH_WATCH_KB	1
+
+/**
+ * struct varwatch_extra - what a plain watch does without
+ * @terms: of its condition
+ * @watch: back to it
+ * @page2: of the second variable
+ * @offset2: within @page2
+ * @history: length of @ring and @latch
+ * @paths: for each variable that pointers lead to. The watch's own page and offset,
+ *	or @page2 and @offset2, are then those of the first pointer.
+ * @read_at: the time of the latest readable sample
+ * @anchors: VARWATCH_NR_ANCHORS of them, or NULL
+ * @launch: durations do not start until this says so, if not NULL
+ * @ring: the latest samples
+ * @cursor: where the sampler keeps the entry for the next sample
+ * @latch: @ring as it was when the watch fired, once all of it is copied
+ * @uncopied: the oldest entry that is still to be copied there
+ * @nr_uncopied: how many are
+ * @fired_other: @terms.other at the latest trigger
+ * @fired_old: likewise, @terms.old
+ * @fired_source: likewise, VARWATCH_SOURCE_*
+ * @changed_from: for VARWATCH_CHANGED, the value before the latest change
+ * @thread: the watch ends with this thread, if not NULL
+ * @thread_node: hashed by @thread
+ * @exact: its breakpoints
+ * @window: for @terms, if the condition is a rate
+ */
+struct varwatch_extra {
+	struct varwatch_terms terms;
+	struct varwatch_watch *watch;
+	struct varwatch_page *page2;
+	u32 offset2;
+	u32 history;
+	struct varwatch_path *paths[2];
+	u64 read_at;
+	struct varwatch_anchor *anchors;
+	struct varwatch_launch *launch;
+	struct varwatch_entry *ring;
+	struct varwatch_entry **cursor;
+	struct varwatch_sample *latch;
+	struct varwatch_entry *uncopied;
+	u32 nr_uncopied;
+	u16 fired_source;
+	u64 fired_other;
+	u64 fired_old;
+	u64 changed_from;
+	struct task_struct *thread;
+	struct hlist_node thread_node;
+	struct varwatch_exact *exact;
+	struct varwatch_bucket window[];
+};
+
+/* varwatch_watch.state */
+#define VARWATCH_W_DEFERRED	BIT(0)	/* fires when the hold-off ends, if still true */
+#define VARWATCH_W_FIRED	BIT(1)	/* a trigger is latched, and not yet in a record */
+#define VARWATCH_W_BLIND	BIT(2)
+#define VARWATCH_W_EMITTED_BLIND BIT(3)	/* as far as the session knows */
+#define VARWATCH_W_PENDING	BIT(4)	/* waits for the snapshot thread, or is with it */
+#define VARWATCH_W_REMOVED	BIT(5)	/* whoever clears _PENDING frees it */
+#define VARWATCH_W_UNMAPPED	BIT(6)	/* its anchor is, so it is about to end */
+#define VARWATCH_W_HELD		BIT(7)	/* its thread had not run yet at the last sample */
+
+/**
+ * struct varwatch_watch - a watch
+ * @cond: its condition; @cond.terms, if any, is within a struct varwatch_extra
+ * @link: referenced
+ * @page: of its variable; it and a reference to its space are kept until the watch is freed
+ * @page_node: listens to @page
+ * @slot: its place in the sampler
+ * @pending_node: in its link's pending watches
+ * @interval: as requested
+ * @holdoff: may be 0
+ * @fired_at: time of the latest trigger
+ * @fired_value: its value
+ * @counts: while there is a @slot, samples and overruns are relative to those
+ *	of its group; use varwatch_sampler_counts()
+ * @id: within the session
+ * @offset: of the variable within @page
+ * @extra_kb: memory for its history and pointers
+ * @flags: VARWATCH_F_*
+ * @state: VARWATCH_W_*
+ * @signal: to send, or 0
+ * @charged: counts against the session's account
+ * @name: as given
+ *
+ * Added and removed under the target's mutex. What changes in between is under
+ * varwatch_lock. With a name of usual length it fits into 192 bytes.
+ */
+struct varwatch_watch {
+	struct varwatch_cond cond;
+	struct varwatch_link *link;
+	struct varwatch_page *page;
+	struct hlist_node page_node;
+	struct varwatch_slot *slot;
+	struct llist_node pending_node;
+	u64 interval;
+	u64 holdoff;
+	u64 fired_at;
+	u64 fired_value;
+	struct varwatch_counts counts;
+	u32 id;
+	u32 offset;
+	u16 extra_kb;
+	u16 flags;
+	u8 state;
+	u8 signal;
+	bool charged;
+	char name[];
+};
+
+static inline struct varwatch_extra *varwatch_extra(const struct varwatch_watch *watch)
+{
+	BUILD_BUG_ON(offsetof(struct varwatch_extra, terms));
+	return (struct varwatch_extra *)watch->cond.terms;
+}
+
+static inline u32 varwatch_history_len(const struct varwatch_watch *watch)
+{
+	return watch->cond.terms ? varwatch_extra(watch)->history : 0;
+}
+
+static inline bool varwatch_has_pointers(const struct varwatch_watch *watch)
+{
+	struct varwatch_extra *extra = varwatch_extra(watch);
+
+	return extra && (extra->paths[0] || extra->paths[1]);
+}
+
+/* Whether one aligned word holds all that a sample of @watch needs */
+static inline bool varwatch_fits_word(const struct varwatch_watch *watch)
+{
+	return !varwatch_cond_is_pair(&watch->cond) && !varwatch_has_pointers(watch) &&
+	       varwatch_type_size(watch->cond.var.type) <= sizeof(long);
+}
+
+/* Where in that word the variable is */
+static inline unsigned int varwatch_word_shift(const struct varwatch_watch *watch)
+{
+	unsigned int byte = watch->offset % sizeof(long);
+
+#ifdef __BIG_ENDIAN
+	byte = sizeof(long) - byte - varwatch_type_size(watch->cond.var.type);
+#endif
+	return byte * BITS_PER_BYTE;
+}
+
+static inline u64 varwatch_word_value(const struct varwatch_watch *watch, u64 word)
+{
+	return varwatch_cond_value(&watch->cond, word >> varwatch_word_shift(watch), 0);
+}
+
+/**
+ * struct varwatch_session_watches - the watches of a session
+ * @by_id: a watch that is found here lives for as long as the session's mutex is held
+ * @past: counts of those that are gone; under the session's mutex
+ * @add_mutex: lets one be added at a time, so that ids have no gaps
+ * @last_id: the latest given out; under @add_mutex
+ */
+struct varwatch_session_watches {
+	struct xarray by_id;
+	struct varwatch_counts past;
+	struct mutex add_mutex; /* see above */
+	u32 last_id;
+};
+
+/**
+ * struct varwatch_link_watches - the watches of a link
+ * @by_id: under the target's mutex
+ * @exacts: those in exact mode; likewise
+ * @pending: those that have fired or changed their state; under varwatch_lock
+ * @request: is raised while there are any
+ * @taken: those that the snapshot thread has taken from there; its own
+ * @reordered: it has put them into the order of events
+ */
+struct varwatch_link_watches {
+	struct xarray by_id;
+	struct list_head exacts;
+	struct llist_head pending;
+	struct varwatch_request request;
+	struct llist_node *taken;
+	bool reordered;
+};
+
+extern struct varwatch_service varwatch_watch_service;
+
+static inline struct varwatch_session_watches *
+varwatch_session_watches(struct varwatch_session *session)
+{
+	return varwatch_state(&varwatch_watch_service, SESSION, session);
+}
+
+static inline struct varwatch_link_watches *varwatch_link_watches(struct varwatch_link *link)
+{
+	return varwatch_state(&varwatch_watch_service, LINK, link);
+}
+
+/* add.c */
+int varwatch_watch_add(struct varwatch_session *session, void *arg);
+
+/* watch.c */
+int varwatch_watch_arm(struct varwatch_watch *watch, u64 interval);
+void varwatch_watch_remove(struct varwatch_watch *watch);
+void varwatch_watch_end(struct varwatch_watch *watch, u8 reason);
+void varwatch_watch_free(struct varwatch_watch *watch);
+int varwatch_watch_charge(struct varwatch_watch *watch);
+void varwatch_watch_dealloc(struct varwatch_watch *watch);
+struct varwatch_watch *varwatch_watch_of_thread(struct task_struct *thread);
+void varwatch_watch_status(struct varwatch_watch *watch, struct varwatch_status *status);
+void varwatch_watch_add_counts(struct varwatch_watch *watch, struct varwatch_counts *sum);
+
+/* describe.c */
+void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr *attr);
+void varwatch_trigger_describe(struct varwatch_watch *watch, struct varwatch_hit *hit);
+struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwatch_watch *watch,
+				      u32 history);
+
+/* deliver.c */
+extern const struct varwatch_request_ops varwatch_deliver_ops;
+
+#endif /* _VARWATCH_WATCH_H */
