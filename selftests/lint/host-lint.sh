@@ -17,7 +17,7 @@ find_checkpatch() {
 
 checkpatch_accepts_the_patches() {
 	find_checkpatch
-	# It asks of any patch that adds a file whether MAINTAINERS needs updating.
+	# It asks for a MAINTAINERS hunk in patch 3 too, whose files the entry of patch 2 covers.
 	"$checkpatch" --strict --no-signoff --show-types --quiet --root "${checkpatch%/*/*}" \
 		--ignore FILE_PATH_CHANGES "$TOP"/patches/*.patch
 }

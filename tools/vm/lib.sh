@@ -166,12 +166,12 @@ touched_files() {
 	changed_files "$@" | grep -vxFf <(new_files 1 2 3)
 }
 
-# new_symbols N...: the Kconfig symbols that these patches add.
+# new_symbols N...: the Kconfig symbols that these patches add, but for unit tests.
 new_symbols() {
 	local n
 
 	for n; do
-		sed -n 's/^+\(menu\)\?config //p' "$TOP/patches/src/000$n.diff"
+		sed -n '/_TEST$/d; s/^+\(menu\)\?config //p' "$TOP/patches/src/000$n.diff"
 	done
 }
 

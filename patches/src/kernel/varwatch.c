@@ -240,24 +240,8 @@ static int run(struct varwatch_service *service, unsigned long op, void *arg, un
  * @size: of what @arg points to, or 0
  * @fd: a session, or 0 for the calling process
  *
- * Return: a version, descriptor or id as @op demands, otherwise 0; or
- * * %-EINVAL	- an unknown operation, flag or type, or fields that do not go together
- * * %-E2BIG	- @size is too large, or a field that this kernel lacks is set
- * * %-EFAULT	- a bad pointer, or no memory at the variable's address
- * * %-EDOM	- the variable is not aligned to its size
- * * %-EACCES	- the variable's mapping cannot be read
- * * %-ENODEV	- the variable is in device memory or secret memory
- * * %-ERANGE	- a time, history or buffer is too long, or a buffer too short
- * * %-ENAMETOOLONG - the name has no end
- * * %-ESRCH	- no such process or thread
- * * %-ENOENT	- no such watch, or the thread is not held
- * * %-EBADF	- @fd is not a session
- * * %-EPERM	- no right to the process, to a flag, or to varwatch at all
- * * %-EDQUOT	- over the user's quota
- * * %-ENOSPC	- over the system's limit
- * * %-EBUSY	- no debug register is free, or too many snapshots are waiting
- * * %-EOPNOTSUPP - this kernel or CPU cannot do it
- * * %-ENOMEM, %-EMFILE, %-EINTR - as usual
+ * Return: a version, descriptor or id as @op demands, otherwise 0; or one of the
+ * errors that Documentation/dev-tools/varwatch.rst lists.
  */
 long varwatch_prctl(unsigned long op, unsigned long arg, unsigned long size, unsigned long fd)
 {

@@ -19,3 +19,5 @@ obj-$(CONFIG_VARWATCH_EXACT) += watch/exact.o
 
 obj-y += file.o hooks.o print.o proc.o report.o
 obj-$(CONFIG_SYSCTL) += sysctl.o
+
+obj-$(CONFIG_VARWATCH_KUNIT_TEST) += session/record_test.o watch/cond_test.o

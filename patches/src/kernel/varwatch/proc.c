@@ -40,11 +40,11 @@ static void *seek(struct seq_file *m, loff_t *pos)
 	struct varwatch_session *session;
 
 	for (index = first; (session = varwatch_next_session(&index)); index++) {
+		struct xarray *watches = &varwatch_session_watches(session)->by_id;
 		bool found;
 
 		id = index == first ? (u32)*pos : 0;
-		found = may_see_session(m, session) &&
-			xa_find(&varwatch_session_watches(session)->by_id, &id, ULONG_MAX, XA_PRESENT);
+		found = may_see_session(m, session) && xa_find(watches, &id, ULONG_MAX, XA_PRESENT);
 		varwatch_session_put(session);
 		if (found)
 			break;

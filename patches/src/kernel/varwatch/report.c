@@ -316,7 +316,7 @@ void varwatch_report_show(struct seq_file *m, u32 serial, u8 view)
 }
 
 static struct varwatch_service service __ro_after_init = {
-	.snapshot_taken = keep_report,
+	.on_snapshot_taken = keep_report,
 };
 
 static int __init varwatch_report_init(void)

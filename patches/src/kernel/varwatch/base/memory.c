@@ -121,7 +121,8 @@ void varwatch_fetch(struct mm_struct *mm, unsigned long addr)
 
 	if (!mmap_read_trylock(mm))
 		return;
-	if (varwatch_may_fetch(vma_lookup(mm, addr), addr) && varwatch_gup(mm, addr, &page, NULL) == 1)
+	if (varwatch_may_fetch(vma_lookup(mm, addr), addr) &&
+	    varwatch_gup(mm, addr, &page, NULL) == 1)
 		put_page(page);
 	mmap_read_unlock(mm);
 }

@@ -156,7 +156,7 @@ static struct varwatch_thread *add_thread(struct varwatch_draft *draft, struct v
 /* @thread has not passed the exit hook, so it has a stack. */
 static void emit_start(struct varwatch_link *link, struct task_struct *thread, u32 flags)
 {
-	struct varwatch_draft *draft = varwatch_small_record_begin(VARWATCH_RECORD_THREAD_START, link);
+	struct varwatch_draft *draft = varwatch_begin_small(VARWATCH_RECORD_THREAD_START, link);
 	struct varwatch_thread *info = add_thread(draft, link, thread);
 	struct pt_regs *regs = task_pt_regs(thread);
 
@@ -265,7 +265,7 @@ static void thread_exit(struct varwatch_target *target, int code)
 		if (!follows_threads(link) || follower(link)->id > current->varwatch_notified)
 			continue;
 
-		draft = varwatch_small_record_begin(VARWATCH_RECORD_THREAD_EXIT, link);
+		draft = varwatch_begin_small(VARWATCH_RECORD_THREAD_EXIT, link);
 		add_thread(draft, link, current)->wait_status = code;
 		varwatch_publish(link->session, draft->record);
 	}
@@ -281,7 +281,7 @@ static int release_on_link(struct varwatch_link *link, void *arg)
 /* VARWATCH_RELEASE */
 static int release(struct varwatch_session *session, void *arg)
 {
-	if (varwatch_for_each_link(session, release_on_link, arg))
+	if (varwatch_walk_links(session, release_on_link, arg))
 		return 0;
 	return *(unsigned long *)arg ? -ENOENT : 0;
 }
@@ -295,13 +295,13 @@ static struct varwatch_service service __ro_after_init = {
 	.features			= VARWATCH_HAS_THREADS,
 	.state_size[VARWATCH_IN_LINK]	= sizeof(struct follower),
 	.operations[VARWATCH_RELEASE]	= release,
-	.link_init			= link_init,
-	.follow				= follow,
+	.on_link_init			= link_init,
+	.on_follow			= follow,
 	.holds				= holds,
-	.thread_start			= thread_start,
-	.exec_begin			= exec_begin,
-	.exec				= exec,
-	.thread_exit			= thread_exit,
+	.on_thread_start		= thread_start,
+	.on_exec_begin			= exec_begin,
+	.on_exec			= exec,
+	.on_thread_exit			= thread_exit,
 };
 
 static int __init varwatch_threads_init(void)

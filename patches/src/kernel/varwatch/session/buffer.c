@@ -114,7 +114,7 @@ void varwatch_publish(struct varwatch_session *session, struct varwatch_record *
 /* Publishes a WATCH_STATE record. Under the target's mutex. */
 void varwatch_emit_state(struct varwatch_link *link, u32 id, u16 state, u16 reason)
 {
-	struct varwatch_draft *draft = varwatch_small_record_begin(VARWATCH_RECORD_WATCH_STATE, link);
+	struct varwatch_draft *draft = varwatch_begin_small(VARWATCH_RECORD_WATCH_STATE, link);
 	struct varwatch_state *section = varwatch_add(draft, STATE, varwatch_state, 0);
 
 	*section = (struct varwatch_state){ id, state, reason };

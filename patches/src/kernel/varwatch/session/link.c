@@ -177,7 +177,7 @@ static struct varwatch_link *next_link(struct varwatch_session *session, struct 
 }
 
 /* Calls @fn for each link, with its target acquired, until one returns something but 0. */
-int varwatch_for_each_link(struct varwatch_session *session, varwatch_link_fn *fn, void *arg)
+int varwatch_walk_links(struct varwatch_session *session, varwatch_link_fn *fn, void *arg)
 {
 	struct varwatch_link *link, *next;
 	int ret = 0;
@@ -240,7 +240,7 @@ void varwatch_session_close(struct varwatch_session *session)
 	rt_mutex_unlock(&session->mutex);
 
 	varwatch_session_unlist(session);
-	varwatch_for_each_link(session, end_for_close, NULL);
+	varwatch_walk_links(session, end_for_close, NULL);
 	varwatch_session_put(session);
 }
 

@@ -18,7 +18,7 @@ void varwatch_draft_begin(struct varwatch_draft *draft, u16 type, struct varwatc
 }
 
 /* Starts a small record about something that is happening now. */
-struct varwatch_draft *varwatch_small_record_begin(u16 type, struct varwatch_link *link)
+struct varwatch_draft *varwatch_begin_small(u16 type, struct varwatch_link *link)
 {
 	struct varwatch_target *target = link->target;
 

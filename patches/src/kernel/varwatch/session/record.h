@@ -8,7 +8,7 @@
 /* record.c */
 void varwatch_draft_begin(struct varwatch_draft *draft, u16 type, struct varwatch_link *link,
 			  u64 time);
-struct varwatch_draft *varwatch_small_record_begin(u16 type, struct varwatch_link *link);
+struct varwatch_draft *varwatch_begin_small(u16 type, struct varwatch_link *link);
 u32 varwatch_draft_room(const struct varwatch_draft *draft, u32 struct_size);
 void *varwatch_section_add(struct varwatch_draft *draft, u16 type, u32 struct_size, u32 tail);
 void varwatch_section_trim(struct varwatch_draft *draft, void *body, u32 tail);

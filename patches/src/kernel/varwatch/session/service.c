@@ -48,12 +48,13 @@ struct demand {
 
 static void stop_if_unused(struct work_struct *work);
 
-#define DEMAND(i) {								\
-	.mutex = __MUTEX_INITIALIZER(demands[i].mutex),				\
-	.stop_work = __WORK_INITIALIZER(demands[i].stop_work, stop_if_unused),	\
-}
-
-static struct demand demands[2] = { DEMAND(false), DEMAND(true) };
+static struct demand demands[2] = { {
+	.mutex = __MUTEX_INITIALIZER(demands[0].mutex),
+	.stop_work = __WORK_INITIALIZER(demands[0].stop_work, stop_if_unused),
+}, {
+	.mutex = __MUTEX_INITIALIZER(demands[1].mutex),
+	.stop_work = __WORK_INITIALIZER(demands[1].stop_work, stop_if_unused),
+} };
 
 static void stop_if_unused(struct work_struct *work)
 {
@@ -82,8 +83,8 @@ int varwatch_services_get(bool privileged)
 
 	mutex_lock(&demand->mutex);
 	list_for_each_entry(service, &varwatch_services, node)
-		if (!demand->started && !err && service->start)
-			err = service->start(privileged);
+		if (!demand->started && !err && service->on_start)
+			err = service->on_start(privileged);
 
 	if (err)
 		varwatch_call_services_reverse(stop, privileged);

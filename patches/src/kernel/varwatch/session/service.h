@@ -25,48 +25,49 @@ enum varwatch_object {
  * @state_size: bytes that it needs in each kind of object. They start as zeros.
  * @operations: the operations of the prctl that it implements. The argument is the
  *	operation's struct, or its number as an unsigned long.
- * @start: the first privileged session is opening, or the first of the others. If a
+ * @on_start: the first privileged session is opening, or the first of the others. If a
  *	service fails, all are stopped.
- * @stop: the last such session has gone. May be called without @start.
- * @account_init: sets up its state in a new account
- * @session_init: likewise, in a new session
- * @link_init: likewise, in a new link
- * @link_end: removes its items from a link. For VARWATCH_END_EXEC, it keeps those
+ * @on_stop: the last such session has gone. May be called without @on_start.
+ * @on_account_init: sets up its state in a new account
+ * @on_session_init: likewise, in a new session
+ * @on_link_init: likewise, in a new link
+ * @on_link_end: removes its items from a link. For VARWATCH_END_EXEC, it keeps those
  *	that outlast an exec.
- * @follow: the link's subscription has changed from the given flags. The last argument
+ * @on_follow: the link's subscription has changed from the given flags. The last argument
  *	is false for a process that has only just been forked.
  * @holds: whether it keeps the thread from running, on the link's behalf
- * @thread_start: the thread is complete, and has not run yet
- * @exec_begin: the caller's old program is about to go. May drop the target's mutex.
- * @exec: the caller's new program is loaded
- * @thread_exit: the caller exits, with that code. May drop the target's mutex.
- * @snapshot_taken: the record is complete but for its symbols, and will be published
+ * @on_thread_start: the thread is complete, and has not run yet
+ * @on_exec_begin: the caller's old program is about to go. May drop the target's mutex.
+ * @on_exec: the caller's new program is loaded
+ * @on_thread_exit: the caller exits, with that code. May drop the target's mutex.
+ * @on_snapshot_taken: the record is complete but for its symbols, and will be published
  * @node: in varwatch_services
  * @state_offset: where its state is in each kind of object
  *
- * Any function may be NULL. From @link_end on, they are called with the target's mutex
- * held. What begins something is called in the order of registration, which is that of
- * the Makefile, and what ends something in reverse. That decides the order of records.
+ * Any function may be NULL. From @on_link_end on, they are called with the target's
+ * mutex held. What begins something is called in the order of registration, which is
+ * that of the Makefile, and what ends something in reverse. That decides the order of
+ * records.
  */
 struct varwatch_service {
 	u32 features;
 	size_t state_size[VARWATCH_NR_OBJECTS];
+
 	int (*operations[VARWATCH_NR_OPERATIONS])(struct varwatch_session *session, void *arg);
+	int (*on_start)(bool privileged);
+	void (*on_stop)(bool privileged);
+	void (*on_account_init)(struct varwatch_account *account);
+	void (*on_session_init)(struct varwatch_session *session);
+	void (*on_link_init)(struct varwatch_link *link);
 
-	int (*start)(bool privileged);
-	void (*stop)(bool privileged);
-	void (*account_init)(struct varwatch_account *account);
-	void (*session_init)(struct varwatch_session *session);
-	void (*link_init)(struct varwatch_link *link);
-
-	void (*link_end)(struct varwatch_link *link, u8 reason);
-	void (*follow)(struct varwatch_link *link, u32 old_flags, bool is_running);
+	void (*on_link_end)(struct varwatch_link *link, u8 reason);
+	void (*on_follow)(struct varwatch_link *link, u32 old_flags, bool is_running);
 	bool (*holds)(struct varwatch_link *link, struct task_struct *thread);
-	void (*thread_start)(struct varwatch_target *target, struct task_struct *thread);
-	void (*exec_begin)(struct varwatch_target *target);
-	void (*exec)(struct varwatch_target *target);
-	void (*thread_exit)(struct varwatch_target *target, int code);
-	void (*snapshot_taken)(struct varwatch_link *link, struct varwatch_record *record);
+	void (*on_thread_start)(struct varwatch_target *target, struct task_struct *thread);
+	void (*on_exec_begin)(struct varwatch_target *target);
+	void (*on_exec)(struct varwatch_target *target);
+	void (*on_thread_exit)(struct varwatch_target *target, int code);
+	void (*on_snapshot_taken)(struct varwatch_link *link, struct varwatch_record *record);
 
 	struct list_head node;
 	size_t state_offset[VARWATCH_NR_OBJECTS];
@@ -86,12 +87,13 @@ bool varwatch_services_hold(struct varwatch_link *link, struct task_struct *thre
 #define varwatch_state(service, KIND, object) \
 	((void *)(object)->states + (service)->state_offset[VARWATCH_IN_##KIND])
 
-#define varwatch_walk_services(walk, function, ...) do {	\
+/* varwatch_call_services(exec, target) calls each service's on_exec(target), and so on. */
+#define varwatch_walk_services(walk, event, ...) do {		\
 	struct varwatch_service *service_;			\
 								\
 	walk(service_, &varwatch_services, node)		\
-		if (service_->function)				\
-			service_->function(__VA_ARGS__);	\
+		if (service_->on_##event)			\
+			service_->on_##event(__VA_ARGS__);	\
 } while (0)
 
 #define varwatch_call_services(...)	varwatch_walk_services(list_for_each_entry, __VA_ARGS__)

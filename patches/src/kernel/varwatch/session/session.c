@@ -74,7 +74,8 @@ struct varwatch_session *varwatch_session_create(u32 buffer_size, u32 flags, u32
 	struct varwatch_session *session;
 	int err;
 
-	session = kzalloc(sizeof(*session) + varwatch_state_size[VARWATCH_IN_SESSION], VARWATCH_GFP);
+	session = kzalloc(sizeof(*session) + varwatch_state_size[VARWATCH_IN_SESSION],
+			  VARWATCH_GFP);
 	err = session ? varwatch_services_get(privileged) : -ENOMEM;
 	if (err) {
 		kfree(session);

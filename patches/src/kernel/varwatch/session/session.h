@@ -215,7 +215,7 @@ void varwatch_link_follow(struct varwatch_link *link, u32 flags, u64 hold_ns, bo
 void varwatch_link_end(struct varwatch_link *link, u8 reason);
 int varwatch_with_link(struct varwatch_session *session, pid_t pid, varwatch_link_fn *fn,
 		       void *arg);
-int varwatch_for_each_link(struct varwatch_session *session, varwatch_link_fn *fn, void *arg);
+int varwatch_walk_links(struct varwatch_session *session, varwatch_link_fn *fn, void *arg);
 void varwatch_session_close(struct varwatch_session *session);
 struct varwatch_session *varwatch_own_session(bool create);
 

@@ -36,7 +36,8 @@ static struct varwatch_target *get_new(struct task_struct *task)
 	refcount_set(&new->refs, 1);
 	rt_mutex_init(&new->mutex);
 	INIT_LIST_HEAD(&new->links);
-	new->draft = (struct varwatch_draft){ (void *)new->small_record, sizeof(new->small_record) };
+	new->draft.record = (void *)new->small_record;
+	new->draft.size = sizeof(new->small_record);
 
 	spin_lock(&targets_lock);
 	target = get_existing(task);

@@ -238,8 +238,9 @@ static void note_if_free(int cpu, struct varwatch_link *link, u64 since)
 
 	rcu_read_lock();
 	task = cpu_curr_snapshot(cpu);
-	cp->was_free = is_idle_task(task) || varwatch_is_worker(task) ||
-		       (data_race(task_tgid(task)) == watcher && watcher != link->target->pid);
+	/* The task may be exiting, and its pid is only compared. */
+	cp->was_free = (data_race(task_tgid(task)) == watcher && watcher != link->target->pid) ||
+		       is_idle_task(task) || varwatch_is_worker(task);
 	rcu_read_unlock();
 	cp->looked_at = since;
 }

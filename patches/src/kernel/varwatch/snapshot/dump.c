@@ -22,8 +22,10 @@ unsigned long varwatch_switches(struct task_struct *task)
 /* With PREEMPT_RT a task sleeps for a spinlock, in a state that does not count as load. */
 bool varwatch_is_blocked(struct task_struct *task)
 {
-	return task_contributes_to_load(task) ||
-	       ((READ_ONCE(task->__state) & TASK_RTLOCK_WAIT) && !data_race(task_is_runnable(task)));
+	if (!(READ_ONCE(task->__state) & TASK_RTLOCK_WAIT))
+		return task_contributes_to_load(task);
+	/* Without the scheduler's locks, this is a hint. */
+	return !data_race(task_is_runnable(task));
 }
 
 static u8 state_of(struct task_struct *task)
@@ -119,8 +121,7 @@ void varwatch_dump_interrupted(struct varwatch_dump *dump)
 	} else {
 		dump->kernel_regs = *regs;
 		dump->has_kernel_regs = true;
-		dump->nr_frames = stack_trace_save_regs(regs, dump->frames,
-							 VARWATCH_MAX_FRAMES, 0);
+		dump->nr_frames = stack_trace_save_regs(regs, dump->frames, VARWATCH_MAX_FRAMES, 0);
 	}
 	dump->info.time_ns = ktime_get_ns();
 }

@@ -91,11 +91,12 @@ static void ask_for_turn(struct varwatch_link *link)
 /* Returns the link whose turn it is, or NULL. Its requests keep it alive. */
 static struct link_queue *next_turn(struct queue *queue)
 {
-	struct user_queue *user = list_first_entry_or_null(&queue->accounts, struct user_queue, node);
+	struct user_queue *user;
 	struct link_queue *lq;
 
 	lockdep_assert_held(&varwatch_lock);
 
+	user = list_first_entry_or_null(&queue->accounts, struct user_queue, node);
 	if (!user)
 		return NULL;
 
@@ -464,10 +465,10 @@ static struct varwatch_service service __ro_after_init = {
 	.state_size[VARWATCH_IN_ACCOUNT]	= sizeof(struct user_queue),
 	.state_size[VARWATCH_IN_LINK]		= sizeof(struct link_queue),
 	.operations[VARWATCH_SNAPSHOT]		= take_snapshot,
-	.start					= start,
-	.stop					= stop,
-	.account_init				= account_init,
-	.link_init				= link_init,
+	.on_start				= start,
+	.on_stop				= stop,
+	.on_account_init			= account_init,
+	.on_link_init				= link_init,
 };
 
 static int __init varwatch_snapshot_init(void)

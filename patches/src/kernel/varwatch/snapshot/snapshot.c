@@ -345,8 +345,8 @@ static struct mm_struct *get_process_mm(struct snapshot *s, pid_t pid)
 /* Under mmap_lock. Returns false if it has left any out. */
 static bool add_code_mappings(struct snapshot *s, struct mm_struct *mm, pid_t pid, int most)
 {
-	struct vm_area_struct *vma;
 	VMA_ITERATOR(vmi, mm, 0);
+	struct vm_area_struct *vma;
 	bool whole = true;
 
 	for_each_vma(vmi, vma) {
@@ -354,7 +354,8 @@ static bool add_code_mappings(struct snapshot *s, struct mm_struct *mm, pid_t pi
 			return false;
 		if ((vma->vm_flags & VM_EXEC) &&
 		    !varwatch_add_mapping(&s->draft, s->link->session, vma, pid)) {
-			if (varwatch_draft_room(&s->draft, sizeof(struct varwatch_mapping)) < PATH_MAX)
+			/* Either the record is full, or this one path is too long. */
+			if (varwatch_draft_room(&s->draft, 0) < 2 * PATH_MAX)
 				return false;
 			whole = false;
 		}

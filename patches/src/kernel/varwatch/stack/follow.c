@@ -78,7 +78,7 @@ static void emit_stack(struct varwatch_target *target)
 		if (!follows_stacks(link))
 			continue;
 
-		draft = varwatch_small_record_begin(VARWATCH_RECORD_STACK, link);
+		draft = varwatch_begin_small(VARWATCH_RECORD_STACK, link);
 		copy = varwatch_add(draft, STACK, varwatch_stack, 0);
 		*copy = info;
 		copy->flags |= VARWATCH_STACK_EXITED;
@@ -102,9 +102,9 @@ static void follow(struct varwatch_link *link, u32 old_flags, bool is_running)
 static struct varwatch_service service __ro_after_init = {
 	.features				= VARWATCH_HAS_STACK,
 	.operations[VARWATCH_STACK_INFO]	= get_info,
-	.follow					= follow,
-	.exec_begin				= emit_stack,
-	.thread_exit				= thread_exit,
+	.on_follow				= follow,
+	.on_exec_begin				= emit_stack,
+	.on_thread_exit				= thread_exit,
 };
 
 static int __init varwatch_stack_init(void)

@@ -80,7 +80,8 @@ static struct target_limits process_limits(struct task_struct *task)
 	target = rcu_dereference(task->signal->varwatch);
 	if (target) {
 		live = varwatch_state(&service, TARGET, target);
-		limits = (struct target_limits){ READ_ONCE(live->lowest), READ_ONCE(live->highest) };
+		limits.lowest = READ_ONCE(live->lowest);
+		limits.highest = READ_ONCE(live->highest);
 	}
 	rcu_read_unlock();
 	return limits;
@@ -192,7 +193,8 @@ static void raise_crossing(struct varwatch_link *link, struct task_struct *task,
 static u32 mark_reported(struct task_struct *task, struct varwatch_target *target, u32 limit,
 			 u32 depth)
 {
-	u32 highest = limit <= depth ? limit : 0, reported = READ_ONCE(task->varwatch_stack.reported);
+	u32 reported = READ_ONCE(task->varwatch_stack.reported);
+	u32 highest = limit <= depth ? limit : 0;
 	struct varwatch_link *link;
 
 	if (target) {
@@ -200,7 +202,8 @@ static u32 mark_reported(struct task_struct *task, struct varwatch_target *targe
 			if (limit_of(link)->bytes <= depth)
 				highest = max(highest, limit_of(link)->bytes);
 	}
-	while (highest > reported && !try_cmpxchg(&task->varwatch_stack.reported, &reported, highest))
+	while (highest > reported &&
+	       !try_cmpxchg(&task->varwatch_stack.reported, &reported, highest))
 		;
 	return reported;
 }
@@ -571,7 +574,7 @@ static struct varwatch_service service __ro_after_init = {
 	.state_size[VARWATCH_IN_TARGET]		= sizeof(struct target_limits),
 	.state_size[VARWATCH_IN_LINK]		= sizeof(struct link_limit),
 	.operations[VARWATCH_STACK_LIMIT]	= limit_process,
-	.link_end				= link_end,
+	.on_link_end				= link_end,
 };
 
 static int __init varwatch_stacklimit_init(void)

@@ -65,8 +65,8 @@ static void emit_changes(struct varwatch_link *link, struct varwatch_watch *watc
 	if (state & VARWATCH_W_REMOVED)
 		varwatch_watch_free(watch);
 	else if (!(state & VARWATCH_W_UNMAPPED))
-		varwatch_emit_state(link, id, blind ? VARWATCH_STATE_BLIND : VARWATCH_STATE_READABLE,
-				    0);
+		varwatch_emit_state(link, id,
+				    blind ? VARWATCH_STATE_BLIND : VARWATCH_STATE_READABLE, 0);
 	else if (!(state & VARWATCH_W_FIRED))
 		end_if_done(link, id);
 	varwatch_target_release(link->target);

@@ -29,7 +29,7 @@
 /**
  * struct resolver - the state of a resolver thread
  * @thread: the thread
- * @callbacks: for the listeners to each event
+ * @callback: for the listeners
  * @wanted: pages to look for now; under varwatch_lock
  * @missing: those that were not found; likewise
  * @retried_at: when @missing were last looked for, in jiffies
@@ -38,7 +38,7 @@
  */
 struct resolver {
 	struct varwatch_worker *thread;
-	varwatch_page_fn *const *callbacks;
+	void (*callback)(enum varwatch_page_event event, struct hlist_node *node);
 	struct list_head wanted;
 	struct list_head missing;
 	unsigned long retried_at;
@@ -97,7 +97,7 @@ static void notify(struct varwatch_page *vp, enum varwatch_page_event event)
 
 	hlist_for_each(node, &vp->listeners[event]) {
 		raw_spin_lock_irqsave(&varwatch_lock, flags);
-		vp->space->resolver->callbacks[event](node);
+		vp->space->resolver->callback(event, node);
 		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
 	}
 }
@@ -415,13 +415,12 @@ static void resolve_wanted(struct kthread_work *work)
 		kthread_queue_delayed_work(r->thread->worker, &r->work, more ? 0 : r->retry_delay);
 }
 
-/* @callbacks has a function for each event. */
-int varwatch_resolver_start(bool privileged, varwatch_page_fn *const *callbacks)
+int varwatch_resolver_start(bool privileged, varwatch_page_fn callback)
 {
 	struct resolver *resolver = &resolvers[privileged];
 
 	resolver->thread = &varwatch_resolvers[privileged];
-	resolver->callbacks = callbacks;
+	resolver->callback = callback;
 	INIT_LIST_HEAD(&resolver->wanted);
 	INIT_LIST_HEAD(&resolver->missing);
 	/* A work item stays bound to its thread, so a new thread needs it set up anew. */

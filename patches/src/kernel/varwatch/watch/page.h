@@ -15,7 +15,7 @@ enum varwatch_page_event {
 };
 
 /* Is called with the listener's node, under varwatch_lock */
-typedef void varwatch_page_fn(struct hlist_node *node);
+typedef void varwatch_page_fn(enum varwatch_page_event event, struct hlist_node *node);
 
 /**
  * struct varwatch_page - a page of a target's address space that holds variables
@@ -54,7 +54,7 @@ void varwatch_page_put(struct varwatch_page *vp);
 void varwatch_page_listen(struct varwatch_page *vp, enum varwatch_page_event event,
 			  struct hlist_node *node);
 void varwatch_page_unlisten(struct varwatch_page *vp, struct hlist_node *node);
-int varwatch_resolver_start(bool privileged, varwatch_page_fn *const *callbacks);
+int varwatch_resolver_start(bool privileged, varwatch_page_fn callback);
 void varwatch_resolver_stop(bool privileged);
 
 #endif /* _VARWATCH_WATCH_PAGE_H */

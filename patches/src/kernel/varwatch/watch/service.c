@@ -53,8 +53,8 @@ static int flush_link(struct varwatch_link *link, void *unused)
 /* VARWATCH_REMOVE_ALL */
 static int remove_all(struct varwatch_session *session, void *unused)
 {
-	varwatch_for_each_link(session, remove_from_link, NULL);
-	return varwatch_for_each_link(session, flush_link, NULL);
+	varwatch_walk_links(session, remove_from_link, NULL);
+	return varwatch_walk_links(session, flush_link, NULL);
 }
 
 /* VARWATCH_STATUS */
@@ -151,16 +151,17 @@ static void thread_exit(struct varwatch_target *target, int code)
 			varwatch_exact_thread_exit(link);
 }
 
-static void on_page_lost(struct hlist_node *node)
+static void on_page_event(enum varwatch_page_event event, struct hlist_node *node)
 {
-	varwatch_sampler_park(hlist_entry(node, struct varwatch_watch, page_node));
-}
+	struct varwatch_watch *watch;
 
-/* From here on the watch reads nothing, whatever is mapped next. */
-static void on_anchor_unmapped(struct hlist_node *node)
-{
-	struct varwatch_watch *watch = hlist_entry(node, struct varwatch_anchor, node)->watch;
+	if (event == VARWATCH_PAGE_LOST) {
+		varwatch_sampler_park(hlist_entry(node, struct varwatch_watch, page_node));
+		return;
+	}
 
+	/* From here on the watch reads nothing, whatever is mapped next. */
+	watch = hlist_entry(node, struct varwatch_anchor, node)->watch;
 	varwatch_sampler_park(watch);
 	watch->state |= VARWATCH_W_UNMAPPED;
 	varwatch_trigger_post(watch, 0, NULL);
@@ -168,13 +169,8 @@ static void on_anchor_unmapped(struct hlist_node *node)
 
 static int start(bool privileged)
 {
-	static varwatch_page_fn *const callbacks[] = {
-		[VARWATCH_PAGE_LOST] = on_page_lost,
-		[VARWATCH_PAGE_UNMAPPED] = on_anchor_unmapped,
-	};
-
 	varwatch_pointers_start(privileged);
-	return varwatch_resolver_start(privileged, callbacks);
+	return varwatch_resolver_start(privileged, on_page_event);
 }
 
 static void session_init(struct varwatch_session *session)
@@ -210,14 +206,14 @@ static int __init varwatch_watch_init(void)
 			[VARWATCH_STATUS]	= get_status,
 			[VARWATCH_TOTALS]	= get_totals,
 		},
-		.start		= start,
-		.stop		= varwatch_resolver_stop,
-		.account_init	= varwatch_share_init,
-		.session_init	= session_init,
-		.link_init	= link_init,
-		.link_end	= link_end,
-		.thread_start	= thread_start,
-		.thread_exit	= thread_exit,
+		.on_start		= start,
+		.on_stop		= varwatch_resolver_stop,
+		.on_account_init	= varwatch_share_init,
+		.on_session_init	= session_init,
+		.on_link_init		= link_init,
+		.on_link_end		= link_end,
+		.on_thread_start	= thread_start,
+		.on_thread_exit		= thread_exit,
 	};
 	return varwatch_service_register(&varwatch_watch_service);
 }

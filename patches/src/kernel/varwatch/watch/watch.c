@@ -14,7 +14,7 @@ static atomic_t nr_watches[2];
 static DEFINE_SPINLOCK(thread_watches_lock);
 static DEFINE_HASHTABLE(thread_watches, 7);
 
-static void for_each_anchor(struct varwatch_watch *watch, void (*fn)(struct varwatch_anchor *))
+static void walk_anchors(struct varwatch_watch *watch, void (*fn)(struct varwatch_anchor *))
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 	int i;
@@ -86,7 +86,7 @@ static void put_extra_pages(struct varwatch_extra *extra)
 			varwatch_path_release(extra->paths[i]);
 	if (extra->page2)
 		varwatch_page_put(extra->page2);
-	for_each_anchor(extra->watch, put_anchor);
+	walk_anchors(extra->watch, put_anchor);
 }
 
 /* Frees a watch that is no longer sampled, and is not pending. Under the target's mutex. */
@@ -150,7 +150,7 @@ int varwatch_watch_arm(struct varwatch_watch *watch, u64 interval)
 	}
 	xa_store(in_session, watch->id, watch, 0);
 
-	for_each_anchor(watch, listen_to_anchor);
+	walk_anchors(watch, listen_to_anchor);
 	if (extra && extra->thread) {
 		spin_lock(&thread_watches_lock);
 		hash_add(thread_watches, &extra->thread_node, (unsigned long)extra->thread);
@@ -170,7 +170,7 @@ void varwatch_watch_remove(struct varwatch_watch *watch)
 
 	lockdep_assert_held(&link->target->mutex);
 
-	for_each_anchor(watch, unlisten_to_anchor);
+	walk_anchors(watch, unlisten_to_anchor);
 	if (varwatch_is_exact(watch))
 		varwatch_exact_remove(watch);
 	if (extra && extra->thread) {
