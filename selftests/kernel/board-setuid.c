@@ -2,6 +2,7 @@
 /* No right that a user has to a process reaches a privileged program that it execs. */
 #include <endian.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <sys/ptrace.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -182,8 +183,7 @@ static void subscribe_once_exec_has_begun(void)
 	set_fifo(1);
 	stage[2] = 1;
 	EXPECT(lookout, STACK);
-	if (!try_follow(s, 0, VARWATCH_FOLLOW_THREADS, 0))
-		stage[1] = 1;
+	try_follow(s, 0, VARWATCH_FOLLOW_THREADS, 0);
 	idle();
 }
 
@@ -193,6 +193,8 @@ static void subscribe_amid_exec(void)
 	WAIT_FOR(stage[2]);
 	become(test_user(0));
 	OK(try_follow(lookout, 0, VARWATCH_FOLLOW_STACKS, 0));
+	/* The record for this one is where the exec is preempted. */
+	OK(try_follow(open_session(), 0, VARWATCH_FOLLOW_STACKS, 0));
 	exec_setuid();
 }
 
@@ -205,15 +207,17 @@ TEST(a_subscription_that_another_thread_makes_during_the_exec_is_revoked)
 	*stage = 1;
 	make_setuid_program();
 	pin_to(0);
-	for (int races = 0; races < RACES; races += stage[1]) {
+	for (int races = 0; races < RACES;) {
 		CHECK(now() < end);
-		stage[1] = 0;
 		stage[2] = 0;
 		s = open_session();
 		lookout = open_session();
 		run_child(subscribe_amid_exec);
-		if (stage[1])
+		/* The subscriber may be killed before it learns that its call has worked. */
+		if (OK(poll(&(struct pollfd) { s->fd, POLLIN }, 1, 0))) {
 			check_revoked_in_time();
+			races++;
+		}
 		close_session(s);
 		close_session(lookout);
 	}
