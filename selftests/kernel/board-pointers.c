@@ -231,6 +231,20 @@ static long long resolver_wakeups(void)
 			    "\nvoluntary_ctxt_switches:");
 }
 
+/* In exact mode, its page would get a breakpoint. */
+TEST(a_pointer_into_the_kernel_is_not_even_looked_up)
+{
+	int id = start(THROUGH_CONN(GT, 100));
+	long long before;
+
+	/* A 32-bit program may have all of its addresses to itself. */
+	conn = sizeof(conn) == 8 ? (void *)-(2 * MB) : NULL;
+	before = resolver_wakeups();
+	WAIT_FOR(counts_of(s, id).unreadable > 300);
+	/* One may be left from the pointer's own page. A missing page would be tried often. */
+	CHECK_LE(resolver_wakeups() - before, 2);
+}
+
 static void roam(void)
 {
 	char *area = memset(map_private(256 * PAGE), 0, 256 * PAGE);

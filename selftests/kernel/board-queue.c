@@ -174,6 +174,25 @@ TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
 	WAIT_FOR(!try_snapshot(s, 0));
 }
 
+TEST(a_one_shot_watch_ends_even_if_its_trigger_is_lost)
+{
+	static volatile int32_t once;
+	const struct varwatch_state *state;
+	int id;
+
+	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 16 * MB, 0);
+	add(s, WATCH(depth, CHANGED, 0, .flags = VARWATCH_F_EXACT | EVERY_EDGE));
+	id = add(s, WATCH(once, GT, 0, .flags = VARWATCH_F_EXACT | VARWATCH_F_ONESHOT));
+	hold_up(snapshot_thread(), 99);
+	while (!totals_of(s).lost)
+		depth++;
+	once = 1;
+	unpin_task(snapshot_thread());
+	state = GET(skip_to(s, VARWATCH_RECORD_WATCH_STATE), STATE);
+	CHECK_EQ(state->id, id);
+	CHECK_EQ(state->reason, VARWATCH_END_ONESHOT);
+}
+
 static long long second_cpu_is_asked(struct session *session, int snapshots)
 {
 	long long before = irq_count("CAL:", 1);

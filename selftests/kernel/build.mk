@@ -8,7 +8,7 @@ KTEST_CFLAGS := -pthread -Wno-unused-parameter -Wno-missing-field-initializers
 ktest_headers := $(wildcard selftests/kernel/*.h) $(UAPI_HEADER) $(BUILD)/flags
 ktest_programs = $(patsubst selftests/kernel/%.c,$(KTEST)/%,$(wildcard selftests/kernel/$(1).c))
 ktest_board := $(call ktest_programs,board-*)
-ktest_guest := $(call ktest_programs,guest-*) $(KTEST)/booted
+ktest_guest := $(call ktest_programs,guest-*) $(KTEST)/booted $(KTEST)/rt
 
 SELFTESTS += $(ktest_board)
 SELFTESTS_NATIVE += $(ktest_guest)

@@ -16,7 +16,13 @@
 extern raw_spinlock_t varwatch_lock;
 
 /* Fails rather than invoke the OOM killer, whose victim might be the watched program */
-#define VARWATCH_GFP	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#define VARWATCH_GFP		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/*
+ * Also charged to the caller's cgroup, whose owner can make that sleep for seconds. So it
+ * is not for use under a mutex that others wait for; there, the quotas have to do.
+ */
+#define VARWATCH_GFP_ACCOUNT	(VARWATCH_GFP | __GFP_ACCOUNT)
 
 enum varwatch_resource {
 	VARWATCH_USE_WATCHES,

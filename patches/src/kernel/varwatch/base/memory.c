@@ -110,8 +110,8 @@ bool varwatch_may_fetch(struct vm_area_struct *vma, unsigned long addr)
 		return false;
 	if (userfaultfd_armed(vma))
 		return false;
-	return !vma->vm_file || file_inode(vma->vm_file)->i_sb->s_magic != FUSE_SUPER_MAGIC ||
-	       is_in_swap(vma, addr);
+	/* Even a page that is in swap now can be discarded, and then comes from the file. */
+	return !vma->vm_file || file_inode(vma->vm_file)->i_sb->s_magic != FUSE_SUPER_MAGIC;
 }
 
 /* Maps a paged-out page again, as a read by the program would. Waits for the disk. */

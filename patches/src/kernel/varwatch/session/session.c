@@ -39,7 +39,7 @@ static int alloc_memory(struct varwatch_session *session)
 		return -ENOMEM;
 	}
 
-	session->draft.record = __vmalloc(kb * SZ_1K, VARWATCH_GFP);
+	session->draft.record = __vmalloc(kb * SZ_1K, VARWATCH_GFP_ACCOUNT);
 	session->buffer = (void *)session->draft.record + session->draft.size;
 	if (session->draft.record)
 		return 0;
@@ -75,7 +75,7 @@ struct varwatch_session *varwatch_session_create(u32 buffer_size, u32 flags, u32
 	int err;
 
 	session = kzalloc(sizeof(*session) + varwatch_state_size[VARWATCH_IN_SESSION],
-			  VARWATCH_GFP);
+			  VARWATCH_GFP_ACCOUNT);
 	err = session ? varwatch_services_get(privileged) : -ENOMEM;
 	if (err) {
 		kfree(session);
@@ -106,8 +106,7 @@ struct varwatch_session *varwatch_session_create(u32 buffer_size, u32 flags, u32
 	session->account = varwatch_account_get(current_uid(), privileged);
 	err = session->account ? alloc_memory(session) : -ENOMEM;
 	if (!err)
-		err = xa_alloc(&sessions, &session->id, session, xa_limit_31b,
-			       VARWATCH_GFP & ~__GFP_ACCOUNT);
+		err = xa_alloc(&sessions, &session->id, session, xa_limit_31b, VARWATCH_GFP);
 	if (!err)
 		return session;
 

@@ -14,6 +14,7 @@
  * the thread.
  */
 #include <linux/irq_work.h>
+#include <linux/pid_namespace.h>
 #include <linux/sched/isolation.h>
 #include <linux/sizes.h>
 #include <linux/task_work.h>
@@ -34,7 +35,7 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @state: moves from ASKED by cmpxchg(), either on to ANSWERING or back to EMPTY
  * @asked_at: the answer is no older than this
  * @looked_at: when it was first looked at for the present snapshot, asked or not
- * @was_free: it was idle then, or running one of our threads or the watcher
+ * @rival: the task that had it then; 0 if that was none, one of ours or the watcher
  * @ask: the interrupt
  * @answered: completed along with ANSWERED
  * @stack_bytes: how much of the user stack is wanted
@@ -50,7 +51,7 @@ struct cpu_dump {
 	atomic_t state;
 	u64 asked_at;
 	u64 looked_at;
-	bool was_free;
+	pid_t rival;
 	struct irq_work ask;
 	struct completion answered;
 	u32 stack_bytes;
@@ -227,11 +228,12 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 	return asked;
 }
 
-static void note_if_free(int cpu, struct varwatch_link *link, u64 since)
+static void note_rival(int cpu, struct varwatch_link *link, u64 since)
 {
 	struct cpu_dump *cp = dump_of(cpu, link->session->privileged);
 	struct pid *watcher = link->session->opener;
 	struct task_struct *task;
+	bool is_watcher;
 
 	if (cp->looked_at >= since)
 		return;
@@ -239,8 +241,8 @@ static void note_if_free(int cpu, struct varwatch_link *link, u64 since)
 	rcu_read_lock();
 	task = cpu_curr_snapshot(cpu);
 	/* The task may be exiting, and its pid is only compared. */
-	cp->was_free = (data_race(task_tgid(task)) == watcher && watcher != link->target->pid) ||
-		       is_idle_task(task) || varwatch_is_worker(task);
+	is_watcher = data_race(task_tgid(task)) == watcher && watcher != link->target->pid;
+	cp->rival = is_watcher || varwatch_is_worker(task) ? 0 : task_pid_nr(task);
 	rcu_read_unlock();
 	cp->looked_at = since;
 }
@@ -251,7 +253,7 @@ void varwatch_cpus_ask(struct varwatch_link *link, u64 since)
 	int cpu;
 
 	for_each_cpu_wrap(cpu, cpu_online_mask, raw_smp_processor_id() + 1) {
-		note_if_free(cpu, link, since);
+		note_rival(cpu, link, since);
 		varwatch_cpu_ask(cpu, link, since);
 	}
 }
@@ -265,10 +267,18 @@ struct varwatch_dump *varwatch_cpu_answer(int cpu, bool privileged, u64 since)
 	return cp->dump.task && cp->asked_at >= since ? &cp->dump : NULL;
 }
 
-/* Whether @cpu had nothing to do, but for varwatch, when the snapshot began */
-bool varwatch_cpu_was_free(int cpu, bool privileged)
+/* Whether a task that had @cpu when the snapshot began still wants it. varwatch does not count. */
+bool varwatch_cpu_is_contended(int cpu, bool privileged)
 {
-	return dump_of(cpu, privileged)->was_free;
+	struct task_struct *rival;
+	bool contended;
+
+	rcu_read_lock();
+	rival = find_task_by_pid_ns(dump_of(cpu, privileged)->rival, &init_pid_ns);
+	/* Without the scheduler's locks, this is a hint. */
+	contended = rival && data_race(task_is_runnable(rival));
+	rcu_read_unlock();
+	return contended;
 }
 
 bool varwatch_cpu_copy_stack(int cpu, bool privileged, bool last_try)
@@ -285,7 +295,7 @@ int varwatch_cpus_start(bool privileged)
 		if (dump_of(cpu, privileged))
 			continue;
 
-		cp = __vmalloc(sizeof(*cp), (VARWATCH_GFP & ~__GFP_ACCOUNT) | __GFP_ZERO);
+		cp = __vmalloc(sizeof(*cp), VARWATCH_GFP | __GFP_ZERO);
 		if (!cp)
 			return -ENOMEM;
 

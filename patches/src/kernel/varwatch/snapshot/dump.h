@@ -63,7 +63,7 @@ void varwatch_cpus_stop(bool privileged);
 void varwatch_cpus_ask(struct varwatch_link *link, u64 since);
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since);
 struct varwatch_dump *varwatch_cpu_answer(int cpu, bool privileged, u64 since);
-bool varwatch_cpu_was_free(int cpu, bool privileged);
+bool varwatch_cpu_is_contended(int cpu, bool privileged);
 bool varwatch_cpu_copy_stack(int cpu, bool privileged, bool last_try);
 void varwatch_cpus_forget(bool privileged);
 

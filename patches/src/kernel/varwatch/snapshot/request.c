@@ -47,6 +47,7 @@ struct user_queue {
  * @link: back to it
  * @node: in its user's links, while it needs a turn
  * @requests: those that wait, oldest first
+ * @held: one that is raised, and held back from @requests
  * @raised: counts them as they are made
  * @served: and as they are finished
  * @nr_allocated: unfinished ones with a head; under the target's mutex
@@ -57,6 +58,7 @@ struct link_queue {
 	struct varwatch_link *link;
 	struct list_head node;
 	struct list_head requests;
+	struct varwatch_request *held;
 	unsigned int raised;
 	unsigned int served;
 	unsigned int nr_allocated;
@@ -112,6 +114,8 @@ static void enqueue(struct varwatch_request *request)
 {
 	struct varwatch_link *link = request->link;
 
+	if (link_queue(link)->held == request)
+		link_queue(link)->held = NULL;
 	list_move_tail(&request->node, &link_queue(link)->requests);
 	ask_for_turn(link);
 	kthread_queue_work(varwatch_snapshotters[link->session->privileged].worker,
@@ -149,10 +153,15 @@ void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head
 		link_queue(link)->raised++;
 		refcount_inc(&link->refs);
 		request->time = 0;
-		if (held)
+		/* A flush counts on the order of a link's requests. */
+		if (link_queue(link)->held)
+			enqueue(link_queue(link)->held);
+		if (held) {
 			list_add_tail(&request->node, held);
-		else
+			link_queue(link)->held = request;
+		} else {
 			enqueue(request);
+		}
 	}
 	if (!request->time)
 		request->time = time;

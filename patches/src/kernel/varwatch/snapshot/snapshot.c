@@ -265,9 +265,9 @@ static void visit(struct snapshot *s, struct task_struct *task)
 		dump->info.flags |= VARWATCH_TASK_SPARED;
 	}
 
-	/* It woke after the event, and has had to wait for nobody but us. */
+	/* Then it waits for nobody but us. */
 	if (dump->info.state == VARWATCH_TASK_RUNNABLE &&
-	    varwatch_cpu_was_free(dump->info.cpu, s->privileged))
+	    !varwatch_cpu_is_contended(dump->info.cpu, s->privileged))
 		dump->info.flags |= VARWATCH_TASK_CPU_FREE;
 
 	/* The walk chose it on a hint, and the scheduler has had the last word. */

@@ -428,7 +428,7 @@ static struct checker *get_checker(struct varwatch_link *link)
 		return NULL;
 	new->link = link->charged ? NULL : link;
 	new->uid = link->session->cred->uid;
-	xa_init_flags(&new->limits, XA_FLAGS_ACCOUNT);
+	xa_init(&new->limits);
 	INIT_DELAYED_WORK(&new->work, run_checker);
 
 	spin_lock(&checkers_lock);

@@ -98,7 +98,7 @@ static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr 
 	struct varwatch_extra *extra;
 	int i;
 
-	extra = kzalloc(struct_size(extra, window, window), VARWATCH_GFP);
+	extra = kzalloc(struct_size(extra, window, window), VARWATCH_GFP_ACCOUNT);
 	if (!extra)
 		return -ENOMEM;
 
@@ -127,7 +127,7 @@ static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr)
 
 	if (varwatch_reserve(privileged, kb + VARWATCH_WATCH_KB))
 		return NULL;
-	watch = kzalloc(struct_size(watch, name, name_size), VARWATCH_GFP);
+	watch = kzalloc(struct_size(watch, name, name_size), VARWATCH_GFP_ACCOUNT);
 	if (!watch) {
 		varwatch_unreserve(privileged, kb + VARWATCH_WATCH_KB);
 		return NULL;
@@ -272,6 +272,22 @@ static int prepare_variable(struct mm_struct *mm, __u64 *addr, u8 type)
 	return varwatch_fault_in(mm, *addr, varwatch_type_size(type));
 }
 
+static int prepare_anchors(struct mm_struct *mm, struct varwatch_attr *attr)
+{
+	int err = attr->anchor ? prepare_variable(mm, &attr->anchor, VARWATCH_U8) : 0;
+
+	return err || !attr->anchor2 ? err : prepare_variable(mm, &attr->anchor2, VARWATCH_U8);
+}
+
+static int end_unmapped(struct varwatch_link *link, void *id)
+{
+	struct varwatch_watch *watch = xa_load(&varwatch_link_watches(link)->by_id, *(int *)id);
+
+	if (watch)
+		varwatch_watch_end(watch, VARWATCH_END_UNMAPPED);
+	return !!watch;
+}
+
 /* VARWATCH_ADD. All that may wait for the target comes before any mutex is taken. */
 int varwatch_watch_add(struct varwatch_session *session, void *arg)
 {
@@ -300,10 +316,8 @@ int varwatch_watch_add(struct varwatch_session *session, void *arg)
 	if (!ret && attr->type2)
 		ret = prepare_variable(mm, &attr->addr2,
 				       attr->nr_pointers2 ? pointer_type(attr) : attr->type2);
-	if (!ret && attr->anchor)
-		ret = prepare_variable(mm, &attr->anchor, VARWATCH_U8);
-	if (!ret && attr->anchor2)
-		ret = prepare_variable(mm, &attr->anchor2, VARWATCH_U8);
+	if (!ret)
+		ret = prepare_anchors(mm, attr);
 	if (ret)
 		goto out;
 
@@ -320,6 +334,10 @@ int varwatch_watch_add(struct varwatch_session *session, void *arg)
 	watch->link = varwatch_link_acquire(session, task, mm);
 	ret = install(watch, space, attr, task);
 	mutex_unlock(add_mutex);
+
+	/* An anchor may have gone before the watch began to listen to it. */
+	if (ret > 0 && prepare_anchors(mm, attr) == -EFAULT)
+		varwatch_walk_links(session, end_unmapped, &ret);
 out:
 	mmput(mm);
 	put_task_struct(task);

@@ -23,6 +23,12 @@ static bool add_latched_hit(struct varwatch_draft *draft, struct varwatch_watch 
 	return true;
 }
 
+/* Under varwatch_lock */
+static bool is_spent(struct varwatch_watch *watch)
+{
+	return watch->fired_at && (watch->flags & VARWATCH_F_ONESHOT);
+}
+
 /* Ends a watch that has done all it will do, once its trigger is in a record. */
 static void end_if_done(struct varwatch_link *link, u32 id)
 {
@@ -35,7 +41,7 @@ static void end_if_done(struct varwatch_link *link, u32 id)
 
 	raw_spin_lock_irq(&varwatch_lock);
 	state = watch->state;
-	spent = watch->fired_at && (watch->flags & VARWATCH_F_ONESHOT);
+	spent = is_spent(watch);
 	raw_spin_unlock_irq(&varwatch_lock);
 
 	if (spent)
@@ -53,18 +59,19 @@ static void take_pending(struct varwatch_link *link)
 }
 
 /* @state is what the watch had as it ceased to be pending. Unless removed, it may be gone. */
-static void emit_changes(struct varwatch_link *link, struct varwatch_watch *watch, u32 id, u8 state)
+static void emit_changes(struct varwatch_link *link, struct varwatch_watch *watch, u32 id, u8 state,
+			 bool spent)
 {
 	bool blind = state & VARWATCH_W_BLIND;
 
-	if (blind == !!(state & VARWATCH_W_EMITTED_BLIND) &&
+	if (blind == !!(state & VARWATCH_W_EMITTED_BLIND) && !spent &&
 	    !(state & (VARWATCH_W_REMOVED | VARWATCH_W_UNMAPPED)))
 		return;
 
 	varwatch_target_acquire(link->target);
 	if (state & VARWATCH_W_REMOVED)
 		varwatch_watch_free(watch);
-	else if (!(state & VARWATCH_W_UNMAPPED))
+	else if (!spent && !(state & VARWATCH_W_UNMAPPED))
 		varwatch_emit_state(link, id,
 				    blind ? VARWATCH_STATE_BLIND : VARWATCH_STATE_READABLE, 0);
 	else if (!(state & VARWATCH_W_FIRED))
@@ -85,6 +92,7 @@ static bool fill_with_hits(struct varwatch_link *link, struct varwatch_draft *dr
 		struct varwatch_watch *watch = llist_entry(watches->taken, typeof(*watch),
 							   pending_node);
 		u32 id = watch->id;
+		bool spent;
 		u8 state;
 
 		raw_spin_lock_irq(&varwatch_lock);
@@ -97,12 +105,13 @@ static bool fill_with_hits(struct varwatch_link *link, struct varwatch_draft *dr
 		}
 		watches->taken = watch->pending_node.next;
 		state = watch->state;
+		spent = is_spent(watch);
 		watch->state &= ~(VARWATCH_W_PENDING | VARWATCH_W_FIRED | VARWATCH_W_EMITTED_BLIND);
 		if (state & VARWATCH_W_BLIND)
 			watch->state |= VARWATCH_W_EMITTED_BLIND;
 		raw_spin_unlock_irq(&varwatch_lock);
 
-		emit_changes(link, watch, id, state);
+		emit_changes(link, watch, id, state, spent);
 	}
 	return false;
 }

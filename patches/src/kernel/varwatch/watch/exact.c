@@ -329,8 +329,14 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 
 	request = varwatch_request_alloc(link, VARWATCH_RECORD_TRIGGER, size,
 					 session->user_stack_bytes, seen->time_ns);
-	if (IS_ERR(request))
+	if (IS_ERR(request)) {
+		/* The trigger is counted as lost. A one-shot watch must still come to its end. */
+		raw_spin_lock_irq(&varwatch_lock);
+		if (watch->flags & VARWATCH_F_ONESHOT)
+			varwatch_trigger_post(watch, 0, NULL);
+		raw_spin_unlock_irq(&varwatch_lock);
 		return;
+	}
 
 	request->ops = varwatch_link_watches(link)->request.ops;
 	hit = varwatch_add_hit(&request->head, watch, history);
@@ -510,7 +516,7 @@ int varwatch_exact_add(struct varwatch_watch *watch)
 	exact->watch = watch;
 	exact->target = watch->link->target;
 	refcount_inc(&exact->target->refs);
-	xa_init_flags(&exact->writers, XA_FLAGS_ACCOUNT);
+	xa_init(&exact->writers);
 	refcount_set(&exact->refs, 1);
 	INIT_DELAYED_WORK(&exact->update, update);
 	list_add_tail(&exact->node, &varwatch_link_watches(watch->link)->exacts);

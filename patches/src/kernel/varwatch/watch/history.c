@@ -36,8 +36,8 @@ int varwatch_history_alloc(struct varwatch_extra *extra, u32 len)
 	size_t size = len * ENTRY_BYTES;
 	u32 i;
 
-	extra->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP | __GFP_ZERO) :
-					  kzalloc(size, VARWATCH_GFP);
+	extra->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP_ACCOUNT | __GFP_ZERO) :
+					  kzalloc(size, VARWATCH_GFP_ACCOUNT);
 	if (!extra->ring)
 		return -ENOMEM;
 

@@ -252,7 +252,7 @@ static struct mmu_notifier *alloc_notifier(struct mm_struct *mm)
 	INIT_WORK(&space->fetch, fetch_marked);
 	rt_mutex_init(&space->mutex);
 	raw_spin_lock_init(&space->lock);
-	xa_init_flags(&space->pages, XA_FLAGS_ACCOUNT);
+	xa_init(&space->pages);
 	space->notifier.mm = mm;
 	mmgrab(mm);
 	return &space->notifier;

@@ -65,7 +65,10 @@ static unsigned long step_to(const struct varwatch_path *path, u64 pointer, s64 
 
 	if (path->pointer_type == VARWATCH_U32)
 		addr = (u32)addr;
-	return pointer && IS_ALIGNED(addr, varwatch_type_size(type)) ? addr : 0;
+	/* In exact mode, this is where a breakpoint will go. */
+	if (!pointer || addr >= TASK_SIZE_MAX)
+		return 0;
+	return IS_ALIGNED(addr, varwatch_type_size(type)) ? addr : 0;
 }
 
 static struct varwatch_page *find_page(const struct varwatch_step *step, unsigned long addr)
@@ -289,7 +292,12 @@ static void resolve_paths(struct kthread_work *work)
 	for (n = 0; n < RESOLVE_BATCH; n++)
 		if (!resolve_first(queue))
 			return;
-	kthread_queue_work(resolver->worker, work);
+
+	/* The last of them may have ended the last session, and the thread be stopping. */
+	raw_spin_lock_irq(&varwatch_lock);
+	if (!list_empty(&queue->paths))
+		kthread_queue_work(resolver->worker, work);
+	raw_spin_unlock_irq(&varwatch_lock);
 }
 
 /* A work item stays bound to its thread, so a new thread needs it set up anew. */
@@ -303,8 +311,9 @@ void varwatch_pointers_start(bool privileged)
 struct varwatch_path *varwatch_path_alloc(struct varwatch_watch *watch, const s64 *offsets,
 					  u8 nr_steps, u8 pointer_type)
 {
-	struct varwatch_path *path = kzalloc(struct_size(path, steps, nr_steps), VARWATCH_GFP);
+	struct varwatch_path *path;
 
+	path = kzalloc(struct_size(path, steps, nr_steps), VARWATCH_GFP_ACCOUNT);
 	if (!path)
 		return NULL;
 

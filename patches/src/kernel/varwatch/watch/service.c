@@ -75,7 +75,7 @@ static int get_status(struct varwatch_session *session, void *arg)
 	if (status->history != (uintptr_t)status->history)
 		return -EFAULT;
 
-	samples = kvmalloc_array(len, sizeof(*samples), VARWATCH_GFP);
+	samples = kvmalloc_array(len, sizeof(*samples), VARWATCH_GFP_ACCOUNT);
 	if (!samples)
 		return -ENOMEM;
 
@@ -175,7 +175,7 @@ static int start(bool privileged)
 
 static void session_init(struct varwatch_session *session)
 {
-	xa_init_flags(&varwatch_session_watches(session)->by_id, XA_FLAGS_ACCOUNT);
+	xa_init(&varwatch_session_watches(session)->by_id);
 	mutex_init(&varwatch_session_watches(session)->add_mutex);
 }
 
@@ -183,7 +183,7 @@ static void link_init(struct varwatch_link *link)
 {
 	struct varwatch_link_watches *watches = varwatch_link_watches(link);
 
-	xa_init_flags(&watches->by_id, XA_FLAGS_ACCOUNT);
+	xa_init(&watches->by_id);
 	INIT_LIST_HEAD(&watches->exacts);
 	INIT_LIST_HEAD(&watches->request.node);
 	watches->request.link = link;
