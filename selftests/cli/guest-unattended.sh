@@ -30,6 +30,15 @@ has_triggers() {
 	[ "$(grep -aos 'level > 100' "$2" | wc -l)" -ge "$1" ]
 }
 
+triggers_of() {
+	awk -v pid="$1" '$1 == "level" && $2 == pid { print $10 }' /proc/varwatch
+}
+
+# has_fired PID COUNT
+has_fired() {
+	[ "$(triggers_of "$1")" -ge "$2" ]
+}
+
 # The service gets a name of its own, so that no other test's process has it.
 install_service() {
 	cp "$SUBJECT" service
@@ -67,6 +76,30 @@ a_user_at_the_limit_does_not_hide_another() {
 	spawn ./service raise idle
 	await_trigger $!
 	finish_recording
+}
+
+a_user_who_fires_all_the_time_costs_another_nothing() {
+	install_service
+	spawn ./service cue raise idle 2>log
+	service=$!
+	wait_for grep -q ^ready log
+	record --holdoff 0 --buffer 16K -n 1 --json -o capture --max-size 32K --rotate --name service
+	await_message "in process $service"
+	spawn setpriv --reuid 65534 --regid 65534 --clear-groups ./service flip
+	stranger=$!
+	await_trigger "$stranger"
+	# The stranger's buffer overflows, and then the service fires.
+	kill -STOP "$started"
+	wait_for has_fired "$stranger" $(($(triggers_of "$stranger") + 40))
+	kill -USR1 "$service"
+	wait_for has_fired "$service" 1
+	kill -CONT "$started"
+	await_end
+	assert_status 0
+	assert_eq "$(events summary '.lost > 0')" true
+	assert_eq "$(events summary '.triggers - .lost_triggers')" "$(events trigger .pid | wc -w)"
+	varwatch report --json capture >"$OUT"
+	assert_eq "$(events trigger "select(.pid == $service).watches[].condition")" 's32@level > 100'
 }
 
 only_a_fork_that_has_run_the_loop_can_stall() {
@@ -183,6 +216,7 @@ thread_exits_do_not_push_out_a_trigger() {
 run_tests \
 	a_wrapper_and_a_second_instance_hide_nothing \
 	a_user_at_the_limit_does_not_hide_another \
+	a_user_who_fires_all_the_time_costs_another_nothing \
 	only_a_fork_that_has_run_the_loop_can_stall \
 	a_process_is_found_after_its_main_thread_has_exited \
 	an_exec_is_noticed_while_the_watches_wait \

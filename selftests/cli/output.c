@@ -12,6 +12,7 @@
 #include "report/build.h"
 #include "report/capture.h"
 #include "report/output.h"
+#include "report/owner.h"
 #include "tap.h"
 #include "util.h"
 
@@ -22,6 +23,7 @@
 struct content {
 	unsigned int records;	/* triggers */
 	uint64_t hits;
+	uint64_t own_hits;
 	uint64_t last_seq;
 	unsigned int marks[MARK_NOT_CLOSED];
 	struct summary summary;
@@ -69,11 +71,16 @@ static struct content read_capture(const char *path)
 	struct capture_record record;
 
 	while (reader && capture_next(reader, &record) > 0) {
+		struct varwatch_record *copy;
 		struct event event;
 
 		EXPECT(event_decode(&event, record.bytes, record.size, record.big_endian));
 		content.records += !!event.nr_hits;
 		content.hits += event.nr_hits;
+		copy = copy_saved_record(&record);
+		if (get_owner(copy) == OWN_USER)
+			content.own_hits += event.nr_hits;
+		free(copy);
 		if (event.nr_hits)
 			content.last_seq = event.head.seq;
 		if (event.head.type == RECORD_MARK)
@@ -185,6 +192,33 @@ static void only_a_trigger_pushes_out_a_trigger(void)
 			}
 			end_threads(out, random() % 500);
 			EXPECT(hits_in_both() == hits);
+			EXPECT(size_of(CAPTURE) <= max_size && size_of(OLD_CAPTURE) <= max_size);
+		}
+		finish(out);
+	}
+}
+
+static void one_user_cannot_push_out_the_triggers_of_another(void)
+{
+	for (int seed = 0; seed < 40 && !tap_failed; seed++) {
+		const bool rotate = seed % 2;
+		uint64_t max_size;
+		struct output *out;
+
+		srandom(seed);
+		max_size = 32768 + random() % 30000;
+		out = begin_capture(max_size, rotate);
+		for (uint64_t own = 1; own <= 3; own++) {
+			output_select_user(out, OWN_USER);
+			fire(out, 1, 8);
+			finish(out);
+			out = append_to_capture(max_size, rotate);
+			output_select_user(out, 1000);
+			for (int i = 0; i < 20; i++)
+				fire_at_random(out);
+			EXPECT(read_capture(CAPTURE).own_hits +
+			       read_capture(OLD_CAPTURE).own_hits == own);
+			EXPECT(!rotate || read_capture(CAPTURE).last_seq == last_seq);
 			EXPECT(size_of(CAPTURE) <= max_size && size_of(OLD_CAPTURE) <= max_size);
 		}
 		finish(out);
@@ -344,6 +378,7 @@ int main(void)
 	notices_muted = true;
 	RUN(a_capture_holds_or_counts_every_trigger);
 	RUN(only_a_trigger_pushes_out_a_trigger);
+	RUN(one_user_cannot_push_out_the_triggers_of_another);
 	RUN(a_capture_that_is_taken_away_is_begun_anew);
 	RUN(a_full_disk_costs_only_what_has_no_room);
 	RUN(a_torn_head_is_appended_to_and_no_other_file);

@@ -32,6 +32,7 @@
 struct track {
 	int id;
 	pid_t pid;
+	struct varwatch_session *session;
 	uint64_t seen_ns;	/* the time of the newest sample that was taken in */
 	bool has_range;
 	uint64_t min, max;
@@ -106,12 +107,12 @@ static void take_in(struct track *track, unsigned int type, uint64_t value)
 		*spark = number;
 }
 
-static void poll_track(struct varwatch_session *session, struct track *track, unsigned int type)
+static void poll_track(struct track *track, unsigned int type)
 {
 	static struct varwatch_sample history[VARWATCH_MAX_HISTORY];
 	struct varwatch_status *status = &track->status;
 
-	if (varwatch_get_status(session, track->id, status, history, ARRAY_SIZE(history)))
+	if (varwatch_get_status(track->session, track->id, status, history, ARRAY_SIZE(history)))
 		status->nr_history = 0;
 	for (size_t i = 0; i < status->nr_history; i++) {
 		if (history[i].time_ns <= track->seen_ns)
@@ -128,7 +129,7 @@ static struct track find_track(pid_t pid, int id)
 	struct track track = { .id = id, .pid = pid };
 
 	for (int row = 0; row < view.nr_tracks; row++)
-		if (view.tracks[row].id == id)
+		if (view.tracks[row].id == id && view.tracks[row].pid == pid)
 			return view.tracks[row];
 	for (int spark = 0; spark < MAX_SPARKS; spark++)
 		track.sparks[spark] = NAN;
@@ -156,6 +157,7 @@ static void match_tracks(struct watches *const *processes, size_t nr_processes)
 			if (watch->ended)
 				continue;
 			tracks[count] = find_track(view.pid, watch->id);
+			tracks[count].session = watches->user->session;
 			view.watches[count++] = watch;
 		}
 	}
@@ -285,7 +287,7 @@ uint64_t live_update(const struct watch_plan *plan, struct watches *const *proce
 
 	match_tracks(processes, count);
 	for (int row = 0; row < view.nr_tracks; row++)
-		poll_track(plan->monitor->session, &view.tracks[row], view.watches[row]->type);
+		poll_track(&view.tracks[row], view.watches[row]->type);
 	if (now >= view.frame_ns) {
 		draw(plan->monitor);
 		view.frame_ns = now + FRAME_NS;

@@ -91,13 +91,18 @@ bool monitor_has_counted_out(const struct monitor *monitor)
 	return monitor->options->count && monitor->counted >= monitor->options->count;
 }
 
-const struct varwatch_record *monitor_read(struct monitor *monitor)
+const struct varwatch_record *read_record(struct varwatch_session *session)
 {
 	const struct varwatch_record *record;
 
-	if (varwatch_read(monitor->session, &record, 0) < 0)
+	if (varwatch_read(session, &record, 0) < 0)
 		die(EXIT_FAILURE, "cannot read records: %s", varwatch_error());
 	return record;
+}
+
+const struct varwatch_record *monitor_read(struct monitor *monitor)
+{
+	return read_record(monitor->session);
 }
 
 const struct varwatch_record *monitor_pending(struct monitor *monitor)
@@ -108,25 +113,36 @@ const struct varwatch_record *monitor_pending(struct monitor *monitor)
 /* Returns whether there is input. */
 static bool sleep_for(struct monitor *monitor, uint64_t ns)
 {
-	struct pollfd fds[3 + BACKLOG_FDS] = {
-		{ .fd = monitor->input, .events = POLLIN },
-		{ .fd = monitor->target.pid ? monitor->target.pidfd : -1, .events = POLLIN },
-		{ .fd = varwatch_fd(monitor->session), .events = POLLIN },
-	};
+	enum { INPUT, TARGET, SESSION, BACKLOG, MORE = BACKLOG + BACKLOG_FDS };
+	const size_t count = MORE + monitor->nr_more_fds;
+	struct pollfd *fds = xcalloc(count, sizeof(*fds));
 	struct timespec timeout = { .tv_sec = ns / NSEC_PER_SEC, .tv_nsec = ns % NSEC_PER_SEC };
 	bool forever = ns / NSEC_PER_SEC > INT32_MAX;
+	bool has_input;
 	sigset_t mask;
 
-	backlog_poll_fds(fds + 3);
+	fds[INPUT].fd = monitor->input;
+	fds[TARGET].fd = monitor->target.pid ? monitor->target.pidfd : -1;
+	fds[SESSION].fd = varwatch_fd(monitor->session);
+	for (size_t i = 0; i < count; i++) {
+		fds[i].events = POLLIN;
+		if (i >= MORE)
+			fds[i].fd = monitor->more_fds[i - MORE];
+	}
+	backlog_poll_fds(fds + BACKLOG);
 	/* A signal between the test and the sleep must not be slept through. */
 	sigprocmask(SIG_BLOCK, &ending_signals, &mask);
-	if (!signalled && ppoll(fds, ARRAY_SIZE(fds), forever ? NULL : &timeout, &mask) < 0 &&
+	if (!signalled && ppoll(fds, count, forever ? NULL : &timeout, &mask) < 0 &&
 	    errno != EINTR)
 		die(EXIT_FAILURE, "cannot wait for records: %s", strerror(errno));
 	sigprocmask(SIG_SETMASK, &mask, NULL);
 	backlog_flush();
-	monitor->exited = fds[1].revents;
-	return fds[0].revents;
+	monitor->exited = fds[TARGET].revents;
+	has_input = fds[INPUT].revents;
+	for (size_t i = MORE; i < count; i++)
+		has_input |= fds[i].revents;
+	free(fds);
+	return has_input;
 }
 
 enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
@@ -175,17 +191,29 @@ void monitor_output(struct monitor *monitor, const struct varwatch_record *recor
 		monitor_revoked(monitor, record->pid);
 }
 
+void monitor_add_totals(struct monitor *monitor, struct varwatch_session *session)
+{
+	struct varwatch_totals totals, *sum = &monitor->more;
+
+	if (varwatch_get_totals(session, &totals))
+		die(EXIT_FAILURE, "cannot read the totals: %s", varwatch_error());
+	sum->counts.samples += totals.counts.samples;
+	sum->counts.unreadable += totals.counts.unreadable;
+	sum->counts.overruns += totals.counts.overruns;
+	sum->counts.triggers += totals.counts.triggers;
+	sum->counts.suppressed += totals.counts.suppressed;
+	sum->lost += totals.lost;
+	sum->lost_triggers += totals.lost_triggers;
+}
+
 int monitor_close(struct monitor *monitor)
 {
-	struct varwatch_totals totals;
 	int err;
 
-	if (varwatch_get_totals(monitor->session, &totals))
-		die(EXIT_FAILURE, "cannot read the totals: %s", varwatch_error());
-	totals.lost_triggers += monitor->skipped_triggers;
+	monitor_add_totals(monitor, monitor->session);
 	let_go();
-	err = output_summary(monitor->output, &totals, signalled ? 0 : monitor->end_ns);
-	if (totals.lost)
+	err = output_summary(monitor->output, &monitor->more, signalled ? 0 : monitor->end_ns);
+	if (monitor->more.lost)
 		notice("records were lost because the buffer was full; raise --buffer");
 	err |= output_close(monitor->output);
 	return err || monitor->failed ? EXIT_FAILURE : EXIT_SUCCESS;

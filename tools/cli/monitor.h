@@ -20,7 +20,9 @@ struct monitor {
 	struct target target;
 	uint64_t end_ns;	/* from -d */
 	uint64_t counted;	/* towards -n */
-	uint64_t skipped_triggers;	/* that fired after -n was reached */
+	struct varwatch_totals more;	/* what the summary adds to the totals of @session */
+	int *more_fds;		/* of other sessions; they wake the wait as @input does */
+	size_t nr_more_fds;
 	int input;		/* a descriptor to wait on too, or -1 */
 	bool exited;
 	bool failed;		/* in part: the command goes on, and then exits with 1 */
@@ -45,13 +47,16 @@ struct monitor *monitor_open(const struct options *options);
 void monitor_start(struct monitor *monitor);
 enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 				const struct varwatch_record **record);
-/* A record that is there already, or NULL. The second gives none once -n is reached. */
+/* A record that is there already, or NULL. The last gives none once -n is reached. */
+const struct varwatch_record *read_record(struct varwatch_session *session);
 const struct varwatch_record *monitor_read(struct monitor *monitor);
 const struct varwatch_record *monitor_pending(struct monitor *monitor);
 bool monitor_has_counted_out(const struct monitor *monitor);
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record);
 /* Says that the right to process @pid is lost, as monitor_output() does for such a record. */
 void monitor_revoked(struct monitor *monitor, pid_t pid);
+/* For a session, other than its own, that is about to be closed */
+void monitor_add_totals(struct monitor *monitor, struct varwatch_session *session);
 /* Ends the output with the summary. Returns the exit status. */
 int monitor_close(struct monitor *monitor);
 

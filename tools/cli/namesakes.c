@@ -153,7 +153,7 @@ static bool has_known_program(const struct search *search, const struct namesake
 static bool try_attach(struct namesakes *namesakes, const struct search *search,
 		       struct namesake *process)
 {
-	bool watched = namesakes->attach(process->pid, is_copy(search, process),
+	bool watched = namesakes->attach(process->pid, process->uid, is_copy(search, process),
 					 has_known_program(search, process), namesakes->data);
 
 	process->state = watched ? NAMESAKE_WATCHED : NAMESAKE_PASSED_OVER;

@@ -41,7 +41,7 @@ struct namesake {
  */
 struct namesakes {
 	const char *name;
-	bool (*attach)(pid_t pid, bool is_copy, bool is_known, void *data);
+	bool (*attach)(pid_t pid, uid_t uid, bool is_copy, bool is_known, void *data);
 	void *data;
 	struct namesake *items;
 	size_t count;

@@ -67,7 +67,7 @@ void watches_list_threads(struct watches *watches)
 			watches_thread_exited(watches, watches->threads.items[i].tid);
 	for (size_t i = 0; i < list.count; i++) {
 		watches_thread_started(watches, &list.items[i]);
-		varwatch_release(monitor->session, list.items[i].tid);
+		varwatch_release(watches->user->session, list.items[i].tid);
 	}
 	free(list.items);
 }
@@ -135,8 +135,7 @@ unsigned int watches_recover(struct watches *watches)
 			end = VARWATCH_END_EXEC;
 		if (!reason)
 			continue;
-		if (output_ended(watches->plan->monitor->output, watches->process.pid, watch->id,
-				 reason))
+		if (output_ended(watches_output(watches), watches->process.pid, watch->id, reason))
 			exit(EXIT_FAILURE);
 		watches_ended(watches, watch, reason);
 	}

@@ -26,6 +26,8 @@ struct watcher {
 	struct watch_plan *plan;
 	struct monitor *monitor;
 	struct namesakes namesakes;	/* with --name */
+	struct watch_user **users;	/* the command's own first */
+	size_t nr_users;
 	struct watches **processes;
 	size_t nr_processes;
 	bool is_waiting;
@@ -41,10 +43,7 @@ struct watcher {
 	uint64_t retry_gap_ns;
 	bool has_lost_records;
 
-	uint64_t triggers_read;
 	struct varwatch_record last_counted;	/* the head of the trigger that -n counted last */
-	size_t nr_old_ids;	/* of plan->ended_ids, those that had ended by @old_ids_ns */
-	uint64_t old_ids_ns;
 };
 
 static struct watches *find_process(const struct watcher *watcher, pid_t pid)
@@ -97,7 +96,7 @@ static void report_end(struct watcher *watcher, struct watches *process, unsigne
 
 	if (!reason)
 		return;
-	if (watches_live(process) && output_ended(watcher->monitor->output, pid, 0, reason))
+	if (watches_live(process) && output_ended(watches_output(process), pid, 0, reason))
 		exit(EXIT_FAILURE);
 	if (reason == VARWATCH_END_REVOKED)
 		monitor_revoked(watcher->monitor, pid);
@@ -124,17 +123,48 @@ static void check_processes(struct watcher *watcher)
 	}
 }
 
+static struct watch_user *add_user(struct watcher *watcher, uint32_t uid,
+				   struct varwatch_session *session)
+{
+	struct watch_user *user = xcalloc(1, sizeof(*user));
+
+	user->uid = uid;
+	user->session = session;
+	watcher->users = xgrow(watcher->users, watcher->nr_users, sizeof(user));
+	watcher->users[watcher->nr_users++] = user;
+	return user;
+}
+
+static struct watch_user *get_user(struct watcher *watcher, uid_t uid)
+{
+	struct varwatch_session *session;
+
+	if (uid == geteuid())
+		return watcher->users[0];
+	for (size_t i = 1; i < watcher->nr_users; i++)
+		if (watcher->users[i]->uid == uid)
+			return watcher->users[i];
+	if (!varwatch_open(&session, &watcher->monitor->options->session))
+		return add_user(watcher, uid, session);
+	notice("cannot open a session for the processes of user %u: %s", uid, varwatch_error());
+	return NULL;
+}
+
 /* What is wrong with a program is said once, however many processes run it. */
-static bool attach_namesake(pid_t pid, bool is_copy, bool is_known, void *data)
+static bool attach_namesake(pid_t pid, uid_t uid, bool is_copy, bool is_known, void *data)
 {
 	struct watcher *watcher = data;
+	struct watch_user *user;
 	struct watches *process;
 
 	/* A search can miss a process for a moment, as in the middle of its exec. */
 	if (find_process(watcher, pid))
 		return true;
+	user = get_user(watcher, uid);
+	if (!user)
+		return false;
 	cond_set_quiet(is_known);
-	process = watches_attach(watcher->plan, pid, NULL, is_copy);
+	process = watches_attach(watcher->plan, user, pid, NULL, is_copy);
 	cond_set_quiet(false);
 	if (!process)
 		return false;
@@ -160,14 +190,6 @@ static void set_waiting(struct watcher *watcher, bool is_waiting)
 	} else if (watcher->waiting_fd >= 0) {
 		close(watcher->waiting_fd);
 	}
-}
-
-static void search(struct watcher *watcher)
-{
-	check_processes(watcher);
-	namesakes_search(&watcher->namesakes);
-	set_waiting(watcher, !watcher->nr_processes);
-	watcher->search_ns = monotonic_ns() + SEARCH_NS;
 }
 
 static bool needs_retry(const struct watcher *watcher)
@@ -208,28 +230,43 @@ static void recover(struct watcher *watcher)
  * So that is kept until every trigger that has fired is read or lost. If they
  * fire so often that there is no such moment, it is kept for a long time.
  */
-static void forget_ended(struct watcher *watcher)
+static void forget_ended_of(struct watch_user *user, struct output *output)
 {
-	struct watch_plan *plan = watcher->plan;
 	const uint64_t now = monotonic_ns();
 	struct varwatch_totals totals;
 	size_t count;
 
-	watcher->forget_ns = now + FORGET_GAP_NS;
-	if (!varwatch_get_totals(watcher->monitor->session, &totals) &&
-	    totals.counts.triggers == watcher->triggers_read + totals.lost_triggers)
-		count = plan->nr_ended_ids;
-	else if (now - watcher->old_ids_ns > MAX_LATE_NS)
-		count = watcher->nr_old_ids;
+	if (!varwatch_get_totals(user->session, &totals) &&
+	    totals.counts.triggers == user->triggers_read + totals.lost_triggers)
+		count = user->nr_ended_ids;
+	else if (now - user->old_ids_ns > MAX_LATE_NS)
+		count = user->nr_old_ids;
 	else
 		return;
+	output_select_user(output, user->uid);
 	for (size_t i = 0; i < count; i++)
-		output_forget(watcher->monitor->output, plan->ended_ids[i]);
-	plan->nr_ended_ids -= count;
-	memmove(plan->ended_ids, plan->ended_ids + count,
-		plan->nr_ended_ids * sizeof(*plan->ended_ids));
-	watcher->nr_old_ids = plan->nr_ended_ids;
-	watcher->old_ids_ns = now;
+		output_forget(output, user->ended_ids[i]);
+	user->nr_ended_ids -= count;
+	memmove(user->ended_ids, user->ended_ids + count,
+		user->nr_ended_ids * sizeof(*user->ended_ids));
+	user->nr_old_ids = user->nr_ended_ids;
+	user->old_ids_ns = now;
+}
+
+static bool has_ended_watches(const struct watcher *watcher)
+{
+	for (size_t i = 0; i < watcher->nr_users; i++)
+		if (watcher->users[i]->nr_ended_ids)
+			return true;
+	return false;
+}
+
+static void forget_ended(struct watcher *watcher)
+{
+	for (size_t i = 0; i < watcher->nr_users; i++)
+		if (watcher->users[i]->nr_ended_ids)
+			forget_ended_of(watcher->users[i], watcher->monitor->output);
+	watcher->forget_ns = monotonic_ns() + FORGET_GAP_NS;
 }
 
 /* Whether an end of all watches is that of an earlier program of the same process */
@@ -243,9 +280,9 @@ static bool is_outdated(struct watches *process)
 }
 
 /* The state of a watch that is known to have ended has been reported already. */
-static void handle_state(struct watcher *watcher, const struct varwatch_record *record)
+static void handle_state(struct watcher *watcher, struct watches *process,
+			 const struct varwatch_record *record)
 {
-	struct watches *process = find_process(watcher, record->pid);
 	struct varwatch_state state = {};
 	struct watch *watch = NULL;
 
@@ -265,9 +302,9 @@ static void handle_state(struct watcher *watcher, const struct varwatch_record *
 		retry_soon(watcher);
 }
 
-static void handle_thread(struct watcher *watcher, const struct varwatch_record *record)
+static void handle_thread(struct watcher *watcher, struct watch_user *user, struct watches *process,
+			  const struct varwatch_record *record)
 {
-	struct watches *process = find_process(watcher, record->pid);
 	struct varwatch_thread thread = {};
 
 	varwatch_find_section(record, VARWATCH_SECTION_THREAD, &thread, sizeof(thread));
@@ -276,45 +313,115 @@ static void handle_thread(struct watcher *watcher, const struct varwatch_record 
 	else if (process && !watcher->is_stopping)
 		watches_thread_started(process, &thread);
 	if (thread.flags & VARWATCH_THREAD_HELD)
-		varwatch_release(watcher->monitor->session, thread.tid);
+		varwatch_release(user->session, thread.tid);
 }
 
-/* The watches that fire in one tick may take several records, which -n counts as one. */
-static void handle_trigger(struct watcher *watcher, const struct varwatch_record *record)
+static size_t count_processes(const struct watcher *watcher, const struct watch_user *user)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < watcher->nr_processes; i++)
+		count += watcher->processes[i]->user == user;
+	return count;
+}
+
+/*
+ * The watches that fire in one tick may take several records, which -n counts as
+ * one. A stranger's triggers never end the watch on someone else's process.
+ */
+static void handle_trigger(struct watcher *watcher, struct watch_user *user,
+			   const struct varwatch_record *record)
 {
 	struct monitor *monitor = watcher->monitor;
 	const size_t hits = count_hits(record);
 
-	watcher->triggers_read += hits;
+	user->triggers_read += hits;
 	if (record->time_ns != watcher->last_counted.time_ns ||
 	    record->pid != watcher->last_counted.pid) {
 		if (monitor_has_counted_out(monitor)) {
-			monitor->skipped_triggers += hits;
+			monitor->more.lost_triggers += hits;
 			return;
 		}
-		monitor->counted++;
-		watcher->last_counted = *record;
+		if (user->uid == OWN_USER ||
+		    count_processes(watcher, user) == watcher->nr_processes) {
+			monitor->counted++;
+			watcher->last_counted = *record;
+		}
 	}
 	monitor_output(monitor, record);
 }
 
-static void handle_record(struct watcher *watcher, const struct varwatch_record *record)
+static void handle_record(struct watcher *watcher, struct watch_user *user,
+			  const struct varwatch_record *record)
 {
+	struct watches *process = find_process(watcher, record->pid);
+
+	/* It has become another user's with an exec. */
+	if (process && process->user != user)
+		process = NULL;
+	output_select_user(watcher->monitor->output, user->uid);
 	switch (record->type) {
 	case VARWATCH_RECORD_TRIGGER:
-		handle_trigger(watcher, record);
+		handle_trigger(watcher, user, record);
 		break;
 	case VARWATCH_RECORD_WATCH_STATE:
-		handle_state(watcher, record);
+		handle_state(watcher, process, record);
 		break;
 	case VARWATCH_RECORD_THREAD_START:
 	case VARWATCH_RECORD_THREAD_EXIT:
-		handle_thread(watcher, record);
+		handle_thread(watcher, user, process, record);
 		break;
 	default:
 		watcher->has_lost_records |= record->type == VARWATCH_RECORD_LOST;
 		monitor_output(watcher->monitor, record);
 	}
+}
+
+/* Once the removal returns, every trigger that has fired is in the buffer or counted as lost. */
+static void drain(struct watcher *watcher, struct watch_user *user)
+{
+	const struct varwatch_record *record;
+
+	while (varwatch_remove_all(user->session) == -EINTR)
+		;
+	while ((record = read_record(user->session)))
+		handle_record(watcher, user, record);
+}
+
+/* Has the monitor wait on the other users' sessions, after closing those that have no process. */
+static void close_unused_sessions(struct watcher *watcher)
+{
+	struct monitor *monitor = watcher->monitor;
+	size_t kept = 1;
+
+	monitor->more_fds = xreallocarray(monitor->more_fds, watcher->nr_users, sizeof(int));
+	for (size_t i = 1; i < watcher->nr_users; i++) {
+		struct watch_user *user = watcher->users[i];
+
+		if (count_processes(watcher, user)) {
+			monitor->more_fds[kept - 1] = varwatch_fd(user->session);
+			watcher->users[kept++] = user;
+			continue;
+		}
+		drain(watcher, user);
+		if (user->nr_ended_ids)
+			forget_ended_of(user, monitor->output);
+		monitor_add_totals(monitor, user->session);
+		varwatch_close(user->session);
+		free(user->ended_ids);
+		free(user);
+	}
+	watcher->nr_users = kept;
+	monitor->nr_more_fds = kept - 1;
+}
+
+static void search(struct watcher *watcher)
+{
+	check_processes(watcher);
+	namesakes_search(&watcher->namesakes);
+	close_unused_sessions(watcher);
+	set_waiting(watcher, !watcher->nr_processes);
+	watcher->search_ns = monotonic_ns() + SEARCH_NS;
 }
 
 static void announce_floor(const struct varwatch_attr *attr)
@@ -348,7 +455,8 @@ static void start_on_target(struct watcher *watcher)
 	struct monitor *monitor = watcher->monitor;
 	struct target *target = &monitor->target;
 	struct cond_target *program = target->program ? target_stop_at_main(target) : NULL;
-	struct watches *process = watches_attach(watcher->plan, target->pid, program, false);
+	struct watches *process = watches_attach(watcher->plan, watcher->users[0], target->pid,
+						 program, false);
 
 	add_process(watcher, process);
 	monitor_start(monitor);
@@ -384,7 +492,7 @@ static uint64_t run_jobs(struct watcher *watcher)
 	run_if_due(watcher, watcher->has_lost_records, &watcher->recovery_ns, recover, &wake_ns);
 	run_if_due(watcher, watcher->plan->by_name, &watcher->search_ns, search, &wake_ns);
 	run_if_due(watcher, needs_retry(watcher), &watcher->retry_ns, retry, &wake_ns);
-	run_if_due(watcher, watcher->plan->nr_ended_ids, &watcher->forget_ns, forget_ended,
+	run_if_due(watcher, has_ended_watches(watcher), &watcher->forget_ns, forget_ended,
 		   &wake_ns);
 	run_if_due(watcher, true, &watcher->live_ns, update_live_view, &wake_ns);
 	return wake_ns;
@@ -397,6 +505,21 @@ static bool has_work(const struct watcher *watcher)
 	       (watcher->nr_processes && watches_remain(watcher->processes[0]));
 }
 
+/* The users take turns. Returns whether any had a record. */
+static bool read_other_users(struct watcher *watcher)
+{
+	bool any = false;
+
+	for (size_t i = 1; i < watcher->nr_users; i++) {
+		const struct varwatch_record *record = read_record(watcher->users[i]->session);
+
+		if (record)
+			handle_record(watcher, watcher->users[i], record);
+		any |= !!record;
+	}
+	return any;
+}
+
 static void run(struct watcher *watcher)
 {
 	const struct varwatch_record *record;
@@ -407,30 +530,29 @@ static void run(struct watcher *watcher)
 
 		if (!has_work(watcher))
 			return;
+		if (read_other_users(watcher))
+			wake_ns = 0;
 		event = monitor_next(watcher->monitor, wake_ns, &record);
 		if (event == MONITOR_RECORD)
-			handle_record(watcher, record);
+			handle_record(watcher, watcher->users[0], record);
 	} while (event < MONITOR_EXIT);
 }
 
-/* Once the removal returns, every trigger that has fired is in the buffer or counted as lost. */
 static void stop(struct watcher *watcher)
 {
-	struct monitor *monitor = watcher->monitor;
-	const struct varwatch_record *record;
-
 	live_close();
 	watcher->is_stopping = true;
-	for (size_t i = 0; i < watcher->nr_processes; i++)
-		if (watcher->processes[i]->follows_threads)
-			varwatch_subscribe(monitor->session, watcher->processes[i]->process.pid,
-					   0, 0);
-	while (varwatch_remove_all(monitor->session) == -EINTR)
-		;
-	while ((record = monitor_read(monitor)))
-		handle_record(watcher, record);
+	for (size_t i = 0; i < watcher->nr_processes; i++) {
+		const struct watches *process = watcher->processes[i];
+
+		if (process->follows_threads)
+			varwatch_subscribe(process->user->session, process->process.pid, 0, 0);
+	}
+	for (size_t i = 0; i < watcher->nr_users; i++)
+		drain(watcher, watcher->users[i]);
 	while (watcher->nr_processes)
 		remove_process(watcher, watcher->processes[0], NAMESAKE_NEW);
+	close_unused_sessions(watcher);
 }
 
 int run_watcher(struct watch_plan *plan, const struct options *options, const char *name,
@@ -442,6 +564,7 @@ int run_watcher(struct watch_plan *plan, const struct options *options, const ch
 	plan->by_name = name;
 	watcher.plan = plan;
 	watcher.monitor = plan->monitor;
+	add_user(&watcher, OWN_USER, plan->monitor->session);
 	watcher.namesakes = (struct namesakes){
 		.name = name, .attach = attach_namesake, .data = &watcher,
 	};

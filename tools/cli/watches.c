@@ -11,6 +11,8 @@
 #define HOLD_NS			(10 * NSEC_PER_SEC)
 /* Of the many elements of an array, only the first few are named in messages. */
 #define MAX_NOTICES		8
+/* Another user chooses the size of its arrays, and this command pays for their watches. */
+#define MAX_STRANGER_WATCHES	16384
 /* What the kernel allocates */
 #define BYTES_PER_WATCH		500
 #define BYTES_PER_SAMPLE	40
@@ -46,7 +48,7 @@ static void drop(struct watch_array *array, const struct condition *condition, p
 
 static struct varwatch_session *session_of(const struct watches *watches)
 {
-	return watches->plan->monitor->session;
+	return watches->user->session;
 }
 
 unsigned int watches_program_end(const struct watches *watches)
@@ -100,7 +102,7 @@ static void declare(struct watches *watches, const struct watch *watch)
 	};
 
 	description.nr_enumerators = cond_enumerators(watch->cond, &description.enumerators);
-	output_declare(watches->plan->monitor->output, &description);
+	output_declare(watches_output(watches), &description);
 }
 
 static void refused(struct watches *watches, const struct watch *watch, int error)
@@ -143,6 +145,14 @@ static bool try_arm(struct watches *watches, struct watch watch)
 		append(&watches->idle, watch);
 		return true;
 	}
+	if (watches->user->uid != OWN_USER && watches->user->nr_watches >= MAX_STRANGER_WATCHES) {
+		if (!watches->reported_limit)
+			notice("cannot watch '%s' in process %d: user %u has %d watches already",
+			       cond_text(watch.cond), watches->process.pid, watches->user->uid,
+			       MAX_STRANGER_WATCHES);
+		watches->reported_limit = true;
+		return true;
+	}
 	attr.pid = watches->process.pid;
 	attr.tid = watch.tid;
 	watch.id = varwatch_add(session_of(watches), &attr);
@@ -160,6 +170,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	watch.addr = attr.addr;
 	watch.addr2 = attr.addr2;
 	append(&watches->armed, watch);
+	watches->user->nr_watches++;
 	watches->was_armed = true;
 	watches->has_new_watches = true;
 	if (watches->started)
@@ -287,10 +298,11 @@ static void resolve_and_arm(struct watches *watches)
 
 static void mark_ended(struct watches *watches, struct watch *watch)
 {
-	struct watch_plan *plan = watches->plan;
+	struct watch_user *user = watches->user;
 
-	plan->ended_ids = xgrow(plan->ended_ids, plan->nr_ended_ids, sizeof(*plan->ended_ids));
-	plan->ended_ids[plan->nr_ended_ids++] = watch->id;
+	user->ended_ids = xgrow(user->ended_ids, user->nr_ended_ids, sizeof(*user->ended_ids));
+	user->ended_ids[user->nr_ended_ids++] = watch->id;
+	user->nr_watches--;
 	watch->ended = true;
 	watches->nr_ended++;
 }
@@ -299,8 +311,6 @@ static void mark_ended(struct watches *watches, struct watch *watch)
 static void end_watches(struct watches *watches, const struct condition *condition, pid_t tid,
 			unsigned int reason)
 {
-	struct output *output = watches->plan->monitor->output;
-
 	for (size_t i = 0; i < watches->armed.count; i++) {
 		struct watch *watch = &watches->armed.items[i];
 
@@ -308,7 +318,7 @@ static void end_watches(struct watches *watches, const struct condition *conditi
 			continue;
 		varwatch_remove(session_of(watches), watch->id);
 		if (watches->started &&
-		    output_ended(output, watches->process.pid, watch->id, reason))
+		    output_ended(watches_output(watches), watches->process.pid, watch->id, reason))
 			exit(EXIT_FAILURE);
 		mark_ended(watches, watch);
 	}
@@ -369,13 +379,14 @@ static bool open_process(struct watches *watches, pid_t pid)
 	return false;
 }
 
-struct watches *watches_attach(struct watch_plan *plan, pid_t pid, struct cond_target *program,
-			       bool is_copy)
+struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
+			       struct cond_target *program, bool is_copy)
 {
 	struct watches *watches = xmalloc(sizeof(*watches));
 
 	*watches = (struct watches){
 		.plan = plan,
+		.user = user,
 		.program = program,
 		.memory = -1,
 		.is_copy = is_copy,

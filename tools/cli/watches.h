@@ -13,6 +13,7 @@
 
 #include "cond/cond.h"
 #include "monitor.h"
+#include "report/owner.h"
 
 /* What the processes of one command share */
 struct watch_plan {
@@ -20,10 +21,20 @@ struct watch_plan {
 	struct cond_list parsed;
 	struct varwatch_attr defaults;
 	bool by_name;		/* so nothing that is wrong with one process is fatal */
+};
+
+/* With --name, each user's processes have a session, so that none can fill another's buffer. */
+struct watch_user {
+	uint32_t uid;		/* or OWN_USER, who has the monitor's session */
+	struct varwatch_session *session;
+	size_t nr_watches;
+	uint64_t triggers_read;
 
 	/* Watches that have ended, and that the output has yet to forget */
 	int *ended_ids;
 	size_t nr_ended_ids;
+	size_t nr_old_ids;	/* those that had ended by @old_ids_ns */
+	uint64_t old_ids_ns;
 };
 
 enum condition_state { CONDITION_UNRESOLVED, CONDITION_RESOLVED, CONDITION_FAILED };
@@ -60,6 +71,7 @@ struct watch_array {
 
 struct watches {
 	struct watch_plan *plan;
+	struct watch_user *user;
 	struct target process;
 	struct cond_target *program;
 	int memory;			/* /proc/PID/mem, which ends with the program */
@@ -84,11 +96,18 @@ struct watches {
  * that is NULL. A failure exits, or with plan->by_name returns NULL.
  * watches_announce() must follow, once the output is open.
  */
-struct watches *watches_attach(struct watch_plan *plan, pid_t pid, struct cond_target *program,
-			       bool is_copy);
+struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
+			       struct cond_target *program, bool is_copy);
 void watches_announce(struct watches *watches);
 /* Removes the watches that are left, and frees @watches. */
 void watches_detach(struct watches *watches);
+
+/* The command's output, set to this process's user */
+static inline struct output *watches_output(const struct watches *watches)
+{
+	output_select_user(watches->plan->monitor->output, watches->user->uid);
+	return watches->plan->monitor->output;
+}
 
 static inline size_t watches_live(const struct watches *watches)
 {

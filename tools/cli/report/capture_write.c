@@ -5,6 +5,10 @@
  * An incident, such as a trigger, is what the user waits for. It is trimmed if it
  * cannot be kept whole, and only an incident can push an older one out. The other
  * records are routine, and get a fixed share of each file.
+ *
+ * With --name the incidents may be those of several users. A rotation carries the
+ * other users' latest ones over, and a file that cannot rotate is never one
+ * stranger's alone.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +20,7 @@
 #include "build.h"
 #include "capture_file.h"
 #include "capture_write.h"
+#include "owner.h"
 #include "util.h"
 
 #define MIN_SIZE	4096
@@ -25,6 +30,7 @@
 #define CLOSING_ROOM	256
 /* Left by a trimmed record for the routine that follows, such as the end of its watch */
 #define ROUTINE_ROOM	512
+#define OWNER_ROOM	(sizeof(struct varwatch_section) + sizeof(struct owner))
 #define ROUTINE_SHARE	4	/* a quarter */
 
 struct capture_writer {
@@ -40,6 +46,7 @@ struct capture_writer {
 	bool has_host;
 	bool has_incident;
 	uint64_t routine_bytes;
+	struct holdings incidents;
 };
 
 static bool is_routine(const struct capture_writer *writer, unsigned int type)
@@ -50,12 +57,16 @@ static bool is_routine(const struct capture_writer *writer, unsigned int type)
 	       type != VARWATCH_RECORD_SNAPSHOT && type != VARWATCH_RECORD_STACK_LIMIT;
 }
 
-static void account(struct capture_writer *writer, unsigned int type, size_t size)
+static void account(struct capture_writer *writer, const struct varwatch_record *record)
 {
-	if (is_routine(writer, type))
-		writer->routine_bytes += sizeof(struct capture_block) + size;
-	else
+	const uint64_t size = sizeof(struct capture_block) + record->size;
+
+	if (is_routine(writer, record->type)) {
+		writer->routine_bytes += size;
+	} else {
 		writer->has_incident = true;
+		*bytes_held(&writer->incidents, get_owner(record)) += size;
+	}
 }
 
 static bool is_disk_full(int error)
@@ -95,7 +106,7 @@ static int put(struct capture_writer *writer, const struct varwatch_record *reco
 {
 	if (capture_file_put(&writer->file, record))
 		return -1;
-	account(writer, record->type, record->size);
+	account(writer, record);
 	return 0;
 }
 
@@ -135,23 +146,30 @@ static void forget_content(struct capture_writer *writer)
 	writer->has_host = false;
 	writer->has_incident = false;
 	writer->routine_bytes = 0;
+	writer->incidents.count = 0;
+}
+
+static struct capture_reader *open_reader(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return fd < 0 ? NULL : capture_open(fd, path);
 }
 
 /* What earlier recordings have put into the file decides what may be pushed out of it. */
 static void account_content(struct capture_writer *writer)
 {
-	int fd = open(writer->options.capture, O_RDONLY | O_CLOEXEC);
-	struct capture_reader *reader = fd < 0 ? NULL : capture_open(fd, writer->options.capture);
-	struct capture_record record;
+	struct capture_reader *reader = open_reader(writer->options.capture);
+	struct capture_record saved;
 	int more = -1;
 
-	while (reader && (more = capture_next(reader, &record)) > 0) {
-		struct varwatch_record head = {};
+	while (reader && (more = capture_next(reader, &saved)) > 0) {
+		struct varwatch_record *record = copy_saved_record(&saved);
 
-		memcpy(&head, record.bytes,
-		       record.size < sizeof(head) ? record.size : sizeof(head));
-		account(writer, record.big_endian == HOST_BIG_ENDIAN ? head.type :
-			__builtin_bswap16(head.type), record.size);
+		if (record)
+			account(writer, record);
+		writer->has_incident |= !record;
+		free(record);
 	}
 	writer->has_incident |= more < 0;
 	if (reader)
@@ -202,21 +220,105 @@ static bool can_rotate(const struct capture_writer *writer)
 	return writer->options.rotate && writer->file.regular;
 }
 
-/* A file of mere routine is not worth the older one that it would replace. */
-static int rotate(struct capture_writer *writer)
+/* The next incident of a user other than @uid, or NULL at the end. The caller frees it. */
+static struct varwatch_record *next_of_others(const struct capture_writer *writer,
+					      struct capture_reader *reader, uint32_t uid)
 {
+	struct capture_record saved;
+
+	while (reader && capture_next(reader, &saved) > 0) {
+		struct varwatch_record *record = copy_saved_record(&saved);
+
+		if (record && !is_routine(writer, record->type) && get_owner(record) != uid)
+			return record;
+		free(record);
+	}
+	return NULL;
+}
+
+/* What users other than @uid would lose with the old file. The caller frees the items. */
+static struct holdings others_in_old_file(const struct capture_writer *writer, uint32_t uid)
+{
+	struct capture_reader *reader = open_reader(writer->old_path);
+	struct holdings others = {};
+	struct varwatch_record *record;
+
+	while ((record = next_of_others(writer, reader, uid))) {
+		*bytes_held(&others, get_owner(record)) += record->size;
+		free(record);
+	}
+	if (reader)
+		capture_close(reader);
+	return others;
+}
+
+/* As trim_record(), and it stays its owner's. */
+static struct varwatch_record *trim(const struct varwatch_record *record, uint64_t size)
+{
+	struct varwatch_record *trimmed;
+
+	if (size < record->size)
+		size -= size < OWNER_ROOM ? size : OWNER_ROOM;
+	trimmed = trim_record(record, size);
+	return trimmed ? set_owner(trimmed, get_owner(record)) : NULL;
+}
+
+/* The other users share half of the new file, each with its latest incidents. */
+static void carry_over(struct capture_writer *writer, struct capture_reader *old,
+		       struct holdings *others, uint32_t uid)
+{
+	const uint64_t share = room(writer) / 2 / others->count;
+	struct varwatch_record *record;
+
+	while ((record = next_of_others(writer, old, uid))) {
+		uint64_t *from_here_on = bytes_held(others, get_owner(record));
+
+		if (*from_here_on <= share || *from_here_on == record->size) {
+			struct varwatch_record *trimmed = trim(record, share);
+
+			if (trimmed)
+				put_if_fits(writer, trimmed, room(writer));
+			free(trimmed);
+		}
+		*from_here_on -= record->size;
+		free(record);
+	}
+}
+
+static int replace_old_file(struct capture_writer *writer)
+{
+	if (rename(writer->options.capture, writer->old_path) && errno != ENOENT)
+		return -1;
+	leave_file(writer);
+	return keep_file_open(writer) ?: put_opening(writer);
+}
+
+/* Makes room for a record of user @uid. */
+static int rotate(struct capture_writer *writer, uint32_t uid)
+{
+	struct capture_reader *old = NULL;
+	struct holdings others;
+	int ret, error;
+
+	/* A file of mere routine is not worth the older one that it would replace. */
 	if (!writer->has_incident) {
 		if (capture_file_empty(&writer->file))
 			return -1;
 		forget_content(writer);
-	} else {
-		if (rename(writer->options.capture, writer->old_path) && errno != ENOENT)
-			return -1;
-		leave_file(writer);
-		if (keep_file_open(writer))
-			return -1;
+		return put_opening(writer);
 	}
-	return put_opening(writer);
+	others = others_in_old_file(writer, uid);
+	if (others.count)
+		old = open_reader(writer->old_path);
+	ret = replace_old_file(writer);
+	error = errno;
+	if (old && !ret)
+		carry_over(writer, old, &others, uid);
+	if (old)
+		capture_close(old);
+	free(others.items);
+	errno = error;
+	return ret;
 }
 
 static void leave_out(struct capture_writer *writer, const struct varwatch_record *record)
@@ -249,7 +351,7 @@ static bool routine_fits(const struct capture_writer *writer, const struct varwa
 static int append_routine(struct capture_writer *writer, const struct varwatch_record *record)
 {
 	if (!routine_fits(writer, record) && can_rotate(writer) && !writer->has_incident &&
-	    rotate(writer))
+	    rotate(writer, OWN_USER))
 		return -1;
 	if (routine_fits(writer, record))
 		return put(writer, record);
@@ -260,7 +362,7 @@ static int append_routine(struct capture_writer *writer, const struct varwatch_r
 static int put_trimmed(struct capture_writer *writer, const struct varwatch_record *record,
 		       uint64_t size)
 {
-	struct varwatch_record *trimmed = trim_record(record, size);
+	struct varwatch_record *trimmed = trim(record, size);
 	int ret = trimmed ? put(writer, trimmed) : -1;
 
 	if (!ret)
@@ -273,11 +375,13 @@ static int put_trimmed(struct capture_writer *writer, const struct varwatch_reco
 static int append_to_full_disk(struct capture_writer *writer, const struct varwatch_record *record,
 			       uint64_t size)
 {
+	struct holdings others = others_in_old_file(writer, get_owner(record));
 	struct stat old;
 
-	if (writer->has_incident && !stat(writer->old_path, &old) &&
+	free(others.items);
+	if (writer->has_incident && !others.count && !stat(writer->old_path, &old) &&
 	    (uint64_t)old.st_size >= size) {
-		if (rotate(writer))
+		if (rotate(writer, get_owner(record)))
 			return -1;
 		if (!put_trimmed(writer, record, size))
 			return 0;
@@ -289,22 +393,36 @@ static int append_to_full_disk(struct capture_writer *writer, const struct varwa
 	return -1;
 }
 
+/* Without rotation, a stranger may hold half of the room that the rest leave. */
+static uint64_t room_for(struct capture_writer *writer, uint32_t uid)
+{
+	const uint64_t max = writer->options.max_size;
+	uint64_t used;
+
+	if (uid == OWN_USER || !max || can_rotate(writer))
+		return room(writer);
+	used = writer->file.size + *bytes_held(&writer->incidents, uid);
+	return used < max ? room_after(writer, max - (max - used) / 2, CLOSING_ROOM) : 0;
+}
+
 static int append_incident(struct capture_writer *writer, const struct varwatch_record *record)
 {
-	uint64_t size = record->size;
+	const uint32_t uid = get_owner(record);
+	uint64_t size = record->size, left;
 
 	if (size > room(writer) && can_rotate(writer) && writer->file.size > OPENING_ROOM &&
-	    rotate(writer))
+	    rotate(writer, uid))
 		return -1;
-	if (size > room(writer)) {
-		if (room(writer) < TRIM_MIN_SIZE + ROUTINE_ROOM) {
+	left = room_for(writer, uid);
+	if (size > left) {
+		if (left < TRIM_MIN_SIZE + ROUTINE_ROOM) {
 			leave_out(writer, record);
 			if (mark_full(writer))
 				notice("%s is full: records past --max-size are left out",
 				       writer->options.capture);
 			return 0;
 		}
-		size = room(writer) - ROUTINE_ROOM;
+		size = left - ROUTINE_ROOM;
 	}
 	if (put_trimmed(writer, record, size) &&
 	    (!can_rotate(writer) || !is_disk_full(errno) ||
@@ -390,6 +508,7 @@ int capture_finish(struct capture_writer *writer)
 		unlink(writer->options.capture);
 	ret = capture_file_close(&writer->file) ? failed(writer, "write") : 0;
 	free(writer->full_mark);
+	free(writer->incidents.items);
 	free(writer->old_path);
 	free(writer);
 	return ret;

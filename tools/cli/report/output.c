@@ -6,14 +6,35 @@
 #include "backlog.h"
 #include "capture_write.h"
 #include "format.h"
+#include "owner.h"
 #include "stream.h"
 
-struct output {
+/* Each user's watches are in a session of their own, which numbers them from 1. */
+struct user_labels {
+	uint32_t uid;
 	struct labels labels;
+};
+
+struct output {
+	struct user_labels *users;
+	size_t nr_users;
+	struct user_labels *user;	/* the one that is selected */
 	struct capture_writer *capture;
 	FILE *stream;
 	struct view view;
 };
+
+void output_select_user(struct output *out, uint32_t uid)
+{
+	for (size_t i = 0; i < out->nr_users; i++) {
+		out->user = &out->users[i];
+		if (out->user->uid == uid)
+			return;
+	}
+	out->users = xgrow(out->users, out->nr_users, sizeof(*out->users));
+	out->user = &out->users[out->nr_users++];
+	*out->user = (struct user_labels){ .uid = uid };
+}
 
 struct output *output_open(const struct output_options *options)
 {
@@ -27,6 +48,7 @@ struct output *output_open(const struct output_options *options)
 		}
 		backlog_enable();
 	}
+	output_select_user(out, OWN_USER);
 	out->stream = options->stream;
 	if (out->stream) {
 		out->view.format = options->json ? &json_format :
@@ -84,10 +106,10 @@ static int deliver(struct output *out, struct varwatch_record *record,
 int output_record_to(struct output *out, const struct varwatch_record *record,
 		     enum output_destination where)
 {
-	struct varwatch_record *annotated = annotate(&out->labels, record);
+	struct varwatch_record *annotated = annotate(&out->user->labels, record);
 
 	if (annotated)
-		return deliver(out, annotated, where);
+		return deliver(out, set_owner(annotated, out->user->uid), where);
 	notice("the kernel sent a malformed record of type %u; please report this", record->type);
 	return -1;
 }
@@ -152,12 +174,12 @@ int output_summary(struct output *out, const struct varwatch_totals *totals, uin
 
 void output_declare(struct output *out, const struct output_watch *watch)
 {
-	labels_add(&out->labels, watch);
+	labels_add(&out->user->labels, watch);
 }
 
 void output_forget(struct output *out, uint32_t id)
 {
-	labels_remove(&out->labels, id);
+	labels_remove(&out->user->labels, id);
 }
 
 int output_close(struct output *out)
@@ -170,7 +192,9 @@ int output_close(struct output *out)
 		ret = capture_finish(out->capture);
 	if (out->stream)
 		ret |= view_end(&out->view);
-	labels_clear(&out->labels);
+	for (size_t i = 0; i < out->nr_users; i++)
+		labels_clear(&out->users[i].labels);
+	free(out->users);
 	free(out);
 	return ret;
 }

@@ -49,6 +49,8 @@ struct output;
 
 /* On failure these print the reason, and return NULL or -1. */
 struct output *output_open(const struct output_options *options);
+/* The records and watches that follow are of this user's processes; at first OWN_USER. */
+void output_select_user(struct output *out, uint32_t uid);
 /* One whole record as read() gave it, aligned to 8 bytes. */
 int output_record(struct output *out, const struct varwatch_record *record);
 /* For a record that is saved at once, and printed later */

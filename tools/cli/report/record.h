@@ -40,6 +40,7 @@ static inline int compare(uint64_t a, uint64_t b)
 #define SECTION_TRIMMED		0x8007	/* trimmed */
 #define SECTION_DIGEST		0x8008	/* digest, of the MAPPING before */
 #define SECTION_RECORDER	0x8009	/* recorder */
+#define SECTION_OWNER		0x800a	/* owner */
 
 /* These structs grow as the kernel's do: at the end, from these sizes. */
 #define HOST_SIZE_VER0		0
@@ -65,6 +66,12 @@ struct summary {
 	uint64_t left_out;	/* records that the capture had no room for */
 	uint64_t lost_triggers;	/* those of counts.triggers that were not delivered */
 	uint64_t unprinted;	/* events that the output did not take */
+};
+
+/* The user of a process that --name found, if it is not the recorder's own */
+struct owner {
+	uint32_t uid;
+	uint32_t reserved;
 };
 
 struct label_head {
