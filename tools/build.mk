@@ -59,7 +59,7 @@ override LDFLAGS += -static
 endif
 
 CLI_CPPFLAGS := -Itools/cli -DWITH_DWARF=$(WITH_DWARF) -DVERSION='"$(VERSION)"'
-cli_all := $(wildcard $(addsuffix /*.c,tools/cli tools/cli/cond tools/cli/report))
+cli_all := $(wildcard tools/cli/*/*.c)
 cli_named = $(foreach f,$(cli_all),$(if $(filter $(1),$(notdir $(f))),$(f)))
 ifeq ($(WITH_DWARF),0)
 CLI_SRCS := $(filter-out $(call cli_named,dwarf_%),$(cli_all))
@@ -76,8 +76,9 @@ CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
 CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw),-ldw -lelf)
 endif
 CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
-# What cond/ and report/ need of the rest
-CLI_BASE_OBJS := $(patsubst %,$(BUILD)/tools/cli/%.o,escape path scalar units util)
+# All but the subcommands and main(), for tests to link with
+CLI_PARTS := $(BUILD)/tools/cli/parts.a
+CLI_PARTS_SRCS := $(filter-out tools/cli/cmd/%,$(CLI_SRCS)) $(wildcard tools/lib/*.c)
 LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/lib/*.c))
 LIB_STATIC := $(BUILD)/libvarwatch.a
 LIB_SHARED := $(if $(filter 1,$(STATIC)),,$(BUILD)/libvarwatch.so)
@@ -104,6 +105,10 @@ $(BUILD)/tools/cli/%.o: tools/cli/%.c $(BUILD)/flags
 
 $(BUILD)/varwatch: $(CLI_OBJS) $(LIB_STATIC)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(cli_ldflags) -o $@ $^ $(CLI_LIBS)
+
+$(CLI_PARTS): $(CLI_PARTS_SRCS:%.c=$(BUILD)/%.o)
+	rm -f $@
+	$(AR) qcs $@ $^
 
 $(BUILD)/tools/lib/%.o: tools/lib/%.c $(BUILD)/flags
 	@mkdir -p $(@D)

@@ -29,7 +29,7 @@ $(cli_tests)/board-library: selftests/cli/library.c selftests/cli/tap.h $(LIB_ST
 $(cli_tests)/guest-library-c++: selftests/cli/library.c selftests/cli/tap.h $(LIB_STATIC) | $(cli_tests)/
 	$(CXX) -std=c++11 -Wall -Wextra -Werror $(VW_CPPFLAGS) -pthread -o $@ -x c++ $< -x none $(LIB_STATIC)
 
-$(cli_tests)/host-units: selftests/cli/units.c selftests/cli/tap.h $(CLI_BASE_OBJS) | $(cli_tests)/
+$(cli_tests)/host-units: selftests/cli/units.c selftests/cli/tap.h $(CLI_PARTS) | $(cli_tests)/
 	$(cli_link) $(CLI_CPPFLAGS)
 
 $(cli_tests)/libseven.so $(cli_tests)/libplugin.so: $(cli_tests)/lib%.so: selftests/cli/shared.c | $(cli_tests)/
@@ -41,6 +41,5 @@ $(cli_tests)/linked: selftests/cli/linked.c $(cli_tests)/libseven.so
 $(cli_tests)/reloader: selftests/cli/reloader.c | $(cli_tests)/
 	$(CC) $(CFLAGS) -g -o $@ $< -Wl,-rpath,'$$ORIGIN' -ldl
 
-$(cli_tests)/host-output: selftests/cli/output.c selftests/cli/tap.h \
-		$(filter-out %/main.o,$(CLI_OBJS)) $(LIB_STATIC) | $(cli_tests)/
+$(cli_tests)/host-output: selftests/cli/output.c selftests/cli/tap.h $(CLI_PARTS) | $(cli_tests)/
 	$(cli_link) $(CLI_CPPFLAGS) $(CLI_LIBS)

@@ -9,12 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "report/build.h"
-#include "report/capture.h"
-#include "report/output.h"
-#include "report/owner.h"
+#include "base/util.h"
+#include "record/build.h"
+#include "record/capture.h"
+#include "record/owner.h"
+#include "run/output.h"
 #include "tap.h"
-#include "util.h"
 
 #define CAPTURE		"capture"
 #define OLD_CAPTURE	"capture.old"

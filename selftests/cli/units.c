@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "escape.h"
+#include "base/escape.h"
+#include "base/units.h"
+#include "base/util.h"
 #include "tap.h"
-#include "units.h"
-#include "util.h"
 
 static bool parses(typeof(parse_time) *parse, const char *text, uint64_t expected)
 {

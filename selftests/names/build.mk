@@ -4,13 +4,12 @@
 
 NAMES := $(BUILD)/selftests/names
 names_fixtures := selftests/names/fixtures
-names_objs := $(filter $(BUILD)/tools/cli/cond/%,$(CLI_OBJS)) $(CLI_BASE_OBJS)
 names_programs := $(NAMES)/probe $(NAMES)/host-parser $(NAMES)/host-reloading
 
 SELFTESTS += $(NAMES)/faults $(NAMES)/pointers
 SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service $(NAMES)/plugins $(NAMES)/librebuilt.so
 
-$(names_programs): $(NAMES)/%: selftests/names/%.c $(names_objs)
+$(names_programs): $(NAMES)/%: selftests/names/%.c $(CLI_PARTS)
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
 
@@ -33,7 +32,7 @@ $(NAMES)/service: $(names_fixtures)/service.c $(NAMES)/libearly.so $(NAMES)/libl
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-conditions
 
-$(NAMES)/fuzz: selftests/names/fuzz.c $(names_objs:$(BUILD)/%.o=%.c) $(wildcard tools/cli/cond/*.h)
+$(NAMES)/fuzz: selftests/names/fuzz.c $(CLI_PARTS_SRCS) $(wildcard tools/cli/*/*.h)
 	@mkdir -p $(@D)
 	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "cond/place.h"
+#include "resolve/lookup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cond/place.h"
+#include "resolve/lookup.h"
 
 #define ROUNDS	20000
 

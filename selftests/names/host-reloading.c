@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cond/place.h"
+#include "resolve/lookup.h"
 
 static struct cond_list parsed, resolved;
 static struct cond_target *self;

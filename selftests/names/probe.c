@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cond/place.h"
+#include "resolve/lookup.h"
 
 static void print_value(const struct cond *cond, uint64_t bits)
 {

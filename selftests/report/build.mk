@@ -3,14 +3,11 @@
 # Tests of captures and reports. unwind.sh compiles its subjects itself.
 
 REPORT := $(BUILD)/selftests/report
-report_objs := $(filter $(addprefix $(BUILD)/tools/cli/,report/% cond/image.o cond/table.o),\
-	$(CLI_OBJS)) $(CLI_BASE_OBJS) $(LIB_OBJS)
-
 report_programs := $(addprefix $(REPORT)/,forge craft host-records)
 
 SELFTESTS_NATIVE += $(report_programs)
 
-$(report_programs): $(REPORT)/%: selftests/report/%.c $(report_objs)
+$(report_programs): $(REPORT)/%: selftests/report/%.c $(CLI_PARTS)
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(CLI_LIBS)
 
@@ -18,8 +15,7 @@ $(report_programs): $(REPORT)/%: selftests/report/%.c $(report_objs)
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-captures
 
-$(REPORT)/fuzz: selftests/report/fuzz.c $(report_objs:$(BUILD)/%.o=%.c) \
-		$(wildcard tools/cli/report/*.h)
+$(REPORT)/fuzz: selftests/report/fuzz.c $(CLI_PARTS_SRCS) $(wildcard tools/cli/*/*.h)
 	@mkdir -p $(@D)
 	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)

@@ -11,9 +11,9 @@
 #include <sched.h>
 #include <string.h>
 
-#include "report/build.h"
-#include "report/capture.h"
-#include "util.h"
+#include "base/util.h"
+#include "record/build.h"
+#include "record/capture.h"
 
 #define PID		100
 #define RECORDER_PID	300

@@ -12,9 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report/output.h"
-#include "units.h"
-#include "util.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "run/output.h"
 
 #define PID		100
 #define TARGET		VARWATCH_TASK_TARGET

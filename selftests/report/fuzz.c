@@ -9,9 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/capture.h"
-#include "report/format.h"
-#include "report/stream.h"
+#include "base/stream.h"
+#include "format/format.h"
+#include "record/capture.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

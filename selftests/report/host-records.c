@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "../cli/tap.h"
-#include "report/build.h"
-#include "report/layout.h"
-#include "util.h"
+#include "base/util.h"
+#include "record/build.h"
+#include "record/layout.h"
 
 #define PID	100
 #define ROUNDS	400

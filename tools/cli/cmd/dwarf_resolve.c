@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+/* varwatch resolve */
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "commands.h"
+#include "resolve/lookup.h"
+
+static const char usage[] =
+	"Usage: varwatch resolve -w CONDITION... [-f FILE] [--sysroot DIR] PROGRAM\n"
+	"\n"
+	"Print conditions in raw form, a line each, for a varwatch that has no debug\n"
+	"information. PROGRAM is the unstripped file, for any architecture.\n"
+	"\n"
+	"  -w, --watch CONDITION  a condition, as for 'varwatch watch'\n"
+	"  -f, --file FILE        a condition per line, with # comments\n"
+	"      --sysroot DIR      where the board's libraries and debug files are\n"
+	"\n"
+	"For example:\n"
+	"  host$  varwatch resolve -w 'ports[*].depth > 150' build/server >watches\n"
+	"  board# varwatch watch -f watches -p $(pidof server)\n";
+
+static const struct option options[] = {
+	{ "watch", required_argument, NULL, 'w' },
+	{ "file", required_argument, NULL, 'f' },
+	{ "sysroot", required_argument, NULL, 's' },
+	{ "help", no_argument, NULL, 'h' },
+	{}
+};
+
+static struct cond_target *open_program(const char *path, const char *sysroot)
+{
+	char *root = sysroot ? realpath(sysroot, NULL) : xstrdup("");
+	struct cond_target *target = NULL;
+	int err;
+
+	if (!root) {
+		notice("--sysroot %s: %s", sysroot, strerror(errno));
+		return NULL;
+	}
+	/* A path on the board means the sysroot's file, and not the host's. */
+	if (*root && *path == '/') {
+		char *inside = xasprintf("%s%s", root, path);
+
+		program_open(inside, root, &target);
+		free(inside);
+	}
+	err = target ? 0 : program_open(path, root, &target);
+	if (err == -ENOEXEC)
+		notice("%s is not an ELF program or library", path);
+	else if (err)
+		notice("cannot read %s: %s", path, strerror(-err));
+	free(root);
+	return target;
+}
+
+static enum cond_result print_raw(const struct cond_list *parsed, const char *path,
+				  const char *sysroot)
+{
+	struct cond_target *target = open_program(path, sysroot);
+	struct cond_list resolved = {};
+	size_t count;
+	enum cond_result result = target ? cond_count(parsed, target, &count) : COND_FAILED;
+
+	for (size_t i = 0; !result && i < parsed->count; i++)
+		result = cond_resolve(parsed->items[i], target, &resolved);
+	/* All or nothing, so that a file of watches is never quietly short. */
+	for (size_t i = 0; !result && i < resolved.count; i++) {
+		put_escaped(stdout, resolved.items[i]->raw_text);
+		putchar('\n');
+	}
+	cond_list_free(&resolved);
+	cond_target_close(target);
+	return result;
+}
+
+int cmd_resolve(int argc, char **argv)
+{
+	enum cond_result result = COND_OK;
+	struct cond_list parsed = {};
+	const char *sysroot = NULL;
+	int c;
+
+	while (!result && (c = getopt_long(argc, argv, ":w:f:h", options, NULL)) != -1) {
+		switch (c) {
+		case 'w':
+			result = cond_parse(&parsed, optarg);
+			break;
+		case 'f':
+			result = cond_parse_file(&parsed, optarg);
+			break;
+		case 's':
+			sysroot = optarg;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			cond_list_free(&parsed);
+			return EXIT_SUCCESS;
+		default:
+			die_bad_option(c, argv);
+		}
+	}
+	if (!result && (!parsed.count || optind != argc - 1))
+		die(EXIT_USAGE, "give %s; see 'varwatch resolve --help'",
+		    parsed.count ? "one program" : "a condition, with -w or -f");
+	result = result ?: print_raw(&parsed, argv[optind], sysroot);
+	cond_list_free(&parsed);
+	return result;
+}

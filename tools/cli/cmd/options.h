@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The options that watch, snapshot, threads and stacks have in common. */
+#ifndef VARWATCH_OPTIONS_H
+#define VARWATCH_OPTIONS_H
+
+#include <getopt.h>
+#include <sys/types.h>
+
+#include "run/output.h"
+
+struct options {
+	pid_t pid;
+	char **program;
+	uint64_t count;		/* 0 for no limit */
+	uint64_t duration_ns;	/* likewise */
+	struct output_options output;
+	struct varwatch_session_attr session;
+};
+
+/* A subcommand numbers its own options without a letter from here. */
+#define OPT_OWN	0x200
+
+/* The small recorder has room only for the names of the options. */
+#define LONG_HELP(text)	(WITH_DWARF ? (text) : "")
+
+/**
+ * struct syntax - what a subcommand adds
+ * @usage: the first line of --help
+ * @help: its purpose and its own options
+ * @examples: the end of --help
+ * @letters: as for getopt_long()
+ * @names: likewise
+ * @take: called for each of its own options, with optarg set
+ */
+struct syntax {
+	const char *usage;
+	const char *help;
+	const char *examples;
+	const char *letters;
+	const struct option *names;
+	void (*take)(int option, void *data);
+};
+
+/* Exits after --help or a mistake. */
+void parse_options(struct options *options, const struct syntax *syntax, void *data,
+		   int argc, char **argv);
+void require_target(const struct options *options);
+
+/* The argument of @option: a time from 1 ns to a day. */
+uint64_t period_option(const char *option, const char *text);
+
+#endif

@@ -1,0 +1,508 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The core format: one snapshot as an ELF core file. It has the threads' registers
+ * and stacks, the watched values, and a made-up copy of the dynamic linker's list
+ * of libraries, which names the files that were found on this machine.
+ *
+ * What the core lacks, gdb reads from the files of the NT_FILE note, and only if
+ * that is empty from anywhere in the binaries. So the note lists their read-only
+ * parts alone, which keeps a variable's initial value from passing for its last.
+ */
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/scalar.h"
+#include "base/stream.h"
+#include "format.h"
+#include "unwind/binary.h"
+
+#define SIGNAL_TRAP	5
+#define LINK_WORDS	5	/* of struct r_debug, and of struct link_map */
+#define MAX_SEGMENTS	(PN_XNUM - 2)
+
+struct segment {
+	uint64_t address;
+	const void *bytes;
+	uint64_t size;
+};
+
+struct core {
+	struct event *event;
+	const struct arch *arch;
+	const struct mapping *program;
+	const struct mapping **files;	/* one mapping of each binary */
+	size_t nr_files;
+	struct segment *segments;
+	size_t nr_segments;
+};
+
+struct core_state {
+	bool written;
+};
+
+static void put_number(const struct core *core, FILE *f, size_t size, uint64_t value)
+{
+	uint8_t bytes[8];
+
+	store_word(bytes, size, core->event->big_endian, value);
+	fwrite(bytes, size, 1, f);
+}
+
+static void put_word(const struct core *core, FILE *f, uint64_t value)
+{
+	put_number(core, f, core->arch->word_size, value);
+}
+
+static void put_zeros(FILE *f, size_t count)
+{
+	while (count--)
+		putc(0, f);
+}
+
+static void add_segment(struct core *core, uint64_t address, const void *bytes, uint64_t size)
+{
+	if (!size || core->nr_segments == MAX_SEGMENTS)
+		return;
+	core->segments = xgrow(core->segments, core->nr_segments, sizeof(*core->segments));
+	core->segments[core->nr_segments++] = (struct segment){ address, bytes, size };
+}
+
+static void add_number(struct core *core, uint64_t address, size_t size, uint64_t value)
+{
+	void *bytes = event_alloc(core->event, 1, size);
+
+	store_word(bytes, size, core->event->big_endian, value);
+	add_segment(core, address, bytes, size);
+}
+
+/* Of a chain of pointers only the end is recorded, which gives away a single one. */
+static void add_variable(struct core *core, const struct varwatch_attr *attr, bool second,
+			 uint64_t followed, uint64_t value)
+{
+	const unsigned int nr_pointers = second ? attr->nr_pointers2 : attr->nr_pointers;
+	const uint64_t address = second ? attr->addr2 : attr->addr;
+	const size_t pointer_size = core->arch->word_size;
+
+	if (nr_pointers && !followed)
+		return;
+	if (nr_pointers == 1 && (!attr->pointer_size || attr->pointer_size == pointer_size))
+		add_number(core, address, pointer_size,
+			   followed - (second ? attr->offsets2[0] : attr->offsets[0]));
+	add_number(core, nr_pointers ? followed : address,
+		   type_size(second ? attr->type2 : attr->type), value);
+}
+
+/* A part of a variable, or a difference, does not tell what its bytes were. */
+static void add_watched_values(struct core *core)
+{
+	for (size_t i = 0; i < core->event->nr_hits; i++) {
+		const struct hit *hit = &core->event->hits[i];
+		const struct varwatch_attr *attr = &hit->attr;
+
+		if (attr->mask || attr->flags & VARWATCH_F_DIFF)
+			continue;
+		if (!attr->bit_width)
+			add_variable(core, attr, false, hit->head.addr, hit->head.value);
+		if (attr->flags & VARWATCH_F_AGAINST && !attr->bit_width2)
+			add_variable(core, attr, true, hit->head.addr2, hit->head.other);
+	}
+}
+
+static void add_constants(struct core *core, const struct mapping *mapping)
+{
+	struct constants constants;
+
+	if (!find_constants(core->event, mapping, mapping == core->program, &constants))
+		return;
+	for (size_t start = 0, end; start < constants.size; start = end + 1) {
+		for (end = start; end < constants.size && !constants.unknown[end]; end++)
+			;
+		add_segment(core, constants.address + start, constants.bytes + start, end - start);
+	}
+}
+
+static bool is_thread(const struct core *core, const struct task *task)
+{
+	return task->head.pid == core->event->head.pid && task->user_regs &&
+	       task->user_regs->arch && (!core->arch || task->user_regs->arch == core->arch);
+}
+
+static uint64_t auxv_value(const struct core *core, uint64_t type)
+{
+	const struct event *event = core->event;
+	const size_t size = core->arch->word_size;
+
+	for (size_t at = 0; at + 2 * size <= event->auxv_size; at += 2 * size)
+		if (load_word(event->auxv + at, size, event->big_endian) == type)
+			return load_word(event->auxv + at + size, size, event->big_endian);
+	return 0;
+}
+
+/* Absolute, since gdb may run in another directory */
+static const char *host_path(const struct core *core, const struct mapping *mapping)
+{
+	const char *path = mapping->binary->files.code.path;
+
+	return realpath(path, event_alloc(core->event, PATH_MAX, 1)) ?: path;
+}
+
+static void load_files(struct core *core, struct binaries *binaries)
+{
+	struct event *event = core->event;
+	const uint64_t entry = auxv_value(core, AT_ENTRY);
+
+	core->files = event_alloc(event, event->nr_mappings, sizeof(*core->files));
+	for (size_t i = 0; i < event->nr_mappings; i++) {
+		struct mapping *mapping = &event->mappings[i];
+
+		if (mapping->head.pid != event->head.pid)
+			continue;
+		if (mapping->image) {
+			add_segment(core, mapping->head.start, mapping->image, mapping->image_size);
+			continue;
+		}
+		if (!load_binary(binaries, event, mapping, core->arch->machine))
+			continue;
+		if (!core->nr_files || core->files[core->nr_files - 1]->binary != mapping->binary)
+			core->files[core->nr_files++] = mapping;
+		if (entry >= mapping->head.start && entry < mapping->head.end)
+			core->program = core->files[core->nr_files - 1];
+	}
+}
+
+/* Where the program's dynamic section would point to struct r_debug, or 0 */
+static uint64_t debug_slot(const struct core *core)
+{
+	const struct binary *binary = core->program->binary;
+	const size_t size = core->arch->word_size;
+	const uint8_t *entries;
+	GElf_Phdr dynamic;
+
+	if (!find_segment(binary, PT_DYNAMIC, &dynamic))
+		return 0;
+	entries = binary_bytes(binary, dynamic.p_vaddr, dynamic.p_filesz);
+	for (size_t at = 0; entries && at + 2 * size <= dynamic.p_filesz; at += 2 * size)
+		if (load_word(entries + at, size, core->event->big_endian) == DT_DEBUG)
+			return core->program->bias + dynamic.p_vaddr + at + size;
+	return 0;
+}
+
+/* Returns the address of the entry after this one, which is at @at. */
+static uint64_t put_link_map(const struct core *core, FILE *f, const struct mapping *mapping,
+			     uint64_t at, uint64_t previous, bool last)
+{
+	const char *name = mapping == core->program ? "" : host_path(core, mapping);
+	const uint64_t name_at = at + LINK_WORDS * core->arch->word_size;
+	const uint64_t next = align_up(name_at + strlen(name) + 1, 8);
+	GElf_Phdr dynamic;
+
+	put_word(core, f, mapping->bias);
+	put_word(core, f, name_at);
+	put_word(core, f, find_segment(mapping->binary, PT_DYNAMIC, &dynamic) ?
+			  mapping->bias + dynamic.p_vaddr : 0);
+	put_word(core, f, last ? 0 : next);
+	put_word(core, f, previous);
+	fputs(name, f);
+	put_zeros(f, next - name_at - strlen(name));
+	return next;
+}
+
+/* Somewhere for the list: above user space, or between the highest mapping and the stack */
+static uint64_t unused_address(const struct core *core)
+{
+	return core->arch->word_size == 8 ? 1ULL << 54 : 0xfe000000;
+}
+
+static void add_link_maps(struct core *core)
+{
+	const uint64_t slot = core->program ? debug_slot(core) : 0, base = unused_address(core);
+	uint64_t previous = base + LINK_WORDS * core->arch->word_size, at;
+	size_t size, left = core->nr_files - 1;
+	char *bytes;
+	FILE *f;
+
+	if (!slot)
+		return;
+	f = memory_stream(&bytes, &size);
+	/* struct r_debug: version, first entry, and three words that may be 0 */
+	put_number(core, f, 4, 1);
+	put_zeros(f, core->arch->word_size - 4);
+	put_word(core, f, previous);
+	put_zeros(f, 3 * core->arch->word_size);
+
+	at = put_link_map(core, f, core->program, previous, 0, !left);
+	for (size_t i = 0; i < core->nr_files; i++) {
+		uint64_t here = at;
+
+		if (core->files[i] == core->program)
+			continue;
+		at = put_link_map(core, f, core->files[i], here, previous, !--left);
+		previous = here;
+	}
+	memory_close(f);
+	add_segment(core, base, memcpy(event_alloc(core->event, size, 1), bytes, size), size);
+	add_number(core, slot, core->arch->word_size, base);
+	free(bytes);
+}
+
+static void put_note(const struct core *core, FILE *f, unsigned int type, const void *bytes,
+		     size_t size)
+{
+	put_number(core, f, 4, sizeof("CORE"));
+	put_number(core, f, 4, size);
+	put_number(core, f, 4, type);
+	fwrite("CORE\0\0\0", 8, 1, f);
+	fwrite(bytes, size, 1, f);
+	put_zeros(f, -size % 4);
+}
+
+/* The length of elf_gregset_t, which starts as struct pt_regs does */
+static size_t nr_core_registers(const struct arch *arch)
+{
+	switch (arch->machine) {
+	case EM_X86_64:
+		return 27;
+	case EM_PPC:
+	case EM_PPC64:
+		return 48;
+	}
+	return arch->nr_words;
+}
+
+static void put_thread_note(const struct core *core, FILE *f, const struct task *task)
+{
+	/* In struct elf_prstatus: signal information, two masks, four ids, four times */
+	const size_t size = core->arch->word_size, tid_at = 16 + 2 * size;
+	const size_t regs_at = tid_at + 16 + 8 * size;
+	const bool big_endian = core->event->big_endian;
+	uint8_t status[512] = {};
+	uint64_t value;
+
+	if (is_to_blame(task))
+		store_word(status + 12, 2, big_endian, SIGNAL_TRAP);
+	store_word(status + tid_at, 4, big_endian, task->head.tid);
+	for (unsigned int i = 0; i < core->arch->nr_words; i++)
+		if (register_value(task->user_regs, i, &value))
+			store_word(status + regs_at + i * size, size, big_endian, value);
+	put_note(core, f, NT_PRSTATUS, status,
+		 regs_at + (nr_core_registers(core->arch) + 1) * size);
+}
+
+static void put_process_note(const struct core *core, FILE *f)
+{
+	/* In struct elf_prpsinfo: state, flags, uid and gid, four ids, name, arguments */
+	const unsigned int machine = core->arch->machine;
+	const size_t uid_size = machine == EM_386 || machine == EM_ARM ? 2 : 4;
+	const size_t pid_at = 2 * core->arch->word_size + 2 * uid_size, name_at = pid_at + 16;
+	const char *name = target_name(core->event) ?: "";
+	char info[136] = {};
+
+	store_word(info + pid_at, 4, core->event->big_endian, core->event->head.pid);
+	snprintf(info + name_at, 16, "%s", core->program ? base_name(core->program->path) : name);
+	snprintf(info + name_at + 16, 80, "%s", core->program ? core->program->path : name);
+	/* gdb prints both as they are. */
+	for (char *c = info + name_at; c < info + sizeof(info); c++)
+		if (*c && (*c < ' ' || *c > '~'))
+			*c = '?';
+	put_note(core, f, NT_PRPSINFO, info, name_at + 16 + 80);
+}
+
+struct file_note {
+	FILE *ranges;
+	FILE *names;
+	size_t count;
+};
+
+static void add_range(const struct core *core, struct file_note *note, uint64_t start,
+		      uint64_t size, uint64_t offset, const char *path)
+{
+	put_word(core, note->ranges, start);
+	put_word(core, note->ranges, start + size);
+	put_word(core, note->ranges, offset);
+	fprintf(note->names, "%s%c", path, 0);
+	note->count++;
+}
+
+static void add_read_only(const struct core *core, struct file_note *note,
+			  const struct mapping *mapping)
+{
+	const char *path = host_path(core, mapping);
+	GElf_Phdr segment;
+
+	if (!(mapping->binary->files.code.contents & HAS_CODE))
+		return;
+	for (int i = 0; gelf_getphdr(mapping->binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && segment.p_filesz)
+			add_range(core, note, mapping->bias + segment.p_vaddr, segment.p_filesz,
+				  segment.p_offset, path);
+}
+
+static void put_file_note(const struct core *core, FILE *notes)
+{
+	size_t size, ranges_size, names_size;
+	char *bytes, *ranges, *names;
+	struct file_note note = {
+		memory_stream(&ranges, &ranges_size), memory_stream(&names, &names_size), 0
+	};
+	FILE *f = memory_stream(&bytes, &size);
+
+	for (size_t i = 0; i < core->nr_files; i++)
+		add_read_only(core, &note, core->files[i]);
+	if (!note.count)
+		add_range(core, &note, unused_address(core), 1, 0, "[no binary was found]");
+	memory_close(note.ranges);
+	memory_close(note.names);
+	put_word(core, f, note.count);
+	put_word(core, f, 1);	/* the offsets are in bytes */
+	fwrite(ranges, ranges_size, 1, f);
+	fwrite(names, names_size, 1, f);
+	memory_close(f);
+	put_note(core, notes, NT_FILE, bytes, size);
+	free(ranges);
+	free(names);
+	free(bytes);
+}
+
+/* gdb starts in the first thread, so they go in the order of the groups. */
+static void add_threads(struct core *core, FILE *notes)
+{
+	for (size_t i = 0; i < core->event->nr_groups; i++) {
+		const struct group *group = &core->event->groups[i];
+
+		for (size_t j = 0; j < group->nr; j++) {
+			const struct task *task = group->tasks[j];
+
+			if (!is_thread(core, task))
+				continue;
+			put_thread_note(core, notes, task);
+			add_segment(core, task->memory_start, task->memory, task->memory_size);
+		}
+	}
+}
+
+static void put_elf_header(const struct core *core, FILE *f, size_t head_size, size_t entry_size)
+{
+	const bool wide = core->arch->word_size == 8;
+	const uint8_t ident[EI_NIDENT] = {
+		ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, wide ? ELFCLASS64 : ELFCLASS32,
+		core->event->big_endian ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT,
+	};
+
+	fwrite(ident, sizeof(ident), 1, f);
+	put_number(core, f, 2, ET_CORE);
+	put_number(core, f, 2, core->arch->machine);
+	put_number(core, f, 4, EV_CURRENT);
+	put_word(core, f, 0);
+	put_word(core, f, head_size);
+	put_zeros(f, core->arch->word_size + 4);	/* no sections and no flags */
+	put_number(core, f, 2, head_size);
+	put_number(core, f, 2, entry_size);
+	put_number(core, f, 2, core->nr_segments + 1);
+	put_zeros(f, 6);
+}
+
+static void put_program_header(const struct core *core, FILE *f, unsigned int type,
+			       uint64_t offset, const struct segment *segment)
+{
+	put_number(core, f, 4, type);
+	if (core->arch->word_size == 8)
+		put_number(core, f, 4, PF_R | PF_W);
+	put_word(core, f, offset);
+	put_word(core, f, segment->address);
+	put_word(core, f, 0);
+	put_word(core, f, segment->size);
+	put_word(core, f, type == PT_LOAD ? segment->size : 0);
+	if (core->arch->word_size == 4)
+		put_number(core, f, 4, PF_R | PF_W);
+	put_word(core, f, type == PT_LOAD ? 1 : 4);
+}
+
+/* Written in order, so that it can go down a pipe, which libelf cannot do. */
+static void put_core(const struct core *core, FILE *f, const struct segment *notes)
+{
+	const bool wide = core->arch->word_size == 8;
+	const size_t head_size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+	const size_t entry_size = wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+	uint64_t offset = head_size + (core->nr_segments + 1) * entry_size;
+
+	put_elf_header(core, f, head_size, entry_size);
+	put_program_header(core, f, PT_NOTE, offset, notes);
+	offset += notes->size;
+	for (size_t i = 0; i < core->nr_segments; offset += core->segments[i++].size)
+		put_program_header(core, f, PT_LOAD, offset, &core->segments[i]);
+	fwrite(notes->bytes, notes->size, 1, f);
+	for (size_t i = 0; i < core->nr_segments; i++)
+		fwrite(core->segments[i].bytes, core->segments[i].size, 1, f);
+}
+
+static void advise(const struct view *view, const struct core *core)
+{
+	const char *debug = core->program ? core->program->binary->files.debug.path : NULL;
+
+	if (core->program)
+		notice("record %llu is a core; open it with: gdb %s%s%s%s -c %s",
+		       (unsigned long long)view->number, debug ? "-s " : "", debug ?: "",
+		       debug ? " -e " : "", host_path(core, core->program),
+		       view->out == stdout ? "CORE" : view->out_name);
+	else
+		notice("warning: without the program's binary, the core cannot list its libraries");
+}
+
+static void core_event(struct view *view, struct event *event)
+{
+	struct core core = { .event = event };
+	size_t size;
+	char *notes;
+	FILE *f;
+
+	for (size_t i = 0; i < event->nr_tasks && event_has_snapshot(event); i++)
+		if (is_thread(&core, &event->tasks[i]))
+			core.arch = event->tasks[i].user_regs->arch;
+	if (!core.arch)
+		return;
+
+	f = memory_stream(&notes, &size);
+	load_files(&core, view->binaries);
+	add_threads(&core, f);
+	add_link_maps(&core);
+	add_watched_values(&core);
+	for (size_t i = 0; i < core.nr_files; i++)
+		add_constants(&core, core.files[i]);
+	put_process_note(&core, f);
+	if (event->auxv_size)
+		put_note(&core, f, NT_AUXV, event->auxv, event->auxv_size);
+	put_file_note(&core, f);
+	memory_close(f);
+
+	put_core(&core, view->out, &(struct segment){ 0, notes, size });
+	advise(view, &core);
+	((struct core_state *)view->state)->written = true;
+	view->done = true;
+	free(core.segments);
+	free(notes);
+}
+
+static void core_begin(struct view *view)
+{
+	if (isatty(fileno(view->out)))
+		die(EXIT_USAGE, "a core is not text; name a file with -o");
+}
+
+static void core_end(struct view *view)
+{
+	if (((struct core_state *)view->state)->written || view->failed)
+		return;
+	notice("no trigger or snapshot with the target's registers, so there is no core to write");
+	view->failed = true;
+}
+
+const struct format core_format = {
+	.name = "core",
+	.only_stacks = true,
+	.state_size = sizeof(struct core_state),
+	.begin = core_begin,
+	.event = core_event,
+	.end = core_end,
+};

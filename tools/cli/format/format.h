@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The formats, and the wording that they share. */
+#ifndef VARWATCH_FORMAT_H
+#define VARWATCH_FORMAT_H
+
+#include "base/util.h"
+#include "unwind/unwind.h"
+
+struct view;
+
+/**
+ * struct format - a way to show events
+ * @name: for --format
+ * @state_size: of view.state, which starts as zeros
+ * @names_missing: its own output names the binaries that were not found
+ * @no_stacks: it shows none, so they need not be unwound
+ * @only_stacks: it has no place for losses, which go to standard error
+ * @begin: before the first event; may be NULL
+ * @event: may leave stream errors for the caller to find
+ * @end: after the last, even if one failed; may be NULL
+ */
+struct format {
+	const char *name;
+	size_t state_size;
+	bool names_missing;
+	bool no_stacks;
+	bool only_stacks;
+	void (*begin)(struct view *view);
+	void (*event)(struct view *view, struct event *event);
+	void (*end)(struct view *view);
+};
+
+extern const struct format text_format, json_format, html_format, perfetto_format;
+extern const struct format folded_format, csv_format, core_format, brief_format;
+
+/* A format at work on a stream */
+struct view {
+	const struct format *format;
+	FILE *out;
+	const char *out_name;		/* for messages */
+	const char *capture;		/* where the records are saved, or NULL */
+	struct binaries *binaries;
+	void *state;
+	uint64_t number;		/* of the latest record with a snapshot, from 1 */
+	uint64_t only;			/* show no other, if not 0 */
+	struct varwatch_record last;	/* the head of the latest record */
+	bool open;			/* a recording has begun, and its end has not come */
+	bool done;			/* the format wants no more */
+	bool failed;			/* and the reason has been printed */
+};
+
+/* view.c. The caller sets @format, @out, @out_name, @capture and @only, and zeroes the rest. */
+void view_begin(struct view *view, const struct search *search);
+/* Returns false if the record is malformed. */
+bool view_record(struct view *view, const void *record, size_t size, bool big_endian);
+/* At the end of a capture: says so if its last recording was not closed. */
+void view_end_recording(struct view *view);
+/* Reports errno as a failure to write, once. */
+void view_write_failed(struct view *view);
+/* Both return 0, or -1 if anything has failed. */
+int view_flush(struct view *view);
+int view_end(struct view *view);
+
+/* words.c. What the put_*() functions write is escaped for a terminal. */
+#define FRAME_NAME_SIZE	320
+/* As fprintf(), but the only newline that stays one is that which ends @fmt. */
+__printf(2, 3) void put_text(FILE *f, const char *fmt, ...);
+/* @names is strings end to end, and then an empty one; past it, the name is "unknown". */
+const char *nth_name(const char *names, unsigned int index);
+const char *event_name(const struct event *event);
+/* Whether it is one that users see, and this version knows */
+bool event_is_known(const struct event *event);
+const char *task_state_name(const struct task *task);
+const char *policy_name(const struct task *task);
+const char *watch_state_name(const struct varwatch_state *state);
+const char *end_reason_name(const struct varwatch_state *state);
+/* The target's name, or NULL if the snapshot has none of its threads */
+const char *target_name(const struct event *event);
+const char *enumerator_name(const struct hit *hit, uint64_t value);
+/* The function; else the module and offset; else the address. */
+const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame);
+/* Whether it is in the C or C++ library */
+bool in_runtime(const struct frame *frame);
+/* The innermost frame of the program's own code, as opposed to the C library's */
+const struct frame *own_frame(const struct task *task);
+/* How often the *@period frames from @at repeat after themselves; 0 if hardly. */
+size_t frame_repeats(const struct stack *stack, size_t at, size_t *period);
+/* As a shell has it: the code, or 128 and the signal */
+int exit_code(const struct varwatch_thread *thread);
+uint64_t suggested_stack_size(const struct varwatch_stack *stack);
+void put_wall_time(FILE *f, uint64_t wall_ns);
+void put_value(FILE *f, const struct hit *hit, uint64_t value);
+/* Whether @hit->head.old_value is what the variable held just before */
+bool hit_has_old_value(const struct hit *hit);
+/* How an exact watch came to see the value; NULL for one that samples */
+const char *hit_source_name(const struct hit *hit);
+/* The system call in which the kernel made the store, or NULL */
+const char *hit_syscall_name(const struct hit *hit);
+/* Where the variable was: past the pointers, if any lead to it. 0 if that is not known. */
+uint64_t hit_address(const struct hit *hit);
+/* Whether it is known to have made the store, or to have gone too deep */
+bool is_to_blame(const struct task *task);
+/* From its kernel stack, or NULL. A suffix such as ".isra.0" may follow the name. */
+const char *system_call(const struct task *task);
+/* For a stack that the unwinder could not follow past the end of the copy */
+const char *cut_reason(const struct task *task);
+void put_hit(FILE *f, const struct hit *hit);
+void put_load(FILE *f, const struct event *event);
+void put_task(FILE *f, const struct task *task);
+void put_policy(FILE *f, const struct task *task);
+void put_group(FILE *f, const struct group *group);
+void put_frame(FILE *f, const struct frame *frame);
+/* For use in a sentence */
+void put_short_frame(FILE *f, const struct frame *frame);
+
+/*
+ * Where a list of lines goes. Their content is written to @text, and what
+ * surrounds them to @markup; for plain text the two are the same.
+ */
+struct lines {
+	FILE *text;
+	FILE *markup;
+	const char *before;
+	const char *after;
+};
+
+/* text.c. The frames, with recursion folded. @own, if any, has @before_own before it. */
+void put_stack(const struct lines *lines, const struct stack *stack, const struct frame *own,
+	       const char *before_own);
+void put_heading(FILE *f, const struct event *event);
+void put_stack_limit(FILE *f, const struct event *event);
+/* @put_name writes the name of the watch. */
+void put_watch_state(FILE *f, const struct event *event, void (*put_name)(FILE *, const char *));
+/* Any event that has no snapshot */
+void put_minor_event(FILE *f, const struct event *event, bool *in_table);
+
+/* accounting.c. The events that tell how whole a recording is; it ignores the others. */
+void put_accounting(FILE *f, const struct event *event);
+/* Whether it is one of those, and says that something is missing */
+bool event_is_loss(const struct event *event);
+
+#define MAX_COUNTS	9
+
+struct count {
+	const char *name;
+	uint64_t value;
+};
+
+/* The numbers of a summary or a LOST record, by their names in JSON. Returns how many. */
+size_t event_counts(const struct event *event, struct count counts[MAX_COUNTS]);
+
+/* facts.c. What points at the cause, and what the snapshot lacks. */
+void put_facts(const struct lines *lines, const struct event *event);
+void put_gaps(const struct lines *lines, const struct event *event);
+/* The task that was on @cpu, or NULL */
+const struct task *running_on(const struct event *event, uint32_t cpu);
+
+/* jsonl.c */
+void json_stack_fields(struct json *json, const struct event *event);
+void json_count_fields(struct json *json, const struct event *event);
+
+#endif /* VARWATCH_FORMAT_H */

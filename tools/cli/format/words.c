@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How every format names and describes things. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "format.h"
+
+#define MAX_PERIOD	16	/* frames in one round of a recursion */
+#define MAX_MEMBERS	6	/* tasks of a group that are named */
+#define RUNNING_STACK	(32 << 10)	/* the kernel copies no more from a task on a CPU */
+#define POLICY_FIFO	1
+#define POLICY_RR	2
+
+void put_text(FILE *f, const char *fmt, ...)
+{
+	bool line = fmt[strlen(fmt) - 1] == '\n';
+	va_list args;
+	char *text;
+
+	va_start(args, fmt);
+	text = xvasprintf(fmt, args);
+	va_end(args);
+	put_escaped_n(f, text, strlen(text) - line);
+	if (line)
+		putc('\n', f);
+	free(text);
+}
+
+const char *nth_name(const char *names, unsigned int index)
+{
+	while (*names && index--)
+		names += strlen(names) + 1;
+	return *names ? names : "unknown";
+}
+
+const char *event_name(const struct event *event)
+{
+	static const char names[] =
+		"trigger\0snapshot\0watch_state\0thread_start\0thread_exit\0stack\0stack_limit\0"
+		"lost\0";
+
+	if (event->head.type == RECORD_SUMMARY)
+		return "summary";
+	if (event->head.type == RECORD_MARK)
+		return nth_name("capture_full\0unknown\0not_closed\0", event->mark.kind - 1);
+	return nth_name(names, event->head.type - 1);
+}
+
+bool event_is_known(const struct event *event)
+{
+	return strcmp(event_name(event), "unknown");
+}
+
+const char *task_state_name(const struct task *task)
+{
+	return nth_name("running\0runnable\0blocked\0sleeping\0stopped\0", task->head.state - 1);
+}
+
+const char *policy_name(const struct task *task)
+{
+	static const char names[] =
+		"SCHED_OTHER\0SCHED_FIFO\0SCHED_RR\0SCHED_BATCH\0unknown\0SCHED_IDLE\0"
+		"SCHED_DEADLINE\0SCHED_EXT\0";
+
+	return nth_name(names, task->head.policy);
+}
+
+const char *watch_state_name(const struct varwatch_state *state)
+{
+	return nth_name("blind\0readable\0ended\0throttled\0", state->state - 1);
+}
+
+const char *end_reason_name(const struct varwatch_state *state)
+{
+	return nth_name("exit\0exec\0revoked\0oneshot\0thread_exit\0no_breakpoint\0unmapped\0",
+			state->reason - 1);
+}
+
+const char *target_name(const struct event *event)
+{
+	const char *name = NULL;
+
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		const struct task *task = &event->tasks[i];
+
+		if (task->head.pid == event->head.pid &&
+		    (!name || task->head.tid == task->head.pid))
+			name = task->comm;
+	}
+	return name;
+}
+
+const char *enumerator_name(const struct hit *hit, uint64_t value)
+{
+	for (size_t i = 0; i < hit->label.nr_enumerators; i++)
+		if ((uint64_t)hit->label.enumerators[i].value == value)
+			return hit->label.enumerators[i].name;
+	return NULL;
+}
+
+const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame)
+{
+	if (frame->symbol)
+		return frame->symbol;
+	if (frame->module)
+		snprintf(buf, FRAME_NAME_SIZE, "%.255s+0x%" PRIx64, base_name(frame->module),
+			 frame->offset);
+	else
+		snprintf(buf, FRAME_NAME_SIZE, "0x%" PRIx64, frame->address);
+	return buf;
+}
+
+bool in_runtime(const struct frame *frame)
+{
+	return !frame->module || is_runtime_library(frame->module) ||
+	       (frame->file && !strncmp(frame->file, "/usr/include/", 13));
+}
+
+const struct frame *own_frame(const struct task *task)
+{
+	const struct frame *first = NULL;
+
+	for (size_t i = 0; i < task->user.nr; i++) {
+		const struct frame *frame = &task->user.frames[i];
+
+		if (in_runtime(frame))
+			continue;
+		/* In a static program, the C library is the part without line numbers. */
+		if (first && strcmp(first->module, frame->module))
+			break;
+		if (frame->file)
+			return frame;
+		first = first ?: frame;
+	}
+	return first ?: task->user.frames;
+}
+
+size_t frame_repeats(const struct stack *stack, size_t at, size_t *period)
+{
+	const struct frame *frames = stack->frames + at;
+	const size_t left = stack->nr - at;
+
+	for (*period = 1; *period <= MAX_PERIOD; ++*period) {
+		size_t same = 0;
+
+		while (same + *period < left &&
+		       frames[same].address == frames[same + *period].address &&
+		       frames[same].symbol == frames[same + *period].symbol)
+			same++;
+		if (same / *period >= 3)
+			return same / *period;
+	}
+	*period = 1;
+	return 0;
+}
+
+int exit_code(const struct varwatch_thread *thread)
+{
+	int status = thread->wait_status;
+
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* Half as much again for paths not taken, and room for a signal frame and the C library. */
+uint64_t suggested_stack_size(const struct varwatch_stack *stack)
+{
+	uint64_t usable = stack->peak_bytes + stack->peak_bytes / 2 + (16 << 10);
+
+	return align_up(usable + stack->tls_bytes, 4 << 10);
+}
+
+void put_wall_time(FILE *f, uint64_t wall_ns)
+{
+	time_t seconds = wall_ns / NSEC_PER_SEC;
+	struct tm tm = {};
+
+	gmtime_r(&seconds, &tm);
+	fprintf(f, "%d-%02d-%02d %02d:%02d:%02d.%06u UTC", tm.tm_year + 1900, tm.tm_mon + 1,
+		tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec,
+		(unsigned int)(wall_ns % NSEC_PER_SEC / NSEC_PER_USEC));
+}
+
+void put_value(FILE *f, const struct hit *hit, uint64_t value)
+{
+	const char *name = enumerator_name(hit, value);
+	char text[VALUE_TEXT_SIZE];
+
+	fputs(value_text(text, hit->attr.type, value), f);
+	if (name)
+		put_text(f, " (%s)", name);
+}
+
+/* From a frame such as __x64_sys_read, __se_sys_read, ksys_read or sys_read */
+const char *system_call(const struct task *task)
+{
+	for (size_t i = task->kernel.nr; i--;) {
+		const char *name = task->kernel.frames[i].symbol ?: "";
+		const char *call = strstr(name, "sys_");
+
+		/* x64_sys_call is the dispatcher. */
+		if (call && (call <= name + 1 || *name == '_') && strcmp(call, "sys_call"))
+			return call + 4;
+	}
+	return NULL;
+}
+
+bool hit_has_old_value(const struct hit *hit)
+{
+	if (!(hit->attr.flags & VARWATCH_F_EXACT) || hit->head.source == VARWATCH_SOURCE_SAMPLE)
+		return hit->attr.op == VARWATCH_CHANGED;
+	return hit->head.source <= VARWATCH_SOURCE_KERNEL;
+}
+
+const char *hit_source_name(const struct hit *hit)
+{
+	if (!(hit->attr.flags & VARWATCH_F_EXACT))
+		return NULL;
+	return nth_name("store\0kernel\0unseen\0sample\0", hit->head.source);
+}
+
+const char *hit_syscall_name(const struct hit *hit)
+{
+	const struct task *writer = hit->writer;
+	const struct arch *arch;
+
+	if (hit->head.source != VARWATCH_SOURCE_KERNEL || hit->head.syscall < 0 || !writer)
+		return NULL;
+	arch = writer->user_regs ? writer->user_regs->arch : NULL;
+	return syscall_name(arch, hit->head.syscall) ?: system_call(writer);
+}
+
+uint64_t hit_address(const struct hit *hit)
+{
+	return hit->attr.nr_pointers ? hit->head.addr : hit->attr.addr;
+}
+
+bool is_to_blame(const struct task *task)
+{
+	return task->head.flags & VARWATCH_TASK_ORIGIN &&
+	       (!task->store || task->store->head.source <= VARWATCH_SOURCE_KERNEL);
+}
+
+static void put_source(FILE *f, const struct hit *hit)
+{
+	const char *call = hit_syscall_name(hit);
+
+	switch (hit->head.source) {
+	case VARWATCH_SOURCE_KERNEL:
+		if (call)
+			put_text(f, "; stored by the system call %s()", call);
+		else if (hit->head.syscall >= 0)
+			fprintf(f, "; stored by system call %d", hit->head.syscall);
+		else
+			fputs("; stored by the kernel, outside any system call", f);
+		break;
+	case VARWATCH_SOURCE_UNSEEN:
+		fputs("; the value changed unseen", f);
+		break;
+	case VARWATCH_SOURCE_SAMPLE:
+		fputs("; found by sampling, so the writer is not known", f);
+		break;
+	}
+}
+
+const char *cut_reason(const struct task *task)
+{
+	switch (task->memory_cut) {
+	case VARWATCH_CUT_NONE:
+		return NULL;
+	case VARWATCH_CUT_SIZE:
+		if (task->head.state == VARWATCH_TASK_RUNNING && task->memory_size >= RUNNING_STACK)
+			return "it is over the most that is copied from a running thread";
+		return "it is over the size that is copied; see --user-stack";
+	case VARWATCH_CUT_ROOM:
+		return "the record had no room for it";
+	case VARWATCH_CUT_SWAP:
+		return "it was in swap";
+	case VARWATCH_CUT_LOCKED:
+		return "the address space was locked";
+	}
+	return "the record does not say why";
+}
+
+void put_hit(FILE *f, const struct hit *hit)
+{
+	char text[VALUE_TEXT_SIZE];
+
+	put_text(f, "%s = ", hit->label.name);
+	put_value(f, hit, hit->head.value);
+	if (hit->attr.flags & VARWATCH_F_AGAINST)
+		fprintf(f, ", against %s", value_text(text, hit->attr.type2, hit->head.other));
+	if (hit_has_old_value(hit)) {
+		fputs(", was ", f);
+		put_value(f, hit, hit->head.old_value);
+	}
+	if (hit->label.tid)
+		fprintf(f, ", in thread %d", hit->label.tid);
+	if (hit->head.addr)
+		fprintf(f, ", at 0x%" PRIx64, (uint64_t)hit->head.addr);
+	put_source(f, hit);
+}
+
+void put_load(FILE *f, const struct event *event)
+{
+	const struct varwatch_system *system = &event->system;
+
+	fputs("load", f);
+	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++)
+		fprintf(f, " %u.%02u", system->load[i] / 100, system->load[i] % 100);
+	fprintf(f, " on %u CPU%s; %u running or runnable, %u blocked", system->cpus,
+		system->cpus == 1 ? "" : "s", system->running, system->blocked);
+}
+
+void put_task(FILE *f, const struct task *task)
+{
+	if (task->head.flags & VARWATCH_TASK_TARGET)
+		put_text(f, "%s (tid %d)", task->comm, task->head.tid);
+	else if (task->head.tid == task->head.pid)
+		put_text(f, "%s (pid %d)", task->comm, task->head.pid);
+	else
+		put_text(f, "%s (pid %d, tid %d)", task->comm, task->head.pid, task->head.tid);
+}
+
+void put_policy(FILE *f, const struct task *task)
+{
+	fputs(policy_name(task), f);
+	if (task->head.policy == POLICY_FIFO || task->head.policy == POLICY_RR)
+		fprintf(f, " %u", task->head.rt_priority);
+	else if (task->head.nice)
+		fprintf(f, " nice %d", task->head.nice);
+}
+
+void put_group(FILE *f, const struct group *group)
+{
+	const struct task *task = group->tasks[0];
+
+	if (group->nr > 1)
+		fprintf(f, "%zu threads: ", group->nr);
+	for (size_t i = 0; i < group->nr && i < MAX_MEMBERS; i++) {
+		fputs(i ? ", " : "", f);
+		put_task(f, group->tasks[i]);
+	}
+	if (group->nr > MAX_MEMBERS)
+		fprintf(f, " and %zu more", group->nr - MAX_MEMBERS);
+	fprintf(f, ": %s", task_state_name(task));
+	if (wants_cpu(task)) {
+		fprintf(f, " on CPU %u, ", task->head.cpu);
+		put_policy(f, task);
+	}
+	if (task->own)
+		fputs("; a part of varwatch", f);
+	else if (task->delay == DELAY_OURS)
+		fputs("; only varwatch was in its way", f);
+	else if (task->delay == DELAY_UNKNOWN)
+		fputs("; nothing else is known to have been in its way", f);
+	if (task->head.flags & VARWATCH_TASK_SPARED)
+		fputs("; not interrupted, so it has no stack", f);
+	if (task->head.flags & VARWATCH_TASK_MOVED)
+		fputs("; it ran while its stack was copied, so outer frames may be wrong", f);
+}
+
+void put_frame(FILE *f, const struct frame *frame)
+{
+	char name[FRAME_NAME_SIZE];
+
+	put_text(f, "%s%s%s", frame->guessed ? "? " : "", frame_name(name, frame),
+		 frame->detail ?: "");
+	if (frame->file)
+		put_text(f, " at %s:%u", frame->file, frame->line);
+	else if (frame->symbol && frame->module)
+		put_text(f, " in %s", base_name(frame->module));
+	if (frame->inlined)
+		fputs(" (inlined)", f);
+}
+
+void put_short_frame(FILE *f, const struct frame *frame)
+{
+	char name[FRAME_NAME_SIZE];
+
+	put_escaped(f, frame_name(name, frame));
+	if (frame->file)
+		put_text(f, " at %s:%u", base_name(frame->file), frame->line);
+	if (frame->guessed)
+		fputs(" (a guess)", f);
+}

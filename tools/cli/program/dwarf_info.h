@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files that read debug information share. */
+#ifndef VARWATCH_COND_DWARF_INFO_H
+#define VARWATCH_COND_DWARF_INFO_H
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "resolve/lookup.h"
+
+/* No honest scopes or types nest deeper, and a damaged file's may loop. */
+#define MAX_DEPTH	64
+
+/* Each costs a pass over the debug information, so is made when first needed. */
+enum index_kind {
+	INDEX_GLOBALS,		/* variables outside functions, and their declarations */
+	INDEX_LOCALS,		/* the static variables of functions */
+	INDEX_TYPES,		/* complete structs, classes and unions */
+	INDEX_ENUMERATORS,
+	NR_INDEXES
+};
+
+enum storage {
+	STORAGE_NONE,		/* a declaration, or optimised away */
+	STORAGE_WHOLE,
+	STORAGE_PIECES,		/* the compiler split it up */
+};
+
+struct definition {
+	struct module *module;	/* whose debug information describes it */
+	Dwarf_Die die;
+	enum storage storage;
+	struct place base;	/* of its first byte, or its first piece */
+	Dwarf_Die type;		/* of the part that was placed last */
+};
+
+#define for_each_child(child, parent)						\
+	for (int more_ = dwarf_child(parent, child); !more_; more_ = dwarf_siblingof(child, child))
+
+/* The file that has all of a module's symbols, once its debug information is open. */
+static inline struct image *module_symbols(struct module *module)
+{
+	return module->debug_image.data ? &module->debug_image : &module->image;
+}
+
+/* dwarf_index.c */
+const struct table *debug_index(struct module *module, enum index_kind kind);
+void debug_entry_die(struct module *module, const struct table_entry *entry, Dwarf_Die *die);
+
+/* dwarf_scope.c */
+enum match {
+	MATCH_NONE,
+	MATCH_INNER,		/* the name leaves out outer scopes */
+	MATCH_EXACT,
+};
+
+bool die_reference(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *result);
+bool die_number(Dwarf_Die *die, unsigned int attribute, Dwarf_Word *value);
+bool die_bare_type(Dwarf_Die *die, Dwarf_Die *type);
+const char *die_linkage_name(Dwarf_Die *die);
+int die_decl_line(Dwarf_Die *die);
+bool die_flag(Dwarf_Die *die, unsigned int attribute);
+bool die_parent(Dwarf_Die *die, Dwarf_Die *parent);
+void die_forget_parents(void);	/* before a file is closed */
+char *die_scoped_name(Dwarf_Die *die);
+enum match die_match_name(Dwarf_Die *die, const char *name);
+bool die_is_in_file(Dwarf_Die *die, const char *where);
+bool die_may_be_from(Dwarf_Die *die, const char *file);
+const char *die_decl_file(Dwarf_Die *die);
+char *die_unit_path(Dwarf_Die *die);
+const char *last_component(const char *name);
+
+/* dwarf_location.c */
+enum storage die_storage(struct module *module, Dwarf_Die *die, struct place *base);
+bool place_in_piece(struct definition *definition, uint64_t offset, uint64_t size,
+		    struct place *place);
+
+/* dwarf_struct.c */
+void forget_completions(void);	/* when a file is opened or closed */
+
+/* dwarf_enum.c */
+void offer_enumerators(const struct lookup *left, struct nearest *nearest);
+bool enum_is_signed(Dwarf_Die *type);
+
+/* dwarf_find.c */
+bool is_variable_name(const struct lookup *left, const struct variable *name);
+
+#endif /* VARWATCH_COND_DWARF_INFO_H */

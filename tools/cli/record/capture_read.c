@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading a capture as a stream, in the memory of its largest record. */
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "capture.h"
+
+#define CHUNK		(64 << 10)
+#define MAX_WARNINGS	20
+/* How far to look for a record in a file whose head is not a capture's */
+#define MAX_SEARCH	(1 << 20)
+
+struct capture_reader {
+	int fd;
+	const char *name;
+	uint8_t *buffer;
+	size_t capacity;
+	size_t start, end;	/* of the bytes not yet consumed */
+	uint64_t offset;	/* in the file, of @start */
+	uint64_t last;		/* in the file, of the block last returned */
+	uint64_t wasted;	/* bytes whose CRC was wrong */
+	unsigned int warnings;
+	bool at_end, failed;
+};
+
+static __printf(2, 3) void warn(struct capture_reader *reader, const char *fmt, ...)
+{
+	char text[128];
+	va_list args;
+
+	if (reader->warnings > MAX_WARNINGS)
+		return;
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	notice("warning: %s %s", reader->name,
+	       reader->warnings++ < MAX_WARNINGS ? text : "has more damage, which is not listed");
+}
+
+/* The buffer grows only as bytes arrive, whatever size the file claims. */
+static void make_room(struct capture_reader *reader)
+{
+	if (reader->start > reader->capacity / 4) {
+		reader->end -= reader->start;
+		memmove(reader->buffer, reader->buffer + reader->start, reader->end);
+		reader->start = 0;
+	} else {
+		reader->capacity += reader->capacity / 2 + CHUNK;
+		reader->buffer = xreallocarray(reader->buffer, reader->capacity, 1);
+	}
+}
+
+/* Returns the next @size bytes, or NULL if the file ends first. */
+static const uint8_t *peek(struct capture_reader *reader, size_t size)
+{
+	while (reader->end - reader->start < size) {
+		ssize_t got;
+
+		if (reader->at_end)
+			return NULL;
+		if (reader->end == reader->capacity)
+			make_room(reader);
+		got = read(reader->fd, reader->buffer + reader->end,
+			   reader->capacity - reader->end);
+		if (got > 0) {
+			reader->end += got;
+		} else if (!got || errno != EINTR) {
+			reader->at_end = true;
+			reader->failed = got < 0;
+			if (reader->failed)
+				notice("cannot read %s: %s", reader->name, strerror(errno));
+		}
+	}
+	return reader->buffer + reader->start;
+}
+
+static void consume(struct capture_reader *reader, size_t size)
+{
+	reader->start += size;
+	reader->offset += size;
+}
+
+/* Advances to a sound block head that starts before @limit. */
+static bool find_block(struct capture_reader *reader, struct capture_block *block, uint64_t limit)
+{
+	const uint8_t *at;
+
+	for (; reader->offset < limit && (at = peek(reader, sizeof(*block))); consume(reader, 1)) {
+		if (memcmp(at, CAPTURE_SYNC, sizeof(block->sync)))
+			continue;
+		memcpy(block, at, sizeof(*block));
+		if (le32toh(block->crc) == capture_crc(at, offsetof(struct capture_block, crc)) &&
+		    le32toh(block->size) <= CAPTURE_MAX_RECORD)
+			return true;
+	}
+	return false;
+}
+
+/* The version in the file head at @bytes, or 0 if there is none */
+static uint32_t head_version(const uint8_t *bytes)
+{
+	struct capture_head head;
+
+	memcpy(&head, bytes, sizeof(head));
+	if (memcmp(head.magic, CAPTURE_MAGIC, sizeof(head.magic)) ||
+	    le32toh(head.crc) != capture_crc(&head, offsetof(struct capture_head, crc)))
+		return 0;
+	return le32toh(head.version);
+}
+
+int capture_next(struct capture_reader *reader, struct capture_record *record)
+{
+	const uint8_t *at = peek(reader, sizeof(struct capture_head));
+	struct capture_block block;
+	uint64_t from;
+
+	/* Where two captures were joined */
+	if (at && head_version(at) == CAPTURE_VERSION)
+		consume(reader, sizeof(struct capture_head));
+	from = reader->offset;
+
+	while (find_block(reader, &block, UINT64_MAX)) {
+		size_t size = le32toh(block.size);
+
+		at = peek(reader, sizeof(block) + size);
+		if (at && capture_crc(at + sizeof(block), size) == le32toh(block.record_crc)) {
+			if (reader->offset != from)
+				warn(reader, "is damaged: skipped %" PRIu64 " bytes at offset %"
+				     PRIu64, reader->offset - from, from);
+			record->bytes = at + sizeof(block);
+			record->size = size;
+			record->big_endian = le32toh(block.flags) & CAPTURE_BIG_ENDIAN;
+			reader->last = reader->offset;
+			consume(reader, sizeof(block) + size);
+			return 1;
+		}
+		/*
+		 * A record that was cut short may have whole ones after it, so look
+		 * inside. Stop doing so if a crafted file makes that quadratic.
+		 */
+		reader->wasted += at ? size : 0;
+		consume(reader, sizeof(block));
+		if (at && reader->wasted > 4 * reader->offset + CAPTURE_MAX_RECORD)
+			consume(reader, size);
+	}
+	if (reader->failed)
+		return -1;
+	consume(reader, reader->end - reader->start);
+	if (reader->offset != from)
+		warn(reader, "is cut off or damaged: its last %" PRIu64 " bytes are no record",
+		     reader->offset - from);
+	return 0;
+}
+
+void capture_reject(struct capture_reader *reader)
+{
+	warn(reader, "is damaged: skipped a malformed record at offset %" PRIu64, reader->last);
+}
+
+static bool read_head(struct capture_reader *reader)
+{
+	const uint8_t *at = peek(reader, sizeof(struct capture_head));
+	const unsigned int version = at ? head_version(at) : 0;
+	struct capture_block block;
+
+	if (version == CAPTURE_VERSION)
+		return true;
+	if (version) {
+		notice("%s has capture format %u, and this varwatch reads %d; use a newer one",
+		       reader->name, version, CAPTURE_VERSION);
+	} else if (find_block(reader, &block, MAX_SEARCH)) {
+		warn(reader, "is damaged: its head is missing");
+		return true;
+	} else if (!reader->failed) {
+		notice("%s is %s; 'varwatch watch -o FILE' makes one", reader->name,
+		       reader->end ? "not a capture" : "empty, so not a capture");
+	}
+	return false;
+}
+
+struct capture_reader *capture_open(int fd, const char *name)
+{
+	struct capture_reader *reader = xcalloc(1, sizeof(*reader));
+
+	reader->fd = fd;
+	reader->name = name;
+	if (read_head(reader))
+		return reader;
+	capture_close(reader);
+	return NULL;
+}
+
+void capture_close(struct capture_reader *reader)
+{
+	close(reader->fd);
+	free(reader->buffer);
+	free(reader);
+}

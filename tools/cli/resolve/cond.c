@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lists of conditions, and reading them from arguments and files. */
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "lookup.h"
+
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+
+struct cond *cond_list_add(struct cond_list *list)
+{
+	struct cond *cond = xcalloc(1, sizeof(*cond));
+
+	list->items = xgrow(list->items, list->count, sizeof(*list->items));
+	list->items[list->count++] = cond;
+	return cond;
+}
+
+void enumeration_put(struct enumeration *enumeration)
+{
+	if (!enumeration || --enumeration->references)
+		return;
+	for (size_t i = 0; i < enumeration->count; i++)
+		free((char *)enumeration->items[i].name);
+	free(enumeration->items);
+	free(enumeration);
+}
+
+void cond_list_truncate(struct cond_list *list, size_t count)
+{
+	while (list->count > count) {
+		struct cond *cond = list->items[--list->count];
+
+		syntax_free(cond->syntax);
+		enumeration_put(cond->enumeration);
+		module_put(cond->places[0].module);
+		module_put(cond->places[1].module);
+		free(cond->name);
+		free(cond->text);
+		free(cond->raw_text);
+		free(cond);
+	}
+}
+
+void cond_list_free(struct cond_list *list)
+{
+	cond_list_truncate(list, 0);
+	free(list->items);
+	list->items = NULL;
+}
+
+static enum cond_result add_parsed(struct cond_list *list, const char *text, const char *origin)
+{
+	struct syntax *syntax = syntax_parse(text, origin);
+	struct cond *cond;
+
+	if (!syntax)
+		return COND_BAD;
+	cond = cond_list_add(list);
+	cond->syntax = syntax;
+	format_condition(cond, syntax, NULL);
+	return COND_OK;
+}
+
+enum cond_result cond_parse(struct cond_list *list, const char *text)
+{
+	return add_parsed(list, text, "");
+}
+
+/*
+ * Read a line, without its comment. One that is too long is cut where that
+ * shows. Returns what stopped it: a line end of any system, EOF, or a NUL.
+ */
+static int read_line(FILE *file, char line[MAX_CONDITION_BYTES + 2])
+{
+	bool comment = false;
+	int c, quote = 0;
+	size_t len = 0;
+
+	while ((c = getc(file)) > 0 && c != '\n' && c != '\r' && len <= MAX_CONDITION_BYTES) {
+		if (c == quote)
+			quote = 0;
+		else if (!quote && strchr("'\"{", c))
+			quote = c == '{' ? '}' : c;
+		comment |= c == '#' && !quote;
+		if (comment || (!len && isspace(c)))
+			continue;
+		line[len++] = c;
+		line[len] = '\0';
+		if (!strcmp(line, BYTE_ORDER_MARK) || !strcmp(line, NO_BREAK_SPACE))
+			len = 0;
+	}
+	line[len] = '\0';
+	if (c == '\r') {
+		int next = getc(file);
+
+		if (next != '\n')
+			ungetc(next, file);
+	}
+	return c;
+}
+
+static enum cond_result parse_lines(struct cond_list *list, FILE *file, const char *path)
+{
+	enum cond_result result = COND_OK;
+	char line[MAX_CONDITION_BYTES + 2];
+	int end = '\n';
+
+	for (unsigned long number = 1; !result && end != EOF; number++) {
+		char *origin = xasprintf("%s:%lu: ", path, number);
+
+		end = read_line(file, line);
+		if (!end)
+			result = fail_with(COND_BAD,
+					   "%sthis is not a text file in UTF-8; save it as one",
+					   origin);
+		else if (*line && list->count == MAX_CONDITIONS)
+			result = fail_with(COND_BAD, "%sthere can be at most %d conditions", origin,
+					   MAX_CONDITIONS);
+		else if (*line)
+			result = add_parsed(list, line, origin);
+		free(origin);
+	}
+	return result;
+}
+
+enum cond_result cond_parse_file(struct cond_list *list, const char *path)
+{
+	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
+	enum cond_result result = file ? parse_lines(list, file, path) : COND_OK;
+
+	if (!file || ferror(file))
+		result = fail_with(COND_FAILED, "cannot read conditions from %s: %s", path,
+				   strerror(errno));
+	if (file && file != stdin)
+		fclose(file);
+	return result;
+}
+
+const char *cond_name(const struct cond *cond)
+{
+	return cond->name;
+}
+
+const char *cond_text(const struct cond *cond)
+{
+	return cond->text;
+}
+
+bool cond_is_thread_local(const struct cond *cond)
+{
+	return cond->places[0].thread_local || cond->places[1].thread_local;
+}
+
+uint32_t cond_element_size(const struct cond *cond)
+{
+	return cond->places[0].element_size ?: 1;
+}
+
+size_t cond_enumerators(const struct cond *cond, const struct output_enumerator **list)
+{
+	*list = cond->enumeration ? cond->enumeration->items : NULL;
+	return cond->enumeration ? cond->enumeration->count : 0;
+}
+
+const char *cond_enumerator(const struct cond *cond, uint64_t value)
+{
+	const struct output_enumerator *list;
+	size_t count = cond_enumerators(cond, &list);
+
+	for (size_t i = 0; i < count; i++)
+		if (list[i].value == (int64_t)value)
+			return list[i].name;
+	return NULL;
+}

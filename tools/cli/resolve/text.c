@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Conditions as text: tidied for people, and in raw form for the small recorder. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "lookup.h"
+
+/* The text of @span without its spaces. */
+static char *squeeze(struct span span, bool lower)
+{
+	char *text = xstrndup(span.start, span_length(span)), *to = text;
+	bool quoted = false;
+
+	for (const char *from = text; *from; from++) {
+		quoted ^= *from == '\'' || *from == '"';
+		if (quoted || *from != ' ')
+			*to++ = lower && !quoted ? tolower((unsigned char)*from) : *from;
+	}
+	*to = '\0';
+	return text;
+}
+
+static void append_module(char **text, const char *name)
+{
+	const char *end = name;
+
+	while (is_name_char(*end) || (*end == '.' && end[1] != '.'))
+		end++;
+	append(text, *end || isdigit((unsigned char)*name) ? "\"%s\"" : "%s", name);
+}
+
+static char *format_steps(const struct variable *variable, const uint64_t *indexes)
+{
+	struct span prefix = { variable->span.start, variable->name_span.start };
+	char *text = squeeze(prefix, false);
+
+	append(&text, "%s", variable->name);
+	for (unsigned int i = 0; i < variable->nr_steps; i++) {
+		const struct step *step = &variable->steps[i];
+
+		if (step->name)
+			append(&text, "%s", step->kind == STEP_ARROW ? "->" : ".");
+		if (step->file)
+			append(&text, strchr(step->file, '\'') ? "\"%s\"::" : "'%s'::", step->file);
+		if (step->name)
+			append(&text, "%s", step->name);
+		else if (step->kind == STEP_EVERY && !indexes)
+			append(&text, "[*]");
+		else if (step->kind != STEP_STAR)
+			append(&text, "[%" PRIu64 "]",
+			       step->kind == STEP_EVERY ? indexes[i] : step->index);
+	}
+	return text;
+}
+
+static char *format_variable(const struct variable *variable, const uint64_t *indexes)
+{
+	char *text;
+
+	if (variable->label)
+		return xstrdup(variable->label);
+	if (!variable->is_raw)
+		return format_steps(variable, indexes);
+	text = squeeze(variable->span, false);
+	*text = tolower((unsigned char)*text);
+	return text;
+}
+
+static char *format_term(const struct term *term, const uint64_t *indexes)
+{
+	if (term->kind == TERM_VARIABLE)
+		return format_variable(term->variable, indexes);
+	if (!term->kind)
+		return NULL;
+	return squeeze(term->span, !isalpha((unsigned char)*term->span.start));
+}
+
+/* Put together the @texts of the terms, and free them. */
+static char *join(const struct syntax *syntax, char **texts)
+{
+	bool rate = syntax->op >= VARWATCH_INCREASED;
+	char *text = xstrdup(texts[LEFT]);
+
+	if (texts[SUBTRAHEND])
+		append(&text, " - %s", texts[SUBTRAHEND]);
+	if (texts[MASK])
+		append(&text, " & %s", texts[MASK]);
+	append(&text, " %s", op_names[syntax->op]);
+	if (texts[THRESHOLD])
+		append(&text, " %s%s", rate ? "by " : "", texts[THRESHOLD]);
+	if (texts[UPPER])
+		append(&text, "..%s", texts[UPPER]);
+	if (syntax->duration.start) {
+		char *duration = squeeze(syntax->duration, true);
+
+		append(&text, " %s %s", rate ? "within" : "for", duration);
+		free(duration);
+	}
+	for (int role = 0; role < NR_ROLES; role++)
+		free(texts[role]);
+	return text;
+}
+
+/* A watch on s32@depth is called depth. */
+static const char *short_name(const struct variable *variable, const char *text)
+{
+	bool whole_symbol = variable->is_raw && variable->name && !variable->has_offset &&
+			    !variable->raw.nr_pointers && !variable->raw.bit_width;
+
+	return whole_symbol && !variable->label ? strchr(text, '@') + 1 : text;
+}
+
+void format_condition(struct cond *cond, const struct syntax *syntax, const struct lookup *lookups)
+{
+	const struct term *terms = syntax->terms;
+	char *texts[NR_ROLES];
+
+	for (int role = 0; role < NR_ROLES; role++)
+		texts[role] = format_term(&terms[role], lookups ? lookups[role].indexes : NULL);
+	cond->name = xstrdup(short_name(terms[LEFT].variable, texts[LEFT]));
+	if (texts[SUBTRAHEND])
+		append(&cond->name, " - %s",
+		       short_name(terms[SUBTRAHEND].variable, texts[SUBTRAHEND]));
+	if (texts[MASK])
+		append(&cond->name, " & %s", texts[MASK]);
+	cond->text = join(syntax, texts);
+}
+
+static void append_base(char **text, const struct place *place)
+{
+	const struct module *module = place->module;
+
+	if (module_is_program(module) && !image_is_library(&module->image))
+		append(text, "exe");
+	else
+		append_module(text, module_soname(module));
+	if (*module->image.build_id)
+		append(text, "~%.*s", SHOWN_BUILD_ID_DIGITS, module->image.build_id);
+	append(text, place->thread_local ? "+tls+" : "+");
+}
+
+static char *format_place(const struct lookup *lookup, const struct place *place)
+{
+	const struct variable *variable = lookup->variable;
+	char *text = xstrdup(type_names[place->type]);
+
+	if (place->bit_width)
+		append(&text, "[%u..%u]", place->bit_offset,
+		       place->bit_offset + place->bit_width - 1);
+	if (place->element_size > 1)
+		append(&text, "/%" PRIu32, place->element_size);
+	append(&text, "@");
+	if (place->module)
+		append_base(&text, place);
+	for (unsigned int i = 0; i <= place->nr_pointers; i++)
+		append(&text, "%s0x%" PRIx64, i ? "->" : "", place->offsets[i]);
+	if (variable->name || variable->label) {
+		char *label = format_variable(variable, lookup->indexes);
+
+		append(&text, "{%s}", short_name(variable, label));
+		free(label);
+	}
+	return text;
+}
+
+void format_raw(struct cond *cond, const struct term *terms, const struct lookup *lookups)
+{
+	char *texts[NR_ROLES];
+
+	for (int role = 0; role < NR_ROLES; role++) {
+		const struct term *term = &terms[role];
+
+		if (term->kind == TERM_VARIABLE)
+			texts[role] = format_place(&lookups[role], &cond->places[role != LEFT]);
+		else if (term->is_enumerator)
+			texts[role] = xasprintf("%s%" PRIu64, term->integer.negative ? "-" : "",
+						term->integer.magnitude);
+		else
+			texts[role] = format_term(term, NULL);
+	}
+	cond->raw_text = join(lookups[LEFT].syntax, texts);
+}

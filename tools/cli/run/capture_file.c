@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/scalar.h"
+#include "base/stream.h"
+#include "base/util.h"
+#include "capture_file.h"
+
+/* After a power cut, a file system may show zeros in place of the block that it was writing. */
+#define MAX_TORN_SIZE	4096
+
+uint32_t capture_crc(const void *bytes, size_t size)
+{
+	static uint32_t table[256];
+	const uint8_t *at = bytes;
+	uint32_t crc = ~0U;
+
+	if (!table[1]) {
+		for (unsigned int i = 0; i < ARRAY_SIZE(table); i++) {
+			table[i] = i;
+			for (int bit = 0; bit < 8; bit++)
+				table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+		}
+	}
+	while (size--)
+		crc = crc >> 8 ^ table[(crc ^ *at++) & 0xff];
+	return ~crc;
+}
+
+bool is_capture(const char *path)
+{
+	char magic[sizeof(CAPTURE_MAGIC) - 1];
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	bool found;
+
+	if (fd < 0)
+		return false;
+	found = pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+		!memcmp(magic, CAPTURE_MAGIC, sizeof(magic));
+	close(fd);
+	return found;
+}
+
+static struct capture_head make_head(void)
+{
+	struct capture_head head = { .version = htole32(CAPTURE_VERSION) };
+
+	memcpy(head.magic, CAPTURE_MAGIC, sizeof(head.magic));
+	head.crc = htole32(capture_crc(&head, offsetof(struct capture_head, crc)));
+	return head;
+}
+
+static int put_bytes(struct capture_file *file, const void *bytes, size_t size)
+{
+	int error;
+
+	if (!write_all(file->fd, bytes, size) && (!file->regular || !fdatasync(file->fd))) {
+		file->size += size;
+		return 0;
+	}
+	error = errno;
+	if (file->regular && ftruncate(file->fd, file->size))
+		notice("cannot cut a partial record off %s: %s", file->path, strerror(errno));
+	errno = error;
+	return -1;
+}
+
+int capture_file_put(struct capture_file *file, const struct varwatch_record *record)
+{
+	const struct capture_head head = make_head();
+	struct capture_block block = {
+		.flags = htole32(HOST_BIG_ENDIAN ? CAPTURE_BIG_ENDIAN : 0),
+		.size = htole32(record->size),
+		.record_crc = htole32(capture_crc(record, record->size)),
+	};
+	char *bytes;
+	int ret;
+
+	if (!file->size && put_bytes(file, &head, sizeof(head)))
+		return -1;
+	memcpy(block.sync, CAPTURE_SYNC, sizeof(block.sync));
+	block.crc = htole32(capture_crc(&block, offsetof(struct capture_block, crc)));
+	bytes = xmalloc(sizeof(block) + record->size);
+	memcpy(mempcpy(bytes, &block, sizeof(block)), record, record->size);
+	ret = put_bytes(file, bytes, sizeof(block) + record->size);
+	free(bytes);
+	return ret;
+}
+
+int capture_file_empty(struct capture_file *file)
+{
+	if (ftruncate(file->fd, 0))
+		return -1;
+	file->size = 0;
+	return 0;
+}
+
+/* Without this a power cut could lose the file's name. Not every file system offers it. */
+static void sync_directory(const char *path)
+{
+	char *copy = xstrdup(path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	free(copy);
+}
+
+enum content { CONTENT_OTHER, CONTENT_CAPTURE, CONTENT_TORN_HEAD };
+
+/* Of a file that begins with these bytes. One that may be anything else is never written to. */
+static enum content classify(const char *bytes, size_t size)
+{
+	const struct capture_head head = make_head();
+	struct capture_block block;
+	size_t at = 0;
+
+	while (at < size && at < sizeof(head) && bytes[at] == ((const char *)&head)[at])
+		at++;
+	if (at == sizeof(head))
+		return CONTENT_CAPTURE;
+	while (at < size && !bytes[at])
+		at++;
+	if (at == size && size <= MAX_TORN_SIZE)
+		return CONTENT_TORN_HEAD;
+
+	/* The head is damaged, and a sound block follows. A sound head is another version's. */
+	if (size < sizeof(head) + sizeof(block))
+		return CONTENT_OTHER;
+	at = offsetof(struct capture_head, crc);
+	if (load_word(bytes + at, sizeof(head.crc), false) == capture_crc(bytes, at))
+		return CONTENT_OTHER;
+	memcpy(&block, bytes + sizeof(head), sizeof(block));
+	if (!memcmp(block.sync, CAPTURE_SYNC, sizeof(block.sync)) &&
+	    le32toh(block.crc) == capture_crc(&block, offsetof(struct capture_block, crc)))
+		return CONTENT_CAPTURE;
+	return CONTENT_OTHER;
+}
+
+static int refused(void)
+{
+	errno = 0;
+	return -1;
+}
+
+static int prepare_append(struct capture_file *file)
+{
+	int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+	char start[MAX_TORN_SIZE + 1];
+	enum content content;
+	ssize_t size;
+
+	if (fd < 0)
+		return -1;
+	size = read(fd, start, sizeof(start));
+	close(fd);
+	if (size < 0)
+		return -1;
+	content = classify(start, size);
+	if (content == CONTENT_TORN_HEAD)
+		return fchmod(file->fd, 0600) ?: capture_file_empty(file);
+	if (content == CONTENT_CAPTURE)
+		return 0;
+	notice("%s is not a capture, so it cannot be appended to; choose another name", file->path);
+	return refused();
+}
+
+static int prepare(struct capture_file *file, enum capture_policy policy)
+{
+	struct stat st;
+
+	if (fstat(file->fd, &st))
+		return -1;
+	file->regular = S_ISREG(st.st_mode);
+	if (!file->regular)
+		return 0;
+	if (flock(file->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		notice("another process is writing to %s; choose another name", file->path);
+		return refused();
+	}
+	file->size = st.st_size;
+	if (file->created) {
+		sync_directory(file->path);
+		return 0;
+	}
+	if (policy == CAPTURE_APPEND)
+		return prepare_append(file);
+	if (policy == CAPTURE_OVERWRITE)
+		return fchmod(file->fd, 0600) ?: capture_file_empty(file);
+	notice("%s exists; choose another name, or use --overwrite or --append", file->path);
+	return refused();
+}
+
+int capture_file_open(struct capture_file *file, const char *path, enum capture_policy policy)
+{
+	const int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC;
+	int error;
+
+	*file = (struct capture_file){ .path = path };
+	file->fd = open(path, flags | O_CREAT | O_EXCL, 0600);
+	file->created = file->fd >= 0;
+	if (file->fd < 0 && errno == EEXIST)
+		file->fd = open(path, flags);
+	if (file->fd >= 0 && !prepare(file, policy))
+		return 0;
+	error = errno;
+	capture_file_close(file);
+	errno = error;
+	return -1;
+}
+
+bool capture_file_is_in_place(const struct capture_file *file)
+{
+	struct stat ours, named;
+
+	return !file->regular ||
+	       (!fstat(file->fd, &ours) && !stat(file->path, &named) &&
+		ours.st_dev == named.st_dev && ours.st_ino == named.st_ino &&
+		(uint64_t)ours.st_size >= file->size);
+}
+
+bool capture_file_was_cut(const struct capture_file *file)
+{
+	struct stat st;
+
+	return !fstat(file->fd, &st) && (uint64_t)st.st_size < file->size;
+}
+
+int capture_file_close(struct capture_file *file)
+{
+	int fd = file->fd;
+
+	file->fd = -1;
+	return fd < 0 ? 0 : close(fd);
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backlog.h"
+#include "base/util.h"
+#include "monitor.h"
+
+/* How long an ending may take, should the reader of the only output be stuck. */
+#define ENDING_SECONDS	60
+
+static struct monitor the_monitor;
+static volatile sig_atomic_t signalled;
+static sigset_t ending_signals;
+
+static void request_end(int signal)
+{
+	if (!signalled && !the_monitor.options->output.capture)
+		alarm(ENDING_SECONDS);
+	signalled = signal;
+}
+
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = request_end, .sa_flags = SA_RESTART };
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+	sigemptyset(&ending_signals);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		struct sigaction old;
+
+		sigaction(signals[i], NULL, &old);
+		if (signals[i] == SIGHUP && old.sa_handler == SIG_IGN)
+			continue;	/* under nohup */
+		sigaction(signals[i], &action, NULL);
+		sigaddset(&ending_signals, signals[i]);
+	}
+	/* These become errors of the write, so that there is a message and a clean end. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+/* The session goes first: a held thread could not act on SIGTERM. */
+static void let_go(void)
+{
+	varwatch_close(the_monitor.session);
+	the_monitor.session = NULL;
+	target_close(&the_monitor.target);
+}
+
+struct monitor *monitor_open(const struct options *options)
+{
+	struct monitor *monitor = &the_monitor;
+
+	monitor->options = options;
+	monitor->input = -1;
+	atexit(let_go);
+	/* Before the session exists, so that the waiting child does not keep it open. */
+	if (options->program)
+		target_fork(&monitor->target, options->program);
+	if (varwatch_open(&monitor->session, &options->session))
+		die(EXIT_FAILURE, "cannot open a session: %s", varwatch_error());
+	if (options->pid)
+		target_attach(&monitor->target, options->pid);
+	return monitor;
+}
+
+void monitor_start(struct monitor *monitor)
+{
+	uint64_t duration_ns = monitor->options->duration_ns;
+
+	catch_signals();
+	monitor->output = output_open(&monitor->options->output);
+	if (!monitor->output)
+		exit(EXIT_FAILURE);
+	monitor->end_ns = duration_ns ? monotonic_ns() + duration_ns : NEVER;
+}
+
+void monitor_check(const struct monitor *monitor, int result, const char *action)
+{
+	if (result < 0)
+		die(EXIT_FAILURE, "cannot %s process %d: %s", action, monitor->target.pid,
+		    varwatch_error());
+}
+
+bool monitor_has_counted_out(const struct monitor *monitor)
+{
+	return monitor->options->count && monitor->counted >= monitor->options->count;
+}
+
+const struct varwatch_record *read_record(struct varwatch_session *session)
+{
+	const struct varwatch_record *record;
+
+	if (varwatch_read(session, &record, 0) < 0)
+		die(EXIT_FAILURE, "cannot read records: %s", varwatch_error());
+	return record;
+}
+
+const struct varwatch_record *monitor_read(struct monitor *monitor)
+{
+	return read_record(monitor->session);
+}
+
+const struct varwatch_record *monitor_pending(struct monitor *monitor)
+{
+	return monitor_has_counted_out(monitor) ? NULL : monitor_read(monitor);
+}
+
+/* Returns whether there is input. */
+static bool sleep_for(struct monitor *monitor, uint64_t ns)
+{
+	enum { INPUT, TARGET, SESSION, BACKLOG, MORE = BACKLOG + BACKLOG_FDS };
+	const size_t count = MORE + monitor->nr_more_fds;
+	struct pollfd *fds = xcalloc(count, sizeof(*fds));
+	struct timespec timeout = { .tv_sec = ns / NSEC_PER_SEC, .tv_nsec = ns % NSEC_PER_SEC };
+	bool forever = ns / NSEC_PER_SEC > INT32_MAX;
+	bool has_input;
+	sigset_t mask;
+
+	fds[INPUT].fd = monitor->input;
+	fds[TARGET].fd = monitor->target.pid ? monitor->target.pidfd : -1;
+	fds[SESSION].fd = varwatch_fd(monitor->session);
+	for (size_t i = 0; i < count; i++) {
+		fds[i].events = POLLIN;
+		if (i >= MORE)
+			fds[i].fd = monitor->more_fds[i - MORE];
+	}
+	backlog_poll_fds(fds + BACKLOG);
+	/* A signal between the test and the sleep must not be slept through. */
+	sigprocmask(SIG_BLOCK, &ending_signals, &mask);
+	if (!signalled && ppoll(fds, count, forever ? NULL : &timeout, &mask) < 0 &&
+	    errno != EINTR)
+		die(EXIT_FAILURE, "cannot wait for records: %s", strerror(errno));
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	backlog_flush();
+	monitor->exited = fds[TARGET].revents;
+	has_input = fds[INPUT].revents;
+	for (size_t i = MORE; i < count; i++)
+		has_input |= fds[i].revents;
+	free(fds);
+	return has_input;
+}
+
+enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
+				const struct varwatch_record **record)
+{
+	for (;;) {
+		uint64_t now = monotonic_ns();
+
+		if (signalled || now >= monitor->end_ns || monitor_has_counted_out(monitor))
+			return MONITOR_END;
+		*record = monitor_pending(monitor);
+		if (*record)
+			return MONITOR_RECORD;
+		if (monitor->exited) {
+			monitor->exited = false;
+			return MONITOR_EXIT;
+		}
+		if (wake_ns > monitor->end_ns)
+			wake_ns = monitor->end_ns;
+		if (sleep_for(monitor, wake_ns > now ? wake_ns - now : 0))
+			return MONITOR_INPUT;
+		if (!monitor->exited && wake_ns < monitor->end_ns && monotonic_ns() >= wake_ns)
+			return MONITOR_TIMEOUT;
+	}
+}
+
+void monitor_revoked(struct monitor *monitor, pid_t pid)
+{
+	notice("process %d has changed its credentials or made itself undumpable; run as root",
+	       pid);
+	monitor->failed = true;
+	if (monitor->options->pid)
+		monitor->end_ns = 0;
+}
+
+void monitor_output(struct monitor *monitor, const struct varwatch_record *record)
+{
+	struct varwatch_state state;
+
+	if (output_record(monitor->output, record))
+		exit(EXIT_FAILURE);
+	if (record->type == VARWATCH_RECORD_WATCH_STATE &&
+	    (!monitor->target.pid || record->pid == monitor->target.pid) &&
+	    varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) &&
+	    state.reason == VARWATCH_END_REVOKED)
+		monitor_revoked(monitor, record->pid);
+}
+
+void monitor_add_totals(struct monitor *monitor, struct varwatch_session *session)
+{
+	struct varwatch_totals totals, *sum = &monitor->more;
+
+	if (varwatch_get_totals(session, &totals))
+		die(EXIT_FAILURE, "cannot read the totals: %s", varwatch_error());
+	sum->counts.samples += totals.counts.samples;
+	sum->counts.unreadable += totals.counts.unreadable;
+	sum->counts.overruns += totals.counts.overruns;
+	sum->counts.triggers += totals.counts.triggers;
+	sum->counts.suppressed += totals.counts.suppressed;
+	sum->lost += totals.lost;
+	sum->lost_triggers += totals.lost_triggers;
+}
+
+int monitor_close(struct monitor *monitor)
+{
+	int err;
+
+	monitor_add_totals(monitor, monitor->session);
+	let_go();
+	err = output_summary(monitor->output, &monitor->more, signalled ? 0 : monitor->end_ns);
+	if (monitor->more.lost)
+		notice("records were lost because the buffer was full; raise --buffer");
+	err |= output_close(monitor->output);
+	return err || monitor->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The small recorder shows where each task was, and leaves unwinding to the host. */
+#include "format/format.h"
+
+struct binaries *binaries_new(const struct search *search)
+{
+	(void)search;
+	return NULL;
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	(void)binaries;
+}
+
+void unwind_event(struct binaries *binaries, struct event *event)
+{
+	(void)binaries;
+	for (size_t i = 0; i < event->nr_tasks; i++) {
+		struct task *task = &event->tasks[i];
+		struct frame frame;
+
+		if (!task->user_regs)
+			continue;
+		frame = bare_frame(find_mapping(event, task->head.pid, task->user_regs->pc),
+				   task->user_regs->pc);
+		push_frame(&task->user, &frame);
+		if (!task->memory_size && task->memory_cut)
+			task->user.cut = cut_reason(task);
+	}
+}
