@@ -5,8 +5,8 @@
  */
 #include <string.h>
 
+#include "analysis.h"
 #include "base/util.h"
-#include "record/event.h"
 
 #define MAX_CPUS	8192
 

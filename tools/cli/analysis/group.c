@@ -2,7 +2,7 @@
 /* Grouping tasks that are in the same place, and putting the telling ones first. */
 #include <string.h>
 
-#include "format/format.h"
+#include "analysis.h"
 
 /* In the kernel these are all futex(); the C library's frames tell them apart. */
 static const struct wait waits[] = {

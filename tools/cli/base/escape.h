@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Anybody's text, made safe for a terminal or a log. */
-#ifndef VARWATCH_ESCAPE_H
-#define VARWATCH_ESCAPE_H
+#ifndef VARWATCH_BASE_ESCAPE_H
+#define VARWATCH_BASE_ESCAPE_H
 
 #include <stdio.h>
 

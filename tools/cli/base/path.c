@@ -43,3 +43,14 @@ void read_small_file(const char *path, char *text, size_t size)
 	if (fd >= 0)
 		close(fd);
 }
+
+bool file_matches(const char *wanted, const char *path)
+{
+	size_t len, path_len = strlen(path);
+
+	while (!strncmp(wanted, "./", 2))
+		wanted += 2;
+	len = strlen(wanted);
+	return len <= path_len && !strcmp(path + path_len - len, wanted) &&
+	       (len == path_len || path[path_len - len - 1] == '/');
+}

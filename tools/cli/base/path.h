@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Files, and the names that the kernel gives them. */
-#ifndef VARWATCH_PATH_H
-#define VARWATCH_PATH_H
+#ifndef VARWATCH_BASE_PATH_H
+#define VARWATCH_BASE_PATH_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
 const char *base_name(const char *path);
+
+/* Whether @wanted is @path, or its last parts. */
+bool file_matches(const char *wanted, const char *path);
 
 /* Cuts off the mark that /proc puts after an unlinked file; false if it has none. */
 bool trim_deleted(char *path);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What /proc says about processes and the machine. */
-#ifndef VARWATCH_PROCFS_H
-#define VARWATCH_PROCFS_H
+#ifndef VARWATCH_BASE_PROCFS_H
+#define VARWATCH_BASE_PROCFS_H
 
 #include <stdbool.h>
 #include <stdint.h>

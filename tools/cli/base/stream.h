@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef VARWATCH_STREAM_H
-#define VARWATCH_STREAM_H
+#ifndef VARWATCH_BASE_STREAM_H
+#define VARWATCH_BASE_STREAM_H
 
 #include <stdio.h>
 
@@ -11,4 +11,4 @@ int write_all(int fd, const void *bytes, size_t size);
 FILE *memory_stream(char **bytes, size_t *size);
 void memory_close(FILE *f);
 
-#endif /* VARWATCH_STREAM_H */
+#endif

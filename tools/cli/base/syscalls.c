@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names of system calls, for the architectures that have exact mode. */
-#include <elf.h>
 #include <string.h>
 
-#include "format/format.h"
+#include "arch.h"
+#include "util.h"
 
 /* From this number on, all architectures agree. */
 #define FIRST_COMMON	424

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Finding things by name: exactly, and as near as can be. */
-#ifndef VARWATCH_COND_TABLE_H
-#define VARWATCH_COND_TABLE_H
+#ifndef VARWATCH_BASE_TABLE_H
+#define VARWATCH_BASE_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,4 +42,4 @@ struct nearest {
 void nearest_offer(struct nearest *nearest, const char *name);
 void nearest_offer_table(struct nearest *nearest, const struct table *table);
 
-#endif /* VARWATCH_COND_TABLE_H */
+#endif

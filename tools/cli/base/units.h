@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Times and sizes, as people write them. */
-#ifndef VARWATCH_UNITS_H
-#define VARWATCH_UNITS_H
+#ifndef VARWATCH_BASE_UNITS_H
+#define VARWATCH_BASE_UNITS_H
 
 #include <stdint.h>
 

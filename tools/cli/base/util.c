@@ -139,3 +139,31 @@ uint64_t monotonic_ns(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
+
+void vappend(char **text, const char *fmt, va_list args)
+{
+	size_t len = *text ? strlen(*text) : 0, size;
+	va_list again;
+
+	va_copy(again, args);
+	size = vsnprintf(NULL, 0, fmt, again) + 1;
+	va_end(again);
+	*text = xreallocarray(*text, len + size, 1);
+	vsnprintf(*text + len, size, fmt, args);
+}
+
+void append(char **text, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vappend(text, fmt, args);
+	va_end(args);
+}
+
+const char *nth_name(const char *names, unsigned int index)
+{
+	while (*names && index--)
+		names += strlen(names) + 1;
+	return *names ? names : "unknown";
+}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What every part of the command needs: errors, memory and the clock. */
-#ifndef VARWATCH_UTIL_H
-#define VARWATCH_UTIL_H
+#ifndef VARWATCH_BASE_UTIL_H
+#define VARWATCH_BASE_UTIL_H
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -18,6 +18,17 @@
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof(*(a)))
 #define __printf(a, b)	__attribute__((__format__(__printf__, a, b)))
+
+static inline uint64_t align_up(uint64_t value, uint64_t unit)
+{
+	return (value + unit - 1) / unit * unit;
+}
+
+/* For qsort() */
+static inline int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
 
 /*
  * Print "varwatch: MESSAGE" on standard error. The message is escaped, so its
@@ -48,6 +59,13 @@ char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t len);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);
 __printf(1, 0) char *xvasprintf(const char *fmt, va_list args);
+
+/* Append to a string on the heap, which may be NULL at first. */
+__printf(2, 3) void append(char **text, const char *fmt, ...);
+__printf(2, 0) void vappend(char **text, const char *fmt, va_list args);
+
+/* @names is strings end to end, and then an empty one; past it, the name is "unknown". */
+const char *nth_name(const char *names, unsigned int index);
 
 /* Returns @array, which holds @count elements, with room for one more. */
 void *xgrow(void *array, size_t count, size_t size);

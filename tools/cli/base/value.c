@@ -2,9 +2,11 @@
 /* Values in the kernel's 64-bit form. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "record/label.h"
+#include <varwatch.h>
+
 #include "scalar.h"
 
 static void float_text(char buf[VALUE_TEXT_SIZE], bool single, double number)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef VARWATCH_COMMANDS_H
-#define VARWATCH_COMMANDS_H
+#ifndef VARWATCH_CMD_COMMANDS_H
+#define VARWATCH_CMD_COMMANDS_H
 
 /* argv[0] is the name of the subcommand. Each returns the exit status. */
 int cmd_watch(int argc, char **argv);

@@ -1,21 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The options that watch, snapshot, threads and stacks have in common. */
-#ifndef VARWATCH_OPTIONS_H
-#define VARWATCH_OPTIONS_H
+#ifndef VARWATCH_CMD_OPTIONS_H
+#define VARWATCH_CMD_OPTIONS_H
 
 #include <getopt.h>
 #include <sys/types.h>
 
-#include "run/output.h"
-
-struct options {
-	pid_t pid;
-	char **program;
-	uint64_t count;		/* 0 for no limit */
-	uint64_t duration_ns;	/* likewise */
-	struct output_options output;
-	struct varwatch_session_attr session;
-};
+#include "run/monitor.h"
 
 /* A subcommand numbers its own options without a letter from here. */
 #define OPT_OWN	0x200

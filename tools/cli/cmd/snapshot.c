@@ -4,8 +4,8 @@
 
 #include "base/util.h"
 #include "commands.h"
-#include "resolve/cond.h"
-#include "run/monitor.h"
+#include "options.h"
+#include "program/program.h"
 
 struct schedule {
 	uint64_t period_ns;

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "commands.h"
-#include "run/monitor.h"
+#include "options.h"
 
 /* Rows of text wait for the end, to form one table after the program's own output. */
 #define MAX_WAITING_ROWS	4096

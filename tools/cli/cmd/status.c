@@ -5,10 +5,11 @@
 #include <varwatch.h>
 
 #include "base/escape.h"
+#include "base/scalar.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "commands.h"
-#include "record/label.h"
+#include "format/json.h"
 #include "run/waiting.h"
 
 #define PROC_FILE	"/proc/varwatch"

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "commands.h"
-#include "run/monitor.h"
+#include "options.h"
 
 /* A person needs longer than a script. */
 #define TERMINAL_HOLD_NS	(60 * NSEC_PER_SEC)

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "commands.h"
+#include "options.h"
 #include "run/watcher.h"
 
 #define DEFAULT_HISTORY	64

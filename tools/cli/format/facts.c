@@ -11,17 +11,6 @@
 #define MAX_FACTS	8	/* about the target's threads */
 #define MAX_CROWDS	3	/* of other processes' blocked tasks */
 
-const struct task *running_on(const struct event *event, uint32_t cpu)
-{
-	for (size_t i = 0; i < event->nr_tasks; i++) {
-		const struct task *task = &event->tasks[i];
-
-		if (task->head.state == VARWATCH_TASK_RUNNING && task->head.cpu == cpu)
-			return task;
-	}
-	return NULL;
-}
-
 /* The kernel function that called the scheduler */
 static const char *wait_channel(const struct task *task)
 {

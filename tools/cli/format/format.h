@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats, and the wording that they share. */
-#ifndef VARWATCH_FORMAT_H
-#define VARWATCH_FORMAT_H
+#ifndef VARWATCH_FORMAT_FORMAT_H
+#define VARWATCH_FORMAT_FORMAT_H
 
+#include "analysis/analysis.h"
 #include "base/util.h"
+#include "json.h"
 #include "unwind/unwind.h"
 
 struct view;
@@ -65,8 +67,6 @@ int view_end(struct view *view);
 #define FRAME_NAME_SIZE	320
 /* As fprintf(), but the only newline that stays one is that which ends @fmt. */
 __printf(2, 3) void put_text(FILE *f, const char *fmt, ...);
-/* @names is strings end to end, and then an empty one; past it, the name is "unknown". */
-const char *nth_name(const char *names, unsigned int index);
 const char *event_name(const struct event *event);
 /* Whether it is one that users see, and this version knows */
 bool event_is_known(const struct event *event);
@@ -74,36 +74,15 @@ const char *task_state_name(const struct task *task);
 const char *policy_name(const struct task *task);
 const char *watch_state_name(const struct varwatch_state *state);
 const char *end_reason_name(const struct varwatch_state *state);
-/* The target's name, or NULL if the snapshot has none of its threads */
-const char *target_name(const struct event *event);
 const char *enumerator_name(const struct hit *hit, uint64_t value);
 /* The function; else the module and offset; else the address. */
 const char *frame_name(char buf[FRAME_NAME_SIZE], const struct frame *frame);
-/* Whether it is in the C or C++ library */
-bool in_runtime(const struct frame *frame);
-/* The innermost frame of the program's own code, as opposed to the C library's */
-const struct frame *own_frame(const struct task *task);
-/* How often the *@period frames from @at repeat after themselves; 0 if hardly. */
-size_t frame_repeats(const struct stack *stack, size_t at, size_t *period);
 /* As a shell has it: the code, or 128 and the signal */
 int exit_code(const struct varwatch_thread *thread);
-uint64_t suggested_stack_size(const struct varwatch_stack *stack);
 void put_wall_time(FILE *f, uint64_t wall_ns);
 void put_value(FILE *f, const struct hit *hit, uint64_t value);
-/* Whether @hit->head.old_value is what the variable held just before */
-bool hit_has_old_value(const struct hit *hit);
 /* How an exact watch came to see the value; NULL for one that samples */
 const char *hit_source_name(const struct hit *hit);
-/* The system call in which the kernel made the store, or NULL */
-const char *hit_syscall_name(const struct hit *hit);
-/* Where the variable was: past the pointers, if any lead to it. 0 if that is not known. */
-uint64_t hit_address(const struct hit *hit);
-/* Whether it is known to have made the store, or to have gone too deep */
-bool is_to_blame(const struct task *task);
-/* From its kernel stack, or NULL. A suffix such as ".isra.0" may follow the name. */
-const char *system_call(const struct task *task);
-/* For a stack that the unwinder could not follow past the end of the copy */
-const char *cut_reason(const struct task *task);
 void put_hit(FILE *f, const struct hit *hit);
 void put_load(FILE *f, const struct event *event);
 void put_task(FILE *f, const struct task *task);
@@ -152,11 +131,9 @@ size_t event_counts(const struct event *event, struct count counts[MAX_COUNTS]);
 /* facts.c. What points at the cause, and what the snapshot lacks. */
 void put_facts(const struct lines *lines, const struct event *event);
 void put_gaps(const struct lines *lines, const struct event *event);
-/* The task that was on @cpu, or NULL */
-const struct task *running_on(const struct event *event, uint32_t cpu);
 
 /* jsonl.c */
 void json_stack_fields(struct json *json, const struct event *event);
 void json_count_fields(struct json *json, const struct event *event);
 
-#endif /* VARWATCH_FORMAT_H */
+#endif

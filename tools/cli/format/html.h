@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef VARWATCH_HTML_H
-#define VARWATCH_HTML_H
+#ifndef VARWATCH_FORMAT_HTML_H
+#define VARWATCH_FORMAT_HTML_H
 
 #include "format.h"
 
@@ -10,4 +10,4 @@ extern const char html_page_start[], html_page_end[];
 /* html_plot.c: a watch's history as inline SVG */
 void put_plot(FILE *f, const struct hit *hit);
 
-#endif /* VARWATCH_HTML_H */
+#endif

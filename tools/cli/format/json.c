@@ -4,10 +4,13 @@
 #include <math.h>
 #include <string.h>
 
+#include <varwatch.h>
+
 #include "base/escape.h"
+#include "base/scalar.h"
 #include "base/stream.h"
 #include "base/util.h"
-#include "record/label.h"
+#include "json.h"
 
 void json_begin(struct json *json)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The histories of a watch's triggers overlap; a time series wants each sample once. */
-#ifndef VARWATCH_SERIES_H
-#define VARWATCH_SERIES_H
+#ifndef VARWATCH_FORMAT_SERIES_H
+#define VARWATCH_FORMAT_SERIES_H
 
 #include "record/event.h"
 
@@ -28,4 +28,4 @@ static inline size_t series_advance(struct series *series, int32_t pid, const st
 	return first;
 }
 
-#endif /* VARWATCH_SERIES_H */
+#endif

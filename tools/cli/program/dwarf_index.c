@@ -20,6 +20,8 @@ struct debug_info {
 	struct table indexes[NR_INDEXES];
 };
 
+unsigned int debug_generation;
+
 /* The module's path from here: a debug link is looked for beside it. */
 static char *local_path(const struct module *module)
 {
@@ -66,7 +68,7 @@ bool debug_open(struct module *module)
 	if (!module->debug) {
 		module->debug = xcalloc(1, sizeof(*module->debug));
 		load_debug_info(module, module->debug);
-		forget_completions();
+		debug_generation++;
 	}
 	return module->debug->dwarf;
 }
@@ -81,7 +83,7 @@ void debug_close(struct module *module)
 		table_free(&debug->indexes[kind]);
 	image_close(&module->debug_image);
 	die_forget_parents();
-	forget_completions();
+	debug_generation++;
 	dwfl_end(debug->dwfl);
 	free(debug->search_path);
 	free(debug);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the files that read debug information share. */
-#ifndef VARWATCH_COND_DWARF_INFO_H
-#define VARWATCH_COND_DWARF_INFO_H
+#ifndef VARWATCH_PROGRAM_DWARF_INFO_H
+#define VARWATCH_PROGRAM_DWARF_INFO_H
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "resolve/lookup.h"
+#include "base/place.h"
+#include "module.h"
 
 /* No honest scopes or types nest deeper, and a damaged file's may loop. */
 #define MAX_DEPTH	64
@@ -44,6 +45,7 @@ static inline struct image *module_symbols(struct module *module)
 }
 
 /* dwarf_index.c */
+extern unsigned int debug_generation;	/* changes when a file is opened or closed */
 const struct table *debug_index(struct module *module, enum index_kind kind);
 void debug_entry_die(struct module *module, const struct table_entry *entry, Dwarf_Die *die);
 
@@ -75,14 +77,4 @@ enum storage die_storage(struct module *module, Dwarf_Die *die, struct place *ba
 bool place_in_piece(struct definition *definition, uint64_t offset, uint64_t size,
 		    struct place *place);
 
-/* dwarf_struct.c */
-void forget_completions(void);	/* when a file is opened or closed */
-
-/* dwarf_enum.c */
-void offer_enumerators(const struct lookup *left, struct nearest *nearest);
-bool enum_is_signed(Dwarf_Die *type);
-
-/* dwarf_find.c */
-bool is_variable_name(const struct lookup *left, const struct variable *name);
-
-#endif /* VARWATCH_COND_DWARF_INFO_H */
+#endif

@@ -14,7 +14,6 @@
 #include "base/path.h"
 #include "base/stream.h"
 #include "digest.h"
-#include "format/format.h"
 #include "image.h"
 #include "unwind/binary.h"
 

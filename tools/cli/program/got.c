@@ -8,7 +8,7 @@
  */
 #include <string.h>
 
-#include "resolve/lookup.h"
+#include "module.h"
 
 struct got_abi {
 	uint16_t machine;

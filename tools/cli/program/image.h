@@ -4,8 +4,8 @@
  * small recorder has no libelf. Nothing in the file is trusted: what lies
  * outside it reads as 0 or as "".
  */
-#ifndef VARWATCH_COND_IMAGE_H
-#define VARWATCH_COND_IMAGE_H
+#ifndef VARWATCH_PROGRAM_IMAGE_H
+#define VARWATCH_PROGRAM_IMAGE_H
 
 #include <elf.h>
 #include <time.h>
@@ -94,4 +94,4 @@ void image_visit_relocations(const struct image *image,
 			     void (*visit)(const struct relocation *relocation, void *arg),
 			     void *arg);
 
-#endif /* VARWATCH_COND_IMAGE_H */
+#endif

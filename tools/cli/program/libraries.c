@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "program.h"
+#include "module.h"
 
 /* The wildcards stand for a multiarch name, such as arm-linux-gnueabihf. */
 static const char *const system_directories[] = {

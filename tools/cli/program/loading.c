@@ -2,7 +2,7 @@
 /* Where a process has loaded a module, and how far it has got, as its mappings show. */
 #include <unistd.h>
 
-#include "program.h"
+#include "module.h"
 
 /* RELRO pages that stay writable this long were opened by the program, to patch its GOT. */
 #define MAX_LOADING_NS	(10 * NSEC_PER_SEC)

@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "program.h"
-#include "syntax/syntax.h"
+#include "module.h"
 
 struct cond_target *target_new(void)
 {

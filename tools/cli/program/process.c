@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "program.h"
-#include "syntax/syntax.h"
+#include "module.h"
 
 /* Enough of a file to hold its program headers and build ID. */
 #define IDENTITY_BYTES	1024

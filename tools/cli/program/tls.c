@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "resolve/lookup.h"
+#include "module.h"
 
 /* No distance from the thread pointer is this large. */
 #define MAX_STATIC_TLS	(1 << 24)
@@ -102,15 +102,27 @@ static void consider(const struct relocation *relocation, void *arg)
 	}
 }
 
+static bool find_variable(struct image *image, const char *name, struct symbol *symbol)
+{
+	const struct table_entry *entry =
+		image->data ? table_find(image_variables(image), name, NULL) : NULL;
+
+	if (entry)
+		image_symbol(image, entry, symbol);
+	return entry;
+}
+
 /* Where the process has the exported variable @name of the C library, or 0. */
 static uint64_t runtime_variable(struct cond_target *target, const char *name)
 {
-	struct symbol symbol;
+	for_each_module(module, target) {
+		struct symbol symbol;
 
-	for_each_module(module, target)
 		if (is_runtime_library(module->name) && module_open(module) &&
-		    module_copies(module) && module_symbol(module, name, &symbol))
+		    module_copies(module) && (find_variable(&module->image, name, &symbol) ||
+					      find_variable(&module->debug_image, name, &symbol)))
 			return module->biases[0] + symbol.value;
+	}
 	return 0;
 }
 

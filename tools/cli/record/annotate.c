@@ -228,9 +228,7 @@ static void add_recorders(FILE *f, const struct event *event)
 static struct varwatch_record *rebuild(struct labels *labels, const struct event *event,
 				       const struct varwatch_record *record)
 {
-	struct section_walk walk = {
-		(const void *)record, record->size, record->head_size, HOST_BIG_ENDIAN
-	};
+	struct section_walk walk = walk_of(record);
 	const struct hit *hit = event->hits;
 	struct builder builder;
 	struct section section;

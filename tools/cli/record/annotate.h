@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef VARWATCH_ANNOTATE_H
-#define VARWATCH_ANNOTATE_H
+#ifndef VARWATCH_RECORD_ANNOTATE_H
+#define VARWATCH_RECORD_ANNOTATE_H
 
 #include "build.h"
 
@@ -35,4 +35,4 @@ void identify_file(struct known_files *files, struct varwatch_mapping *mapping, 
 		   struct digest *digest);
 void forget_files(struct known_files *files);
 
-#endif /* VARWATCH_ANNOTATE_H */
+#endif

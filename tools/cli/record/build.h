@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Making records, in the host's byte order. The caller frees each. */
-#ifndef VARWATCH_BUILD_H
-#define VARWATCH_BUILD_H
+#ifndef VARWATCH_RECORD_BUILD_H
+#define VARWATCH_RECORD_BUILD_H
 
 #include "event.h"
 
@@ -34,4 +34,4 @@ size_t count_hits(const struct varwatch_record *record);
 #define TRIM_MIN_SIZE	1024
 struct varwatch_record *trim_record(const struct varwatch_record *record, size_t size);
 
-#endif /* VARWATCH_BUILD_H */
+#endif

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Capture files. Documentation/capture-format.rst is the specification. */
-#ifndef VARWATCH_CAPTURE_H
-#define VARWATCH_CAPTURE_H
+#ifndef VARWATCH_RECORD_CAPTURE_H
+#define VARWATCH_RECORD_CAPTURE_H
 
-#include "event.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define CAPTURE_MAGIC		"VARWATCH"
 #define CAPTURE_VERSION		1
@@ -51,4 +53,4 @@ int capture_next(struct capture_reader *reader, struct capture_record *record);
 void capture_reject(struct capture_reader *reader);
 void capture_close(struct capture_reader *reader);
 
-#endif /* VARWATCH_CAPTURE_H */
+#endif

@@ -2,6 +2,7 @@
 /* Reading a capture as a stream, in the memory of its largest record. */
 #include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
@@ -12,6 +13,39 @@
 
 #define CHUNK		(64 << 10)
 #define MAX_WARNINGS	20
+
+uint32_t capture_crc(const void *bytes, size_t size)
+{
+	static uint32_t table[256];
+	const uint8_t *at = bytes;
+	uint32_t crc = ~0U;
+
+	if (!table[1]) {
+		for (unsigned int i = 0; i < ARRAY_SIZE(table); i++) {
+			table[i] = i;
+			for (int bit = 0; bit < 8; bit++)
+				table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+		}
+	}
+	while (size--)
+		crc = crc >> 8 ^ table[(crc ^ *at++) & 0xff];
+	return ~crc;
+}
+
+bool is_capture(const char *path)
+{
+	char magic[sizeof(CAPTURE_MAGIC) - 1];
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	bool found;
+
+	if (fd < 0)
+		return false;
+	found = pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+		!memcmp(magic, CAPTURE_MAGIC, sizeof(magic));
+	close(fd);
+	return found;
+}
+
 /* How far to look for a record in a file whose head is not a capture's */
 #define MAX_SEARCH	(1 << 20)
 

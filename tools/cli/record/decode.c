@@ -4,6 +4,7 @@
 
 #include "base/scalar.h"
 #include "base/util.h"
+#include "event.h"
 #include "layout.h"
 
 int next_section(struct section_walk *walk, struct section *section)

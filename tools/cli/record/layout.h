@@ -4,10 +4,10 @@
  * any size from its first is valid, and the fields that it lacks are zero. Those
  * that a later version has added are ignored.
  */
-#ifndef VARWATCH_LAYOUT_H
-#define VARWATCH_LAYOUT_H
+#ifndef VARWATCH_RECORD_LAYOUT_H
+#define VARWATCH_RECORD_LAYOUT_H
 
-#include "event.h"
+#include "section.h"
 
 /* A struct as it was recorded */
 struct packed {
@@ -51,4 +51,4 @@ bool unpack_trimmed(struct trimmed *to, struct packed from);
 bool unpack_digest(struct digest *to, struct packed from);
 bool unpack_recorder(struct recorder *to, struct packed from);
 
-#endif /* VARWATCH_LAYOUT_H */
+#endif

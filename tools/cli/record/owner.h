@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Whose process a record is about, and how much of a capture each user holds. */
-#ifndef VARWATCH_OWNER_H
-#define VARWATCH_OWNER_H
+#ifndef VARWATCH_RECORD_OWNER_H
+#define VARWATCH_RECORD_OWNER_H
 
 #include "capture.h"
+#include "section.h"
 
 /* The recorder's own user, whose records have no SECTION_OWNER */
 #define OWN_USER	UINT32_MAX
@@ -28,4 +29,4 @@ struct holdings {
 /* Adds an entry for @uid if there is none. */
 uint64_t *bytes_held(struct holdings *holdings, uint32_t uid);
 
-#endif /* VARWATCH_OWNER_H */
+#endif

@@ -2,7 +2,7 @@
 /* The registers of each architecture. */
 #include <elf.h>
 
-#include "format/format.h"
+#include "event.h"
 
 #define NONE		0xff
 

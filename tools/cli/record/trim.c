@@ -34,13 +34,6 @@ struct trim {
 	size_t stack;
 };
 
-static struct section_walk walk_of(const struct varwatch_record *record)
-{
-	return (struct section_walk){
-		(const void *)record, record->size, record->head_size, HOST_BIG_ENDIAN
-	};
-}
-
 size_t count_hits(const struct varwatch_record *record)
 {
 	struct section_walk walk = walk_of(record);

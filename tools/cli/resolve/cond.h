@@ -12,27 +12,14 @@
  * library is unloaded, what was resolved in it goes stale, and the parsed
  * condition is resolved anew.
  */
-#ifndef VARWATCH_COND_H
-#define VARWATCH_COND_H
+#ifndef VARWATCH_RESOLVE_COND_H
+#define VARWATCH_RESOLVE_COND_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-#include <linux/varwatch.h>
-
-/* The two errors have been printed, unless cond_set_quiet(), and are the command's exit status. */
-enum cond_result {
-	COND_WAIT = -1,		/* not yet: see cond_wait_reason() */
-	COND_OK = 0,
-	COND_FAILED = 1,	/* the target or a file cannot be read */
-	COND_BAD = 2,		/* a mistake in a condition */
-};
+#include "base/result.h"
+#include "base/scalar.h"
+#include "program/program.h"
 
 struct cond;
-struct cond_target;
-struct output_enumerator;
 
 /* Starts zeroed, and owns its conditions. They keep their addresses as it grows. */
 struct cond_list {
@@ -41,14 +28,6 @@ struct cond_list {
 };
 
 void cond_list_free(struct cond_list *list);
-
-/*
- * While @quiet, no function here prints an error, or spends time on guessing
- * what was meant. cond_error() gives the last error in either case, as one line
- * that has not been escaped.
- */
-void cond_set_quiet(bool quiet);
-const char *cond_error(void);
 
 /* Append the condition of -w, or those of -f. A @path of "-" is standard input. */
 enum cond_result cond_parse(struct cond_list *list, const char *text);
@@ -59,20 +38,6 @@ enum cond_result cond_parse_file(struct cond_list *list, const char *path);
  * is a path. What cannot be judged yet, as with a script, passes.
  */
 enum cond_result cond_check_program(const struct cond_list *parsed, const char *program);
-
-/* The program that @pid runs now; open it anew after an exec. NULL, if it said why not. */
-struct cond_target *cond_target_open(pid_t pid);
-void cond_target_close(struct cond_target *target);
-
-/* Notice libraries that came or went. Call it once before each round of retries. */
-void cond_target_refresh(struct cond_target *target);
-
-/*
- * Where a launcher stops the program: main(), or the entry point if no symbol
- * says where that is. Valid from the exec on. Bit 0 marks Thumb code on arm.
- * After "ld.so PROGRAM" it is 0 until a refresh has seen PROGRAM mapped.
- */
-uint64_t cond_target_start(struct cond_target *target);
 
 /*
  * Set *@count to how many conditions @parsed stands for, without making them.
@@ -111,9 +76,6 @@ bool cond_is_stale(const struct cond *resolved);
 bool cond_is_still_bound(const struct cond *resolved, struct cond_target *target,
 			 uint64_t thread_pointer, const struct varwatch_attr *attr);
 
-/* After COND_WAIT, and until the next call: "libfoo.so is not loaded yet". */
-const char *cond_wait_reason(const struct cond_target *target);
-
 /* "ports[2].depth" and "ports[2].depth > 150", whole; attr.name may be cut short. */
 const char *cond_name(const struct cond *cond);
 const char *cond_text(const struct cond *cond);
@@ -128,4 +90,4 @@ size_t cond_enumerators(const struct cond *resolved, const struct output_enumera
 /* The name of @value among them, or NULL. */
 const char *cond_enumerator(const struct cond *resolved, uint64_t value);
 
-#endif /* VARWATCH_COND_H */
+#endif

@@ -2,7 +2,7 @@
 /* Enumerators: by name in a condition, and by value in a report. */
 #include <string.h>
 
-#include "program/dwarf_info.h"
+#include "dwarf_walk.h"
 
 static bool read_enumerator(Dwarf_Die *die, struct integer *value)
 {

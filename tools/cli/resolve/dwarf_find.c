@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "program/dwarf_info.h"
+#include "dwarf_walk.h"
 
 struct search {
 	struct lookup *lookup;

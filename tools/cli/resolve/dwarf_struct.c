@@ -30,8 +30,6 @@ struct completion {
 	Dwarf_Die type;
 };
 
-static void *completions;
-
 bool is_aggregate(Dwarf_Die *type)
 {
 	int tag = dwarf_tag(type);
@@ -184,10 +182,18 @@ static void free_completion(void *completion)
 	free(completion);
 }
 
-void forget_completions(void)
+/* The tree of them, which is emptied when other definitions may have come or gone */
+static void **get_completions(void)
 {
-	tdestroy(completions, free_completion);
-	completions = NULL;
+	static unsigned int generation;
+	static void *completions;
+
+	if (generation != debug_generation) {
+		tdestroy(completions, free_completion);
+		completions = NULL;
+		generation = debug_generation;
+	}
+	return &completions;
 }
 
 /* Replace a declaration by its definition, if there is exactly one. */
@@ -203,7 +209,7 @@ static void complete(const struct walk *walk, Dwarf_Die *type, const char *where
 	for_each_module(module, walk->lookup->target)
 		if (everywhere && is_searched(walk, module, false))
 			debug_open(module);
-	known = tfind(&key, &completions, compare_completions);
+	known = tfind(&key, get_completions(), compare_completions);
 	if (known) {
 		*type = (*known)->type;
 		return;
@@ -215,7 +221,7 @@ static void complete(const struct walk *walk, Dwarf_Die *type, const char *where
 	*completion = key;
 	completion->where = where ? xstrdup(where) : NULL;
 	completion->type = *type;
-	allocated(tsearch(completion, &completions, compare_completions));
+	allocated(tsearch(completion, get_completions(), compare_completions));
 }
 
 /* For a member or a base, which C++ compilers describe only where its vtable or code is. */

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The way from a variable through its type, one member, index or pointer at a time. */
-#ifndef VARWATCH_COND_DWARF_WALK_H
-#define VARWATCH_COND_DWARF_WALK_H
+#ifndef VARWATCH_RESOLVE_DWARF_WALK_H
+#define VARWATCH_RESOLVE_DWARF_WALK_H
 
+#include "lookup.h"
 #include "program/dwarf_info.h"
 
 struct walk {
@@ -46,4 +47,11 @@ void complete_class(const struct walk *walk, Dwarf_Die *type);
 void complete_struct(const struct walk *walk, Dwarf_Die *type, const char *where);
 enum cond_result refuse_rivals(const struct walk *walk, Dwarf_Die *type, struct span span);
 
-#endif /* VARWATCH_COND_DWARF_WALK_H */
+/* dwarf_enum.c */
+void offer_enumerators(const struct lookup *left, struct nearest *nearest);
+bool enum_is_signed(Dwarf_Die *type);
+
+/* dwarf_find.c */
+bool is_variable_name(const struct lookup *left, const struct variable *name);
+
+#endif

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A condition whose variables have been given places. */
-#ifndef VARWATCH_COND_PLACE_H
-#define VARWATCH_COND_PLACE_H
+#ifndef VARWATCH_RESOLVE_LOOKUP_H
+#define VARWATCH_RESOLVE_LOOKUP_H
 
-#include "base/scalar.h"
-#include "program/program.h"
-#include "record/label.h"
+#include "cond.h"
+#include "program/module.h"
 #include "syntax/syntax.h"
 
 #define MAX_LISTED		16	/* choices in a message */
@@ -29,16 +28,6 @@ struct cond {
 	struct enumeration *enumeration;
 	char *raw_text;			/* only for a target that is not running */
 };
-
-static inline unsigned int place_bits(const struct place *place)
-{
-	return place->bit_width ?: 8 * type_size(place->type);
-}
-
-static inline enum cond_result refuse_pointers(const struct syntax *syntax, struct span span)
-{
-	return refuse(syntax, span, "a variable can be behind at most %d pointers", MAX_POINTERS);
-}
 
 /* A variable that is being resolved. */
 struct lookup {
@@ -68,7 +57,6 @@ enum cond_result refuse_unknown(struct lookup *lookup, const char *kind, struct 
 char *advise_raw(struct lookup *lookup, const struct place *known);
 bool lookup_awaits_libraries(const struct lookup *lookup);
 bool lookup_searches(const struct lookup *lookup, struct module *module);
-bool file_matches(const char *wanted, const char *path);
 unsigned int module_symbol(struct module *module, const char *name, struct symbol *symbol);
 void place_at_symbol(struct place *place, struct module *module, const struct symbol *symbol);
 
@@ -92,4 +80,4 @@ enum cond_result check_condition(const struct syntax *syntax, const struct term 
 void format_condition(struct cond *cond, const struct syntax *syntax, const struct lookup *lookups);
 void format_raw(struct cond *cond, const struct term *terms, const struct lookup *lookups);
 
-#endif /* VARWATCH_COND_PLACE_H */
+#endif

@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The small recorder reads no debug information: it sends the user to the host. */
-#include "cmd/commands.h"
 #include "lookup.h"
 
 #define unused	__attribute__((__unused__))
-
-bool debug_open(unused struct module *module)
-{
-	return false;
-}
-
-void debug_close(unused struct module *module)
-{
-}
 
 enum cond_result lookup_name(struct lookup *lookup)
 {

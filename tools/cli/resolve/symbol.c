@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "lookup.h"
 
 /* The symbols that a raw variable could mean. */
@@ -104,18 +105,6 @@ bool lookup_searches(const struct lookup *lookup, struct module *module)
 	if (lookup->module)
 		return module == lookup->module;
 	return module_open(module) && module_is_loaded(module);
-}
-
-/* Whether @wanted is @path, or its last parts. */
-bool file_matches(const char *wanted, const char *path)
-{
-	size_t len, path_len = strlen(path);
-
-	while (!strncmp(wanted, "./", 2))
-		wanted += 2;
-	len = strlen(wanted);
-	return len <= path_len && !strcmp(path + path_len - len, wanted) &&
-	       (len == path_len || path[path_len - len - 1] == '/');
 }
 
 /* Whether a name that was not found may be in a library that is yet to come, or to return. */

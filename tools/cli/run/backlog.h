@@ -4,8 +4,8 @@
  * standard output and standard error do not take at once is kept in a bounded
  * queue, and what does not fit there is dropped and counted.
  */
-#ifndef VARWATCH_BACKLOG_H
-#define VARWATCH_BACKLOG_H
+#ifndef VARWATCH_RUN_BACKLOG_H
+#define VARWATCH_RUN_BACKLOG_H
 
 #include <poll.h>
 
@@ -34,4 +34,4 @@ void backlog_flush(void);
  */
 struct shortfall backlog_settle(uint64_t until_ns);
 
-#endif /* VARWATCH_BACKLOG_H */
+#endif

@@ -16,38 +16,6 @@
 /* After a power cut, a file system may show zeros in place of the block that it was writing. */
 #define MAX_TORN_SIZE	4096
 
-uint32_t capture_crc(const void *bytes, size_t size)
-{
-	static uint32_t table[256];
-	const uint8_t *at = bytes;
-	uint32_t crc = ~0U;
-
-	if (!table[1]) {
-		for (unsigned int i = 0; i < ARRAY_SIZE(table); i++) {
-			table[i] = i;
-			for (int bit = 0; bit < 8; bit++)
-				table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-		}
-	}
-	while (size--)
-		crc = crc >> 8 ^ table[(crc ^ *at++) & 0xff];
-	return ~crc;
-}
-
-bool is_capture(const char *path)
-{
-	char magic[sizeof(CAPTURE_MAGIC) - 1];
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	bool found;
-
-	if (fd < 0)
-		return false;
-	found = pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-		!memcmp(magic, CAPTURE_MAGIC, sizeof(magic));
-	close(fd);
-	return found;
-}
-
 static struct capture_head make_head(void)
 {
 	struct capture_head head = { .version = htole32(CAPTURE_VERSION) };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One capture file that is open for writing: one write and one sync for each record. */
-#ifndef VARWATCH_CAPTURE_FILE_H
-#define VARWATCH_CAPTURE_FILE_H
+#ifndef VARWATCH_RUN_CAPTURE_FILE_H
+#define VARWATCH_RUN_CAPTURE_FILE_H
 
 #include "output.h"
 #include "record/capture.h"
@@ -25,4 +25,4 @@ int capture_file_close(struct capture_file *file);
 bool capture_file_is_in_place(const struct capture_file *file);
 bool capture_file_was_cut(const struct capture_file *file);
 
-#endif /* VARWATCH_CAPTURE_FILE_H */
+#endif

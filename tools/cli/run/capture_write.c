@@ -432,7 +432,7 @@ static int append_incident(struct capture_writer *writer, const struct varwatch_
 	return 0;
 }
 
-static int append(struct capture_writer *writer, const struct varwatch_record *record)
+static int append_record(struct capture_writer *writer, const struct varwatch_record *record)
 {
 	if (keep_file_open(writer) || put_opening(writer))
 		return -1;
@@ -456,7 +456,7 @@ static void go_on_after_error(struct capture_writer *writer)
 int capture_append(struct capture_writer *writer, const struct varwatch_record *record)
 {
 	writer->is_used = true;
-	if (!append(writer, record))
+	if (!append_record(writer, record))
 		return 0;
 	if (!writer->options.rotate)
 		return failed(writer, "write");

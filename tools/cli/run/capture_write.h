@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Saving a recording, within --max-size and over as many files as --rotate makes. */
-#ifndef VARWATCH_CAPTURE_WRITE_H
-#define VARWATCH_CAPTURE_WRITE_H
+#ifndef VARWATCH_RUN_CAPTURE_WRITE_H
+#define VARWATCH_RUN_CAPTURE_WRITE_H
 
 #include "output.h"
 
@@ -16,4 +16,4 @@ int capture_finish(struct capture_writer *writer);
 /* The records that were left out, and the triggers that were left out or trimmed away */
 struct shortfall capture_shortfall(const struct capture_writer *writer);
 
-#endif /* VARWATCH_CAPTURE_WRITE_H */
+#endif

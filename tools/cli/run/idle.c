@@ -4,7 +4,6 @@
 #include "base/scalar.h"
 #include "base/util.h"
 #include "idle.h"
-#include "record/event.h"
 
 struct idle_variable {
 	struct varwatch_attr attr;

@@ -3,8 +3,8 @@
  * A forked helper inherits its parent's heartbeat, and never moves it. That is
  * no stall, so a stall test waits until the process has changed its variable.
  */
-#ifndef VARWATCH_IDLE_H
-#define VARWATCH_IDLE_H
+#ifndef VARWATCH_RUN_IDLE_H
+#define VARWATCH_RUN_IDLE_H
 
 #include <stdbool.h>
 

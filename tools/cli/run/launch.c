@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "resolve/cond.h"
+#include "program/program.h"
 #include "target.h"
 
 #if defined(__x86_64__) || defined(__i386)

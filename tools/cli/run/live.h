@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The live view: each watch's value, range and sparkline, at the foot of a terminal. */
-#ifndef VARWATCH_LIVE_H
-#define VARWATCH_LIVE_H
+#ifndef VARWATCH_RUN_LIVE_H
+#define VARWATCH_RUN_LIVE_H
 
 #include "watches.h"
 

@@ -3,15 +3,25 @@
  * A running command: its session, its target and its output, and the loop that
  * waits on them. Signals and a process's exit are global, so there is only one.
  */
-#ifndef VARWATCH_MONITOR_H
-#define VARWATCH_MONITOR_H
+#ifndef VARWATCH_RUN_MONITOR_H
+#define VARWATCH_RUN_MONITOR_H
 
 #include <varwatch.h>
 
-#include "cmd/options.h"
+#include "output.h"
 #include "target.h"
 
 #define NEVER	UINT64_MAX
+
+/* What the options that all commands share have asked for */
+struct options {
+	pid_t pid;
+	char **program;
+	uint64_t count;		/* 0 for no limit */
+	uint64_t duration_ns;	/* likewise */
+	struct output_options output;
+	struct varwatch_session_attr session;
+};
 
 struct monitor {
 	const struct options *options;

@@ -5,8 +5,8 @@
  * Anyone can give a process any name, so none of them is taken for the real
  * one. All are watched, and each user has a limit of their own.
  */
-#ifndef VARWATCH_NAMESAKES_H
-#define VARWATCH_NAMESAKES_H
+#ifndef VARWATCH_RUN_NAMESAKES_H
+#define VARWATCH_RUN_NAMESAKES_H
 
 #include <stdbool.h>
 #include <stddef.h>

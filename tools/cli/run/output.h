@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Where a running command's events go: to a capture, to a stream, or to both. */
-#ifndef VARWATCH_OUTPUT_H
-#define VARWATCH_OUTPUT_H
+#ifndef VARWATCH_RUN_OUTPUT_H
+#define VARWATCH_RUN_OUTPUT_H
 
-#include "record/label.h"
+#include "record/event.h"
 
 /* What to do if the capture file exists */
 enum capture_policy {
@@ -76,4 +76,4 @@ void output_declare(struct output *out, const struct output_watch *watch);
 /* For a watch that has ended, once its last trigger has been passed on. */
 void output_forget(struct output *out, uint32_t id);
 
-#endif /* VARWATCH_OUTPUT_H */
+#endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The process under observation: given by pid, found by name, or started. */
-#ifndef VARWATCH_TARGET_H
-#define VARWATCH_TARGET_H
+#ifndef VARWATCH_RUN_TARGET_H
+#define VARWATCH_RUN_TARGET_H
 
 #include <stdbool.h>
 #include <sys/types.h>

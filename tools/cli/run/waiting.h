@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How 'varwatch status' learns of a recorder that has no watch yet. */
-#ifndef VARWATCH_WAITING_H
-#define VARWATCH_WAITING_H
+#ifndef VARWATCH_RUN_WAITING_H
+#define VARWATCH_RUN_WAITING_H
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The loop of 'varwatch watch': its processes, their records, and the count of triggers. */
-#ifndef VARWATCH_WATCHER_H
-#define VARWATCH_WATCHER_H
+#ifndef VARWATCH_RUN_WATCHER_H
+#define VARWATCH_RUN_WATCHER_H
 
 #include "watches.h"
 

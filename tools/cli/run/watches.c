@@ -21,7 +21,7 @@
 	for (struct condition *(item) = (watches)->conditions;			\
 	     (item) < (watches)->conditions + (watches)->plan->parsed.count; (item)++)
 
-static void append(struct watch_array *array, struct watch watch)
+static void push_watch(struct watch_array *array, struct watch watch)
 {
 	array->items = xgrow(array->items, array->count, sizeof(watch));
 	array->items[array->count++] = watch;
@@ -142,7 +142,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	}
 	if (watches->is_copy && attr.op == VARWATCH_UNCHANGED && !watch.has_moved) {
 		watch.idle = idle_variable_new(watches->memory, &attr);
-		append(&watches->idle, watch);
+		push_watch(&watches->idle, watch);
 		return true;
 	}
 	if (watches->user->uid != OWN_USER && watches->user->nr_watches >= MAX_STRANGER_WATCHES) {
@@ -169,7 +169,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	watch.in_library = attr.anchor || attr.anchor2;
 	watch.addr = attr.addr;
 	watch.addr2 = attr.addr2;
-	append(&watches->armed, watch);
+	push_watch(&watches->armed, watch);
 	watches->user->nr_watches++;
 	watches->was_armed = true;
 	watches->has_new_watches = true;
@@ -198,7 +198,7 @@ static void arm(struct watches *watches, struct condition *condition, const stru
 			continue;
 		if (thread || !watches->started)
 			report_wait(watches, watch.cond, watches->waiting.count);
-		append(&watches->waiting, watch);
+		push_watch(&watches->waiting, watch);
 	}
 }
 
@@ -501,7 +501,7 @@ static bool try_wake(struct watches *watches, struct watch watch)
 	free(watch.idle);
 	watch.idle = NULL;
 	watch.has_moved = true;
-	append(&watches->waiting, watch);
+	push_watch(&watches->waiting, watch);
 	return true;
 }
 
@@ -564,7 +564,7 @@ void watches_thread_started(struct watches *watches, const struct varwatch_threa
 		end_watches(watches, NULL, thread->tid, VARWATCH_END_THREAD_EXIT);
 		watches_thread_exited(watches, thread->tid);
 	}
-	append(&watches->threads, owner);
+	push_watch(&watches->threads, owner);
 	for_each_condition(condition, watches)
 		if (is_thread_local(condition))
 			arm(watches, condition, &owner);

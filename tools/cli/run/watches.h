@@ -8,8 +8,8 @@
  * and if thread-local, for each thread. A watch may have to wait, as for a thread
  * that has no copy of its variable yet, and after that is armed.
  */
-#ifndef VARWATCH_WATCHES_H
-#define VARWATCH_WATCHES_H
+#ifndef VARWATCH_RUN_WATCHES_H
+#define VARWATCH_RUN_WATCHES_H
 
 #include "monitor.h"
 #include "record/owner.h"

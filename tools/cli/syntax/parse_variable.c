@@ -10,7 +10,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "resolve/lookup.h"
+#include "syntax.h"
 
 const char *const type_names[] = {
 	[VARWATCH_U8] = "u8", [VARWATCH_S8] = "s8", [VARWATCH_U16] = "u16", [VARWATCH_S16] = "s16",

@@ -6,27 +6,6 @@
 
 #include "syntax.h"
 
-void vappend(char **text, const char *fmt, va_list args)
-{
-	size_t len = *text ? strlen(*text) : 0, size;
-	va_list again;
-
-	va_copy(again, args);
-	size = vsnprintf(NULL, 0, fmt, again) + 1;
-	va_end(again);
-	*text = xreallocarray(*text, len + size, 1);
-	vsnprintf(*text + len, size, fmt, args);
-}
-
-void append(char **text, const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	vappend(text, fmt, args);
-	va_end(args);
-}
-
 bool is_name_char(char c)
 {
 	return isalnum((unsigned char)c) || c == '_' || c == '$' || c & 0x80;

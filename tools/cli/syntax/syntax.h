@@ -1,41 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A condition as it was written. */
-#ifndef VARWATCH_COND_SYNTAX_H
-#define VARWATCH_COND_SYNTAX_H
+#ifndef VARWATCH_SYNTAX_SYNTAX_H
+#define VARWATCH_SYNTAX_SYNTAX_H
 
-#include <stdarg.h>
-
-#include "base/util.h"
-#include "resolve/cond.h"
+#include "base/place.h"
+#include "base/result.h"
 
 #define MAX_CONDITION_BYTES	1024
 #define MAX_STEPS		32	/* members and indexes in a variable */
-#define MAX_POINTERS		VARWATCH_MAX_POINTERS
 #define MAX_ELEMENT_SIZE	INT32_MAX
 #define MAX_CONDITIONS		262144	/* in all, with each element of a [*] */
 
 #define NO_BREAK_SPACE		"\xc2\xa0"	/* comes with text copied from a web page */
 
-struct module;
-
 /* A part of syntax.source. */
 struct span {
 	const char *start, *end;
-};
-
-/*
- * A variable's type and whereabouts: what the raw form says. offsets[0] is an
- * address in @module's file or in its thread-local block, or is absolute if
- * there is no module. Each further offset is added to the pointer found there.
- */
-struct place {
-	struct module *module;
-	uint64_t offsets[MAX_POINTERS + 1];
-	uint32_t element_size;	/* of a pointer in a difference; otherwise 0 */
-	uint8_t nr_pointers;
-	uint8_t type, bit_offset, bit_width;
-	bool thread_local;
-	bool boolean;
 };
 
 enum step_kind {
@@ -140,15 +120,13 @@ bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value);
 /* Say that @what was expected here. Returns false. */
 bool complain(struct parser *parser, const char *what);
 
-/* Append to a string on the heap, which may be NULL at first. */
-__printf(2, 3) void append(char **text, const char *fmt, ...);
-__printf(2, 0) void vappend(char **text, const char *fmt, va_list args);
-
 /* error.c. Print a mistake, with a caret under @span. Returns COND_BAD. */
 __printf(3, 4) enum cond_result refuse(const struct syntax *syntax, struct span span,
 				       const char *fmt, ...);
-/* Print any other error. Returns @result. */
-__printf(2, 3) enum cond_result fail_with(enum cond_result result, const char *fmt, ...);
-bool errors_are_quiet(void);
 
-#endif /* VARWATCH_COND_SYNTAX_H */
+static inline enum cond_result refuse_pointers(const struct syntax *syntax, struct span span)
+{
+	return refuse(syntax, span, "a variable can be behind at most %d pointers", MAX_POINTERS);
+}
+
+#endif

@@ -6,8 +6,8 @@
  * for. So it is opened once, however many processes map it and wherever they do,
  * and the walk from frame to frame, which crosses binaries, is ours.
  */
-#ifndef VARWATCH_BINARY_H
-#define VARWATCH_BINARY_H
+#ifndef VARWATCH_UNWIND_BINARY_H
+#define VARWATCH_UNWIND_BINARY_H
 
 #include <elfutils/libdwfl.h>
 
@@ -126,4 +126,4 @@ enum step_result {
 /* dwarf_exidx.c: the exception tables of 32-bit Arm, which libdw does not read */
 enum step_result step_exidx(struct cursor *cursor, const struct binary *binary, uint64_t address);
 
-#endif /* VARWATCH_BINARY_H */
+#endif

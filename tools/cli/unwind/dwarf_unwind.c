@@ -8,7 +8,6 @@
 #include "base/scalar.h"
 #include "base/util.h"
 #include "binary.h"
-#include "format/format.h"
 
 #define MAX_STEPS	65536
 #define MAX_STILL_STEPS	8	/* in a row that do not move up the stack */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The small recorder shows where each task was, and leaves unwinding to the host. */
-#include "format/format.h"
+#include "unwind.h"
 
 struct binaries *binaries_new(const struct search *search)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* From registers and stack bytes to frames: dwarf_unwind.c, or nodwarf.c. */
-#ifndef VARWATCH_UNWIND_H
-#define VARWATCH_UNWIND_H
+#ifndef VARWATCH_UNWIND_UNWIND_H
+#define VARWATCH_UNWIND_UNWIND_H
 
 #include "record/event.h"
 
@@ -32,4 +32,7 @@ void binaries_free(struct binaries *binaries);
 /* Fills in each task's user frames, which are valid until the next call. */
 void unwind_event(struct binaries *binaries, struct event *event);
 
-#endif /* VARWATCH_UNWIND_H */
+/* For a stack that the unwinder could not follow past the end of the copy */
+const char *cut_reason(const struct task *task);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an event shows, apart from how any format puts it. */
+#ifndef VARWATCH_ANALYSIS_ANALYSIS_H
+#define VARWATCH_ANALYSIS_ANALYSIS_H
+
+#include "record/event.h"
+
+struct wait {
+	const char *function;	/* a part of its name */
+	const char *object;
+	bool contended;		/* another thread has it */
+};
+
+/* Tasks that are in the same state at the same place */
+struct group {
+	const struct task **tasks;
+	size_t nr;
+};
+
+/* effect.c. Sets each task's @own, @delay and @rival. */
+void find_own_effect(struct event *event);
+
+/* group.c */
+void group_tasks(struct event *event);
+
+/* query.c */
+/* The target's name, or NULL if the snapshot has none of its threads */
+const char *target_name(const struct event *event);
+/* Whether it is in the C or C++ library */
+bool in_runtime(const struct frame *frame);
+/* The innermost frame of the program's own code, as opposed to the C library's */
+const struct frame *own_frame(const struct task *task);
+/* How often the *@period frames from @at repeat after themselves; 0 if hardly. */
+size_t frame_repeats(const struct stack *stack, size_t at, size_t *period);
+uint64_t suggested_stack_size(const struct varwatch_stack *stack);
+/* Whether @hit->head.old_value is what the variable held just before */
+bool hit_has_old_value(const struct hit *hit);
+/* The system call in which the kernel made the store, or NULL */
+const char *hit_syscall_name(const struct hit *hit);
+/* Where the variable was: past the pointers, if any lead to it. 0 if that is not known. */
+uint64_t hit_address(const struct hit *hit);
+/* Whether it is known to have made the store, or to have gone too deep */
+bool is_to_blame(const struct task *task);
+/* From its kernel stack, or NULL. A suffix such as ".isra.0" may follow the name. */
+const char *system_call(const struct task *task);
+/* The task that was on @cpu, or NULL */
+const struct task *running_on(const struct event *event, uint32_t cpu);
+
+#endif
