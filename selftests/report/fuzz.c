@@ -40,7 +40,7 @@ static void show(int fd, const struct format *format)
 	lseek(fd, 0, SEEK_SET);
 	reader = capture_open(dup(fd), "input");
 	if (reader) {
-		view_begin(&view, &(struct search){ .sysroot = getenv("FUZZ_SYSROOT") });
+		view_begin(&view, &(struct file_search){ .sysroot = getenv("FUZZ_SYSROOT") });
 		while (!view.done && capture_next(reader, &record) > 0) {
 			/* A copy of its own, so that reading past its end is caught */
 			void *bytes = memcpy(xmalloc(record.size), record.bytes, record.size);

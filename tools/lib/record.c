@@ -1,22 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walking the sections of a record. */
-#include "varwatch.h"
+#include "walk.h"
 
 const struct varwatch_section *varwatch_next_section(const struct varwatch_record *record,
 						     const struct varwatch_section *section)
 {
 	const char *start = (const char *)record;
 	uint64_t offset = record->head_size;
+	struct varwatch_section head;
 
 	if (section)
-		offset = ((const char *)section - start) + ((section->size + 7ULL) & ~7ULL);
-	if (offset % 8 || offset + sizeof(*section) > record->size)
+		offset = read_section_head(record, record->size, (const char *)section - start,
+					   false, &head);
+	if ((section && !offset) || offset % 8 ||
+	    !read_section_head(record, record->size, offset, false, &head))
 		return NULL;
-	section = (const void *)(start + offset);
-	if (section->size < sizeof(*section) + section->struct_size ||
-	    offset + section->size > record->size)
-		return NULL;
-	return section;
+	return (const void *)(start + offset);
 }
 
 void varwatch_section_struct(const struct varwatch_section *section, void *out, size_t size)

@@ -4,17 +4,52 @@
 #define VARWATCH_BASE_ARCH_H
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-/* An architecture's registers, in the order of its struct pt_regs */
+#define NO_REGISTER	0xff
+#define PPC_LR		32	/* the number under which the unwinder keeps the link register */
+
+/* The registers that the unwinder follows, by DWARF number */
+struct unwind_abi {
+	uint8_t nr_regs;
+	uint8_t sp;
+	uint8_t fp;		/* the head of a chain of frame records, or NO_REGISTER */
+	uint8_t lr;		/* the link register, or NO_REGISTER */
+	const uint8_t *words;	/* where struct pt_regs has each; NULL if in the same order */
+};
+
+/* All zeros where thread-local variables are not supported */
+struct tls_abi {
+	bool below;		/* the blocks precede the thread pointer */
+	uint8_t header_words;	/* between the thread pointer and the first block */
+	uint16_t pointer_bias;	/* the thread pointer is this far past its place */
+	uint16_t dtv_bias;	/* and so is a block's address, in musl's DTV and a GOT */
+	int8_t glibc_dtv, musl_dtv;	/* words from the thread pointer to the DTV's address */
+	uint16_t index_type, distance_type, descriptor_type;	/* relocations */
+};
+
 struct arch {
-	uint16_t machine;
+	uint16_t machine;	/* EM_* */
 	uint8_t word_size;
-	uint8_t nr_words;
+
+	/* Registers, in the order of struct pt_regs */
+	uint8_t nr_words;	/* 0 if they are not known */
 	uint8_t nr_numbered;	/* the first are called @prefix and a number */
 	char prefix;
-	const char *names;	/* of the rest, for nth_name() */
+	uint16_t compat_machine;	/* of the 32-bit tasks that its kernel can run */
+	const char *names;	/* of the other registers, for nth_name() */
+	const uint8_t *compat;	/* from such a task's index to the kernel's; NULL if the same */
+
+	uint8_t nr_core_words;	/* in a core file's elf_gregset_t */
+	uint8_t core_uid_size;
+	uint16_t entry_type, copy_type, relative_type;	/* relocations */
+	struct tls_abi tls;
+	struct unwind_abi unwind;
 };
+
+/* For an unknown @machine, one that is all zeros */
+const struct arch *find_arch(unsigned int machine);
 
 /* syscalls.c. NULL if it is not known; @arch may be NULL too. */
 const char *syscall_name(const struct arch *arch, int32_t number);

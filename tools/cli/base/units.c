@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "units.h"
 #include "util.h"
@@ -161,4 +162,13 @@ char *format_time(char buf[UNIT_LEN], uint64_t ns)
 char *format_size(char buf[UNIT_LEN], uint64_t bytes)
 {
 	return format_scaled(buf, size_units, bytes);
+}
+
+const char *directory_option(const char *option, const char *path)
+{
+	struct stat st;
+
+	if (stat(path, &st) || !S_ISDIR(st.st_mode))
+		die(EXIT_USAGE, "%s '%s': no such directory", option, path);
+	return path;
 }

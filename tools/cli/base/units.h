@@ -17,6 +17,7 @@ const char *parse_size(const char *text, const char **end, uint64_t *bytes);
 uint64_t time_option(const char *option, const char *text);
 uint64_t size_option(const char *option, const char *text);
 uint64_t number_option(const char *option, const char *text, uint64_t min, uint64_t max);
+const char *directory_option(const char *option, const char *path);
 
 /* For people: "1.5ms", "96K". Both return @buf. */
 #define UNIT_LEN	32

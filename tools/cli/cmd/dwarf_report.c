@@ -43,7 +43,7 @@ static const char usage[] =
 struct config {
 	const char *capture;
 	const char *output;
-	struct search search;
+	struct file_search search;
 	struct view view;
 };
 
@@ -53,15 +53,6 @@ static const struct format *find_format(const char *name)
 		if (!strcasecmp(formats[i]->name, name))
 			return formats[i];
 	die(EXIT_USAGE, "no format '%s'; choose " FORMAT_NAMES, name);
-}
-
-static const char *directory_option(const char *option, const char *path)
-{
-	struct stat st;
-
-	if (stat(path, &st) || !S_ISDIR(st.st_mode))
-		die(EXIT_USAGE, "%s '%s': no such directory", option, path);
-	return path;
 }
 
 static void parse_options(struct config *config, int argc, char **argv)
@@ -77,7 +68,7 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	struct search *search = &config->search;
+	struct file_search *search = &config->search;
 	int c;
 
 	search->dirs = xcalloc(argc, sizeof(*search->dirs));

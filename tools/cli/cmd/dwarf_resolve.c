@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "base/units.h"
 #include "commands.h"
 #include "resolve/lookup.h"
 
 static const char usage[] =
-	"Usage: varwatch resolve -w CONDITION... [-f FILE] [--sysroot DIR] PROGRAM\n"
+	"Usage: varwatch resolve -w CONDITION... [-f FILE] [OPTION...] PROGRAM\n"
 	"\n"
 	"Print conditions in raw form, a line each, for a varwatch that has no debug\n"
 	"information. PROGRAM is the unstripped file, for any architecture.\n"
@@ -18,6 +19,7 @@ static const char usage[] =
 	"  -w, --watch CONDITION  a condition, as for 'varwatch watch'\n"
 	"  -f, --file FILE        a condition per line, with # comments\n"
 	"      --sysroot DIR      where the board's libraries and debug files are\n"
+	"      --debug-dir DIR    more debug files or unstripped binaries; may be repeated\n"
 	"\n"
 	"For example:\n"
 	"  host$  varwatch resolve -w 'ports[*].depth > 150' build/server >watches\n"
@@ -27,12 +29,14 @@ static const struct option options[] = {
 	{ "watch", required_argument, NULL, 'w' },
 	{ "file", required_argument, NULL, 'f' },
 	{ "sysroot", required_argument, NULL, 's' },
+	{ "debug-dir", required_argument, NULL, 'd' },
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
 
-static struct cond_target *open_program(const char *path, const char *sysroot)
+static struct cond_target *open_program(const char *path, const struct file_search *search)
 {
+	const char *sysroot = search->sysroot;
 	char *root = sysroot ? realpath(sysroot, NULL) : xstrdup("");
 	struct cond_target *target = NULL;
 	int err;
@@ -53,14 +57,16 @@ static struct cond_target *open_program(const char *path, const char *sysroot)
 		notice("%s is not an ELF program or library", path);
 	else if (err)
 		notice("cannot read %s: %s", path, strerror(-err));
+	else
+		target->search = *search;
 	free(root);
 	return target;
 }
 
 static enum cond_result print_raw(const struct cond_list *parsed, const char *path,
-				  const char *sysroot)
+				  const struct file_search *search)
 {
-	struct cond_target *target = open_program(path, sysroot);
+	struct cond_target *target = open_program(path, search);
 	struct cond_list resolved = {};
 	size_t count;
 	enum cond_result result = target ? cond_count(parsed, target, &count) : COND_FAILED;
@@ -81,7 +87,7 @@ int cmd_resolve(int argc, char **argv)
 {
 	enum cond_result result = COND_OK;
 	struct cond_list parsed = {};
-	const char *sysroot = NULL;
+	struct file_search search = { .dirs = xcalloc(argc, sizeof(*search.dirs)) };
 	int c;
 
 	while (!result && (c = getopt_long(argc, argv, ":w:f:h", options, NULL)) != -1) {
@@ -93,12 +99,14 @@ int cmd_resolve(int argc, char **argv)
 			result = cond_parse_file(&parsed, optarg);
 			break;
 		case 's':
-			sysroot = optarg;
+			search.sysroot = optarg;
+			break;
+		case 'd':
+			search.dirs[search.nr_dirs++] = directory_option("--debug-dir", optarg);
 			break;
 		case 'h':
 			fputs(usage, stdout);
-			cond_list_free(&parsed);
-			return EXIT_SUCCESS;
+			exit(EXIT_SUCCESS);
 		default:
 			die_bad_option(c, argv);
 		}
@@ -106,7 +114,8 @@ int cmd_resolve(int argc, char **argv)
 	if (!result && (!parsed.count || optind != argc - 1))
 		die(EXIT_USAGE, "give %s; see 'varwatch resolve --help'",
 		    parsed.count ? "one program" : "a condition, with -w or -f");
-	result = result ?: print_raw(&parsed, argv[optind], sysroot);
+	result = result ?: print_raw(&parsed, argv[optind], &search);
+	free(search.dirs);
 	cond_list_free(&parsed);
 	return result;
 }

@@ -22,23 +22,6 @@ struct relocator {
 	bool big_endian;
 };
 
-static unsigned int relative_type(unsigned int machine)
-{
-	switch (machine) {
-	case EM_X86_64:
-	case EM_386:
-		return R_X86_64_RELATIVE;
-	case EM_AARCH64:
-		return R_AARCH64_RELATIVE;
-	case EM_ARM:
-		return R_ARM_RELATIVE;
-	case EM_PPC:
-	case EM_PPC64:
-		return R_PPC_RELATIVE;
-	}
-	return R_RISCV_RELATIVE;
-}
-
 /* Without @addend, the word itself holds it. */
 static void relocate(const struct relocator *relocator, uint64_t address, const int64_t *addend)
 {
@@ -81,7 +64,7 @@ static void apply_table(const struct relocator *relocator, Elf_Data *data, const
 				     !!gelf_getrel(data, i, &plain); i++) {
 		if (!has_addend)
 			entry = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-		if (GELF_R_TYPE(entry.r_info) == relative_type(binary->machine))
+		if (GELF_R_TYPE(entry.r_info) == find_arch(binary->machine)->relative_type)
 			relocate(relocator, entry.r_offset, has_addend ? &entry.r_addend : NULL);
 		else
 			forget(relocator, &entry, symbols);
@@ -111,12 +94,10 @@ static void apply_packed(const struct relocator *relocator, const Elf_Data *data
 static bool find_relocated(Elf *elf, GElf_Shdr *head)
 {
 	Elf_Scn *section = NULL;
-	size_t names;
+	const char *name;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, head))
-		if (!strcmp(elf_strptr(elf, names, head->sh_name) ?: "", ".data.rel.ro"))
+	while ((name = next_elf_section(elf, &section, head)))
+		if (!strcmp(name, ".data.rel.ro"))
 			return true;
 	return false;
 }

@@ -258,19 +258,6 @@ static void put_note(const struct core *core, FILE *f, unsigned int type, const 
 	put_zeros(f, -size % 4);
 }
 
-/* The length of elf_gregset_t, which starts as struct pt_regs does */
-static size_t nr_core_registers(const struct arch *arch)
-{
-	switch (arch->machine) {
-	case EM_X86_64:
-		return 27;
-	case EM_PPC:
-	case EM_PPC64:
-		return 48;
-	}
-	return arch->nr_words;
-}
-
 static void put_thread_note(const struct core *core, FILE *f, const struct task *task)
 {
 	/* In struct elf_prstatus: signal information, two masks, four ids, four times */
@@ -287,14 +274,13 @@ static void put_thread_note(const struct core *core, FILE *f, const struct task 
 		if (register_value(task->user_regs, i, &value))
 			store_word(status + regs_at + i * size, size, big_endian, value);
 	put_note(core, f, NT_PRSTATUS, status,
-		 regs_at + (nr_core_registers(core->arch) + 1) * size);
+		 regs_at + (core->arch->nr_core_words + 1) * size);
 }
 
 static void put_process_note(const struct core *core, FILE *f)
 {
 	/* In struct elf_prpsinfo: state, flags, uid and gid, four ids, name, arguments */
-	const unsigned int machine = core->arch->machine;
-	const size_t uid_size = machine == EM_386 || machine == EM_ARM ? 2 : 4;
+	const size_t uid_size = core->arch->core_uid_size;
 	const size_t pid_at = 2 * core->arch->word_size + 2 * uid_size, name_at = pid_at + 16;
 	const char *name = target_name(core->event) ?: "";
 	char info[136] = {};

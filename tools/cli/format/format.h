@@ -52,7 +52,7 @@ struct view {
 };
 
 /* view.c. The caller sets @format, @out, @out_name, @capture and @only, and zeroes the rest. */
-void view_begin(struct view *view, const struct search *search);
+void view_begin(struct view *view, const struct file_search *search);
 /* Returns false if the record is malformed. */
 bool view_record(struct view *view, const void *record, size_t size, bool big_endian);
 /* At the end of a capture: says so if its last recording was not closed. */

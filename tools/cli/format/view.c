@@ -6,9 +6,9 @@
 #include "base/stream.h"
 #include "format.h"
 
-void view_begin(struct view *view, const struct search *search)
+void view_begin(struct view *view, const struct file_search *search)
 {
-	struct search copy = *search;
+	struct file_search copy = *search;
 
 	copy.quiet = view->format->names_missing;
 	view->binaries = binaries_new(&copy);

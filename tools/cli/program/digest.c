@@ -10,31 +10,10 @@
 #include <string.h>
 
 #include "digest.h"
-#include "image.h"
+#include "image_fields.h"
 
 #define FNV_BASIS	0xcbf29ce484222325ULL
 #define FNV_PRIME	0x100000001b3ULL
-
-#define WIDE(image)		((image)->word == 8)
-#define SIZE(image, type)	(WIDE(image) ? sizeof(Elf64_##type) : sizeof(Elf32_##type))
-#define LOAD(image, at, type, member) \
-	load(image, (at) + offsetof(type, member), sizeof(((type *)0)->member))
-#define FIELD(image, at, type, member) \
-	(WIDE(image) ? LOAD(image, at, Elf64_##type, member) : \
-		       LOAD(image, at, Elf32_##type, member))
-
-struct elf_section {
-	unsigned int name, type, link;
-	uint64_t flags, address;
-	uint64_t offset, size;		/* inside the file */
-};
-
-static uint64_t load(const struct image *image, uint64_t at, unsigned int size)
-{
-	if (at > image->size || size > image->size - at)
-		return 0;
-	return image_decode(image, image->data + at, size);
-}
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
@@ -43,28 +22,13 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 	return hash;
 }
 
-static bool get_section(const struct image *image, unsigned int index, struct elf_section *section)
-{
-	const uint64_t at = FIELD(image, 0, Ehdr, e_shoff) + (uint64_t)index * SIZE(image, Shdr);
-
-	section->name = FIELD(image, at, Shdr, sh_name);
-	section->type = FIELD(image, at, Shdr, sh_type);
-	section->link = FIELD(image, at, Shdr, sh_link);
-	section->flags = FIELD(image, at, Shdr, sh_flags);
-	section->address = FIELD(image, at, Shdr, sh_addr);
-	section->offset = FIELD(image, at, Shdr, sh_offset);
-	section->size = FIELD(image, at, Shdr, sh_size);
-	if (section->offset > image->size || section->size > image->size - section->offset)
-		section->size = 0;
-	return index < FIELD(image, 0, Ehdr, e_shnum);
-}
-
 static const char *string_in(const struct image *image, const struct elf_section *table,
 			     uint64_t at)
 {
-	if (at >= table->size || !memchr(image->data + table->offset + at, 0, table->size - at))
+	at += table->start;
+	if (at >= table->end || !memchr(image->data + at, 0, table->end - at))
 		return "";
-	return (const char *)image->data + table->offset + at;
+	return (const char *)image->data + at;
 }
 
 /* Sets the hash and the size of the read-only bytes from digest->start on. */
@@ -97,8 +61,8 @@ static void hash_functions(const struct image *image, const struct elf_section *
 	const size_t step = SIZE(image, Sym);
 	struct elf_section names;
 
-	get_section(image, symbols->link, &names);
-	for (uint64_t at = symbols->offset; at < symbols->offset + symbols->size; at += step) {
+	image_section(image, symbols->link, &names);
+	for (uint64_t at = symbols->start; at < symbols->end; at += step) {
 		const char *name = string_in(image, &names, FIELD(image, at, Sym, st_name));
 		const unsigned int info = FIELD(image, at, Sym, st_info);
 		uint8_t value[8];
@@ -115,14 +79,15 @@ static void hash_names(const struct image *image, struct digest *digest)
 {
 	struct elf_section section, names;
 
-	get_section(image, FIELD(image, 0, Ehdr, e_shstrndx), &names);
-	for (unsigned int i = 0; get_section(image, i, &section); i++) {
+	image_section(image, FIELD(image, 0, Ehdr, e_shstrndx), &names);
+	for (unsigned int i = 0; image_section(image, i, &section); i++) {
 		if (section.type == SHT_SYMTAB && !digest->globals && !digest->locals)
 			hash_functions(image, &section, digest);
-		else if (!digest->lines && !(section.flags & SHF_COMPRESSED) && section.size &&
+		else if (!digest->lines && !(section.flags & SHF_COMPRESSED) &&
+			 section.end > section.start &&
 			 !strcmp(string_in(image, &names, section.name), ".debug_line"))
-			digest->lines = hash_bytes(FNV_BASIS, image->data + section.offset,
-						   section.size);
+			digest->lines = hash_bytes(FNV_BASIS, image->data + section.start,
+						   section.end - section.start);
 	}
 }
 
@@ -134,7 +99,7 @@ static uint64_t first_address(const struct image *image)
 	struct elf_section section;
 	struct segment segment;
 
-	for (unsigned int i = 0; get_section(image, i, &section); i++)
+	for (unsigned int i = 0; image_section(image, i, &section); i++)
 		if (section.flags & SHF_EXECINSTR)
 			return section.address;
 	return image_segment(image, PT_LOAD, &segment) ? segment.address + headers : 0;

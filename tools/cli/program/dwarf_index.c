@@ -3,7 +3,6 @@
  * Opening a module's debug information, and indexing it by name. An index reads
  * the tag of each entry outside types and functions, and little else.
  */
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <search.h>
@@ -11,11 +10,10 @@
 #include <unistd.h>
 
 #include "dwarf_info.h"
+#include "dwarf_search.h"
 
 struct debug_info {
-	Dwfl_Callbacks callbacks;
-	char *search_path;
-	Dwfl *dwfl;
+	struct found files;
 	Dwarf *dwarf;		/* NULL if the module has none */
 	struct table indexes[NR_INDEXES];
 };
@@ -38,27 +36,23 @@ static char *local_path(const struct module *module)
 
 static void load_debug_info(struct module *module, struct debug_info *debug)
 {
-	int fd = fcntl(module->image.fd, F_DUPFD_CLOEXEC, 0);
+	struct cond_target *target = module->target;
+	struct varwatch_mapping mapping = {
+		.pid = target->pid, .start = module->code_start, .end = module->code_end,
+	};
 	const char *debug_file = NULL;
 	char *path = local_path(module);
-	Dwfl_Module *reported;
 	Dwarf_Addr bias;
 
-	/* libdwfl checks a separate file's build ID, or failing that its checksum. */
-	debug->search_path = xasprintf(":.debug:%s/usr/lib/debug:/usr/lib/debug",
-				       module->target->root);
-	debug->callbacks.find_debuginfo = dwfl_standard_find_debuginfo;
-	debug->callbacks.debuginfo_path = &debug->search_path;
-	debug->dwfl = dwfl_begin(&debug->callbacks);
-	reported = dwfl_report_elf(debug->dwfl, module->name, path, fd, 0, true);
+	target->search.live = target->proc;
+	target->search.sysroot = !target->proc && *target->root ? target->root : NULL;
+	find_debug_file(&target->search, fcntl(module->image.fd, F_DUPFD_CLOEXEC, 0), path,
+			&mapping, &debug->files);
 	free(path);
-	if (!reported) {
-		close(fd);
+	if (!open_found(&debug->files, &target->search, target->root))
 		return;
-	}
-	dwfl_report_end(debug->dwfl, NULL, NULL);
-	debug->dwarf = dwfl_module_getdwarf(reported, &bias);
-	dwfl_module_info(reported, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
+	debug->dwarf = dwfl_module_getdwarf(debug->files.module, &bias);
+	dwfl_module_info(debug->files.module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
 	if (debug_file)
 		image_open(&module->debug_image, debug_file);
 }
@@ -84,8 +78,7 @@ void debug_close(struct module *module)
 	image_close(&module->debug_image);
 	die_forget_parents();
 	debug_generation++;
-	dwfl_end(debug->dwfl);
-	free(debug->search_path);
+	close_found(&debug->files);
 	free(debug);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding a mapping's binary and debug file on this machine. Any file that has its
+ * Finding a binary and its debug file on this machine. Any file that has its
  * build ID or its digest will do, and no other; with neither, only its name can tell.
  */
 #include <elfutils/libdwelf.h>
@@ -13,9 +13,9 @@
 
 #include "base/path.h"
 #include "base/stream.h"
-#include "digest.h"
+#include "base/util.h"
+#include "dwarf_search.h"
 #include "image.h"
-#include "unwind/binary.h"
 
 #define DEBUG_DIR	"/usr/lib/debug"
 #define MAX_VISITS	500000		/* directory entries looked at for the index */
@@ -31,6 +31,7 @@ struct query {
 	const struct digest *digest;	/* or NULL */
 	unsigned int machine;
 	struct found *found;
+	bool debug_only;		/* the binary itself is not looked for */
 };
 
 char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping *mapping)
@@ -100,18 +101,24 @@ static bool is_right_build(const struct query *query, Elf *elf, int fd)
 	       !memcmp(id, query->mapping->build_id, query->mapping->build_id_len);
 }
 
+const char *next_elf_section(Elf *elf, Elf_Scn **section, GElf_Shdr *head)
+{
+	size_t names;
+
+	*section = elf_nextscn(elf, *section);
+	if (!*section || !gelf_getshdr(*section, head) || elf_getshdrstrndx(elf, &names))
+		return NULL;
+	return elf_strptr(elf, names, head->sh_name) ?: "";
+}
+
 static unsigned int contents_of(Elf *elf)
 {
 	unsigned int contents = HAS_CODE;
 	Elf_Scn *section = NULL;
+	const char *name;
 	GElf_Shdr head;
-	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return contents;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &head)) {
-		const char *name = elf_strptr(elf, names, head.sh_name) ?: "";
-
+	while ((name = next_elf_section(elf, &section, &head))) {
 		if (head.sh_type == SHT_NOBITS && head.sh_flags & SHF_EXECINSTR)
 			contents &= ~HAS_CODE;
 		else if (head.sh_type == SHT_SYMTAB)
@@ -124,7 +131,7 @@ static unsigned int contents_of(Elf *elf)
 
 static void drop(struct found_file *file)
 {
-	if (file->path)
+	if (file->path && file->fd >= 0)
 		close(file->fd);
 	free(file->path);
 	*file = (struct found_file){};
@@ -144,6 +151,10 @@ static void consider_fd(struct query *query, int fd, const char *path)
 	struct found_file *slot = contents & HAS_CODE ? &found->code : &found->debug;
 
 	elf_end(elf);
+	if (query->debug_only) {
+		slot = &found->debug;
+		contents = contents & HAS_DWARF ? contents & ~HAS_CODE : 0;
+	}
 	if (!contents && !found->mismatch)
 		found->mismatch = xstrdup(path);
 	if (contents <= slot->contents) {
@@ -175,7 +186,7 @@ static void consider_by_id(struct query *query, const char *root, const char *di
 	consider(query, xasprintf("%s%s/.build-id/%.2s/%s.debug", root, dir, id, id + 2));
 }
 
-static void index_file(struct binaries *binaries, const char *path)
+static void index_file(struct file_search *search, const char *path)
 {
 	struct indexed_file file = {};
 	int fd = open_regular(path);
@@ -187,14 +198,14 @@ static void index_file(struct binaries *binaries, const char *path)
 	if (elf_kind(elf) == ELF_K_ELF) {
 		file.has_id = elf_build_id(elf, file.build_id);
 		file.path = xstrdup(path);
-		binaries->index = xgrow(binaries->index, binaries->nr_indexed, sizeof(file));
-		binaries->index[binaries->nr_indexed++] = file;
+		search->index = xgrow(search->index, search->nr_indexed, sizeof(file));
+		search->index[search->nr_indexed++] = file;
 	}
 	elf_end(elf);
 	close(fd);
 }
 
-static void index_directory(struct binaries *binaries, const char *dir)
+static void index_directory(struct file_search *search, const char *dir)
 {
 	char *roots[2] = { realpath(dir, NULL) };
 	size_t visits = 0;
@@ -211,7 +222,7 @@ static void index_directory(struct binaries *binaries, const char *dir)
 			break;
 		}
 		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			index_file(binaries, entry->fts_path);
+			index_file(search, entry->fts_path);
 	}
 	if (walk)
 		fts_close(walk);
@@ -219,35 +230,32 @@ static void index_directory(struct binaries *binaries, const char *dir)
 }
 
 /* The last resort: any file under the directories that the user named. */
-static void consider_index(struct binaries *binaries, struct query *query)
+static void consider_index(struct file_search *search, struct query *query)
 {
-	const struct search *search = &binaries->search;
-
-	if (!binaries->has_index) {
-		binaries->has_index = true;
+	if (!search->has_index) {
+		search->has_index = true;
 		for (size_t i = 0; i < search->nr_dirs; i++)
-			index_directory(binaries, search->dirs[i]);
+			index_directory(search, search->dirs[i]);
 		if (search->sysroot)
-			index_directory(binaries, search->sysroot);
+			index_directory(search, search->sysroot);
 	}
-	for (size_t i = 0; i < binaries->nr_indexed; i++)
-		if (binaries->index[i].has_id == !!query->mapping->build_id_len &&
-		    !memcmp(binaries->index[i].build_id, query->mapping->build_id,
+	for (size_t i = 0; i < search->nr_indexed; i++)
+		if (search->index[i].has_id == !!query->mapping->build_id_len &&
+		    !memcmp(search->index[i].build_id, query->mapping->build_id,
 			    query->mapping->build_id_len))
-			consider(query, xstrdup(binaries->index[i].path));
+			consider(query, xstrdup(search->index[i].path));
 }
 
-void free_index(struct binaries *binaries)
+void free_index(struct file_search *search)
 {
-	for (size_t i = 0; i < binaries->nr_indexed; i++)
-		free(binaries->index[i].path);
-	free(binaries->index);
+	for (size_t i = 0; i < search->nr_indexed; i++)
+		free(search->index[i].path);
+	free(search->index);
 }
 
-static void search_by_content(struct binaries *binaries, struct query *query, const char *path,
+static void search_by_content(struct file_search *search, struct query *query, const char *path,
 			      const char *live_root)
 {
-	const struct search *search = &binaries->search;
 	const struct varwatch_mapping *mapping = query->mapping;
 	char *mismatch;
 
@@ -269,16 +277,15 @@ static void search_by_content(struct binaries *binaries, struct query *query, co
 		consider_by_id(query, search->sysroot, DEBUG_DIR);
 	consider_by_id(query, "", DEBUG_DIR);
 	if (!is_complete(query->found))
-		consider_index(binaries, query);
+		consider_index(search, query);
 	if (!mismatch) {
 		free(query->found->mismatch);
 		query->found->mismatch = NULL;
 	}
 }
 
-static void search_by_path(struct binaries *binaries, struct query *query, const char *path)
+static void search_by_path(struct file_search *search, struct query *query, const char *path)
 {
-	const struct search *search = &binaries->search;
 	char *live_root = xasprintf("/proc/%d/root", query->mapping->pid);
 
 	for (size_t i = 0; i < search->nr_dirs; i++)
@@ -294,37 +301,36 @@ static void search_by_path(struct binaries *binaries, struct query *query, const
 		consider(query, xasprintf("%s%s", live_root, path));
 
 	if (can_verify(query))
-		search_by_content(binaries, query, path, live_root);
+		search_by_content(search, query, path, live_root);
 	else if (!search->sysroot)
 		consider(query, xstrdup(path));
 	free(live_root);
 }
 
-static void consider_image(struct query *query, const struct mapping *mapping)
+static void consider_image(struct query *query, const struct wanted_file *wanted)
 {
 	int fd = memfd_create("image", MFD_CLOEXEC);
 
-	if (fd < 0 || write_all(fd, mapping->image, mapping->image_size))
+	if (fd < 0 || write_all(fd, wanted->image, wanted->image_size))
 		out_of_memory();
-	consider_fd(query, fd, mapping->path);
+	consider_fd(query, fd, wanted->path);
 }
 
-void find_files(struct binaries *binaries, const struct mapping *mapping, unsigned int machine,
-		struct found *found)
+void find_files(struct file_search *search, const struct wanted_file *wanted, struct found *found)
 {
-	struct query query = {
-		&mapping->head, mapping->has_digest ? &mapping->digest : NULL, machine, found
-	};
+	struct query query = { wanted->mapping, wanted->digest, wanted->machine, found, false };
 	char *path;
 
-	if (mapping->image) {
-		consider_image(&query, mapping);
+	elf_version(EV_CURRENT);
+	found->has_build_id = wanted->mapping->build_id_len;
+	if (wanted->image) {
+		consider_image(&query, wanted);
 		return;
 	}
-	path = xstrdup(mapping->path);
+	path = xstrdup(wanted->path);
 	/* Whatever has a deleted file's name now is another, unless a check says otherwise. */
 	if (!trim_deleted(path) || can_verify(&query))
-		search_by_path(binaries, &query, path);
+		search_by_path(search, &query, path);
 	free(path);
 
 	/* A debug file alone still gives names, and on some architectures unwind tables. */
@@ -334,4 +340,74 @@ void find_files(struct binaries *binaries, const struct mapping *mapping, unsign
 	} else if (found->debug.contents <= (found->code.contents & ~HAS_CODE)) {
 		drop(&found->debug);
 	}
+}
+
+void find_debug_file(struct file_search *search, int fd, const char *path,
+		     struct varwatch_mapping *mapping, struct found *found)
+{
+	struct query query = { .mapping = mapping, .found = found, .debug_only = true };
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	mapping->build_id_len = elf_build_id(elf, mapping->build_id);
+	found->has_build_id = mapping->build_id_len;
+	found->code = (struct found_file){ xstrdup(path), fd, contents_of(elf) };
+	elf_end(elf);
+	/* A digest covers only the code, and so proves nothing about the types of variables. */
+	if (found->has_build_id)
+		search_by_path(search, &query, path);
+}
+
+/* Hands over the debug file that we found; libdw follows debug links and dwz by itself. */
+static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
+			  const char *path, const char *link, GElf_Word crc, char **debug_path)
+{
+	struct found *found = *userdata;
+	int fd = found->debug.fd;
+
+	/* With neither an ID nor a link's CRC, libdw would take any file of a likely name. */
+	if (!found->has_build_id && !link)
+		return -1;
+	if (!found->debug.path || fd < 0)
+		return dwfl_standard_find_debuginfo(module, userdata, name, base, path, link, crc,
+						    debug_path);
+	found->debug.fd = -1;
+	*debug_path = xstrdup(found->debug.path);
+	return fd;
+}
+
+bool open_found(struct found *found, const struct file_search *search, const char *root)
+{
+	const struct found_file *code = &found->code;
+	void **userdata;
+
+	append(&found->link_path, ":.debug:%s%s:%s", root, DEBUG_DIR, DEBUG_DIR);
+	for (size_t i = 0; i < search->nr_dirs; i++) {
+		char *dir = realpath(search->dirs[i], NULL);
+
+		append(&found->link_path, ":%s", dir ?: "");
+		free(dir);
+	}
+	found->callbacks.find_debuginfo = find_debuginfo;
+	found->callbacks.debuginfo_path = &found->link_path;
+	found->dwfl = dwfl_begin(&found->callbacks);
+	found->module = dwfl_report_elf(found->dwfl, code->path, code->path, code->fd, 0, true);
+	if (!found->module) {
+		close(code->fd);
+		return false;
+	}
+	dwfl_report_end(found->dwfl, NULL, NULL);
+	dwfl_module_info(found->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
+	*userdata = found;
+	return true;
+}
+
+void close_found(struct found *found)
+{
+	dwfl_end(found->dwfl);
+	drop(&found->debug);
+	free(found->code.path);
+	free(found->mismatch);
+	free(found->link_path);
 }

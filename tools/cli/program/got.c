@@ -8,26 +8,12 @@
  */
 #include <string.h>
 
+#include "base/arch.h"
 #include "module.h"
-
-struct got_abi {
-	uint16_t machine;
-	uint16_t entry_type, copy_type;		/* relocations */
-};
-
-static const struct got_abi abis[] = {
-	{ EM_X86_64, R_X86_64_GLOB_DAT, R_X86_64_COPY },
-	{ EM_386, R_386_GLOB_DAT, R_386_COPY },
-	{ EM_AARCH64, R_AARCH64_GLOB_DAT, R_AARCH64_COPY },
-	{ EM_ARM, R_ARM_GLOB_DAT, R_ARM_COPY },
-	{ EM_PPC, R_PPC_GLOB_DAT, R_PPC_COPY },
-	{ EM_RISCV, 0, R_RISCV_COPY },
-	{ EM_MIPS, 0, R_MIPS_COPY },
-};
 
 struct search {
 	struct module *module;
-	struct got_abi abi;
+	const struct arch *arch;
 	uint64_t offset;
 	struct segment relro;
 	struct got_entry entry;
@@ -36,12 +22,7 @@ struct search {
 
 static struct search start_search(struct module *module, uint64_t offset)
 {
-	struct search search = { .module = module, .offset = offset };
-
-	for (size_t i = 0; i < ARRAY_SIZE(abis); i++)
-		if (abis[i].machine == module->image.machine)
-			search.abi = abis[i];
-	return search;
+	return (struct search){ module, find_arch(module->image.machine), .offset = offset };
 }
 
 static bool covers(const struct symbol *symbol, uint64_t offset)
@@ -52,7 +33,7 @@ static bool covers(const struct symbol *symbol, uint64_t offset)
 static void consider_entry(const struct relocation *relocation, void *arg)
 {
 	struct search *search = arg;
-	bool is_entry = relocation->type == search->abi.entry_type;
+	bool is_entry = relocation->type == search->arch->entry_type;
 
 	if (!relocation->type || !covers(&relocation->symbol, search->offset))
 		return;
@@ -94,7 +75,8 @@ static void consider_copy(const struct relocation *relocation, void *arg)
 	struct image *image = &search->module->image;
 	struct symbol symbol;
 
-	if (search->copied || relocation->type != search->abi.copy_type || !relocation->symbol.name)
+	if (search->copied || relocation->type != search->arch->copy_type ||
+	    !relocation->symbol.name)
 		return;
 	table_for_each_match(entry, image_variables(image), relocation->symbol.name) {
 		image_symbol(image, entry, &symbol);

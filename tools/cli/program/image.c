@@ -7,18 +7,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "image.h"
-
-/* A member's offset and size in one byte each, for both classes. */
-#define LAYOUT(type, member)	(offsetof(type, member) << 8 | sizeof(((type *)0)->member))
-#define FIELD(image, at, type, member) \
-	field(image, at, LAYOUT(Elf64_##type, member) << 16 | LAYOUT(Elf32_##type, member))
-#define SIZE(image, type)	((image)->word == 8 ? sizeof(Elf64_##type) : sizeof(Elf32_##type))
-
-struct section {
-	unsigned int type, link;
-	uint64_t start, end;		/* inside the file */
-};
+#include "image_fields.h"
 
 static uint64_t load(const struct image *image, uint64_t at, unsigned int size)
 {
@@ -27,7 +16,7 @@ static uint64_t load(const struct image *image, uint64_t at, unsigned int size)
 	return image_decode(image, image->data + at, size);
 }
 
-static uint64_t field(const struct image *image, uint64_t at, uint32_t layouts)
+uint64_t image_field(const struct image *image, uint64_t at, uint32_t layouts)
 {
 	uint16_t layout = image->word == 8 ? layouts >> 16 : layouts;
 
@@ -238,12 +227,15 @@ bool image_has_changed(const struct image *image)
 		st.st_mtim.tv_nsec != image->modified.tv_nsec);
 }
 
-static bool get_section(const struct image *image, unsigned int index, struct section *section)
+bool image_section(const struct image *image, unsigned int index, struct elf_section *section)
 {
 	uint64_t at = FIELD(image, 0, Ehdr, e_shoff) + (uint64_t)index * SIZE(image, Shdr);
 
+	section->name = FIELD(image, at, Shdr, sh_name);
 	section->type = FIELD(image, at, Shdr, sh_type);
 	section->link = FIELD(image, at, Shdr, sh_link);
+	section->flags = FIELD(image, at, Shdr, sh_flags);
+	section->address = FIELD(image, at, Shdr, sh_addr);
 	section->start = FIELD(image, at, Shdr, sh_offset);
 	section->end = section->start + FIELD(image, at, Shdr, sh_size);
 	if (section->end > image->size || section->end < section->start)
@@ -252,14 +244,15 @@ static bool get_section(const struct image *image, unsigned int index, struct se
 }
 
 /* The symbol table of @type, which is empty if there is none. Returns where its names are. */
-static uint64_t get_symbols(const struct image *image, unsigned int type, struct section *symbols)
+static uint64_t get_symbols(const struct image *image, unsigned int type,
+			    struct elf_section *symbols)
 {
-	struct section names;
+	struct elf_section names;
 
-	for (unsigned int i = 0; get_section(image, i, symbols); i++)
-		if (symbols->type == type && get_section(image, symbols->link, &names))
+	for (unsigned int i = 0; image_section(image, i, symbols); i++)
+		if (symbols->type == type && image_section(image, symbols->link, &names))
 			return names.start;
-	*symbols = (struct section){};
+	*symbols = (struct elf_section){};
 	return 0;
 }
 
@@ -286,7 +279,7 @@ static const unsigned int symbol_tables[] = { SHT_DYNSYM, SHT_SYMTAB };
 
 uint64_t image_function(const struct image *image, const char *name)
 {
-	struct section symbols;
+	struct elf_section symbols;
 	struct symbol symbol;
 
 	for (size_t i = 0; i < ARRAY_SIZE(symbol_tables); i++) {
@@ -324,7 +317,7 @@ static int compare_offsets(const void *a, const void *b)
 
 const struct table *image_variables(struct image *image)
 {
-	struct section symbols;
+	struct elf_section symbols;
 	struct symbol symbol;
 
 	if (image->variables.buckets)
@@ -375,7 +368,7 @@ void image_symbol(const struct image *image, const struct table_entry *entry,
 		  struct symbol *symbol)
 {
 	uint64_t at = (const unsigned char *)entry->value - image->data;
-	struct section dynamic;
+	struct elf_section dynamic;
 
 	read_symbol(image, at, 0, symbol);
 	symbol->name = entry->name;
@@ -387,7 +380,7 @@ void image_symbol(const struct image *image, const struct table_entry *entry,
 const char *image_symbol_file(const struct image *image, const struct table_entry *entry)
 {
 	uint64_t at = (const unsigned char *)entry->value - image->data;
-	struct section symbols;
+	struct elf_section symbols;
 	uint64_t names = get_symbols(image, SHT_SYMTAB, &symbols);
 	struct symbol symbol;
 

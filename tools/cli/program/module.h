@@ -51,6 +51,7 @@ struct cond_target {
 	struct module *modules;		/* the program first */
 	char *root;			/* what absolute paths are relative to */
 	char *wait_reason;
+	struct file_search search;	/* for debug files */
 
 	/* Only for files: */
 	bool lenient;			/* before a launch: what is not found may yet be */

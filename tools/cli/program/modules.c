@@ -22,6 +22,8 @@ void cond_target_close(struct cond_target *target)
 		target_drop_module(target->modules);
 	if (target->memory >= 0)
 		close(target->memory);
+	if (WITH_DWARF)
+		free_index(&target->search);
 	free(target->mappings);
 	free(target->proc);
 	free(target->missing);

@@ -3,8 +3,35 @@
 #ifndef VARWATCH_PROGRAM_PROGRAM_H
 #define VARWATCH_PROGRAM_PROGRAM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/**
+ * struct file_search - where binaries are looked for
+ * @sysroot: the target's files, or NULL
+ * @dirs: more directories, with binaries or debug files under any name
+ * @nr_dirs: how many
+ * @capture_dir: the capture's own directory, or NULL
+ * @live: the record is fresh, so its pids can be looked up in /proc
+ * @quiet: do not name missing binaries on standard error; the format does
+ * @index: the ELF files under @dirs and @sysroot, listed when first needed
+ * @nr_indexed: how many
+ * @has_index: whether they have been listed
+ */
+struct file_search {
+	const char *sysroot;
+	const char **dirs;
+	size_t nr_dirs;
+	const char *capture_dir;
+	bool live;
+	bool quiet;
+	struct indexed_file *index;
+	size_t nr_indexed;
+	bool has_index;
+};
+
+void free_index(struct file_search *search);
 
 struct cond_target;
 

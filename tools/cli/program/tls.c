@@ -10,6 +10,7 @@
  */
 #include <string.h>
 
+#include "base/arch.h"
 #include "base/path.h"
 #include "module.h"
 
@@ -18,47 +19,18 @@
 /* Each holds dozens of indexes, and a damaged list may loop. */
 #define MAX_INDEX_ARRAYS	1024
 
-struct tls_abi {
-	uint16_t machine;
-	bool below;		/* the blocks precede the thread pointer */
-	uint8_t header_words;	/* between the thread pointer and the first block */
-	uint16_t pointer_bias;	/* the thread pointer is this far past its place */
-	uint16_t dtv_bias;	/* and so is a block's address, in musl's DTV and a GOT */
-	int8_t glibc_dtv, musl_dtv;	/* words from the thread pointer to the DTV's address */
-	uint16_t index_type, distance_type, descriptor_type;	/* relocations */
-};
-
-static const struct tls_abi abis[] = {
-	{ EM_X86_64, true, 0, 0, 0, 1, 1,
-	  R_X86_64_DTPMOD64, R_X86_64_TPOFF64, R_X86_64_TLSDESC },
-	{ EM_386, true, 0, 0, 0, 1, 1,
-	  R_386_TLS_DTPMOD32, R_386_TLS_TPOFF, R_386_TLS_DESC },
-	{ EM_AARCH64, false, 2, 0, 0, 0, -1,
-	  R_AARCH64_TLS_DTPMOD, R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC },
-	{ EM_ARM, false, 2, 0, 0, 0, -1, R_ARM_TLS_DTPMOD32, R_ARM_TLS_TPOFF32, 0 },
-	{ EM_PPC, false, 0, 0x7000, 0x8000, -1, -1, R_PPC_DTPMOD32, R_PPC_TPREL32, 0 },
-};
-
 /* The search for the GOT entry that best tells where @offset is. */
 struct got_search {
-	const struct tls_abi *abi;
+	const struct arch *arch;
 	uint64_t offset;
 	struct relocation best;
 	unsigned int rank;
 	bool has_offset;
 };
 
-static const struct tls_abi *find_abi(const struct module *module)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(abis); i++)
-		if (abis[i].machine == module->image.machine)
-			return &abis[i];
-	return NULL;
-}
-
 bool tls_supported(const struct module *module)
 {
-	return find_abi(module);
+	return find_arch(module->image.machine)->tls.index_type;
 }
 
 static uint64_t program_block(const struct module *program, const struct tls_abi *abi,
@@ -79,12 +51,12 @@ static void consider(const struct relocation *relocation, void *arg)
 {
 	const struct symbol *symbol = &relocation->symbol;
 	struct got_search *search = arg;
-	const struct tls_abi *abi = search->abi;
+	const struct tls_abi *abi = &search->arch->tls;
 	unsigned int type = relocation->type, rank;
 
 	/* An index may be followed by an offset. They are one entry, with this addend. */
 	if (relocation->address == search->best.address + sizeof(Elf32_Addr) &&
-	    type == R_PPC_DTPREL32 && abi->machine == EM_PPC) {
+	    type == R_PPC_DTPREL32 && search->arch->machine == EM_PPC) {
 		search->best.addend = relocation->addend;
 		search->has_offset = true;
 	}
@@ -227,7 +199,7 @@ static enum cond_result library_block(struct module *module, uint64_t bias, uint
 {
 	const struct relocation *entry = &search->best;
 	struct cond_target *target = module->target;
-	const struct tls_abi *abi = search->abi;
+	const struct tls_abi *abi = &search->arch->tls;
 	bool descriptor = entry->type == abi->descriptor_type;
 	bool indexed = entry->type == abi->index_type;
 	uint64_t word = module->image.word, own = entry->symbol.value + entry->addend;
@@ -246,7 +218,7 @@ static enum cond_result library_block(struct module *module, uint64_t bias, uint
 	    !process_read_word(target, at + word, &second))
 		return wait_for_use(module);
 	/* On PowerPC, glibc turns the entry of a static block into 0 and a distance. */
-	if (!first && abi->machine == EM_PPC) {
+	if (!first && search->arch->machine == EM_PPC) {
 		*block = thread_pointer + second - own - (search->has_offset ? 0 : abi->dtv_bias);
 		return COND_OK;
 	}
@@ -260,14 +232,14 @@ static enum cond_result library_block(struct module *module, uint64_t bias, uint
 enum cond_result tls_address(struct module *module, uint64_t bias, uint64_t thread_pointer,
 			     uint64_t offset, uint64_t *address)
 {
-	struct got_search search = { .abi = find_abi(module), .offset = offset };
+	struct got_search search = { .arch = find_arch(module->image.machine), .offset = offset };
 	enum cond_result result = COND_OK;
 	uint64_t block = 0;
 
 	if (!thread_pointer)
 		return target_wait(module->target, "the thread has no thread-local storage yet");
 	if (module_is_program(module)) {
-		block = program_block(module, search.abi, thread_pointer);
+		block = program_block(module, &search.arch->tls, thread_pointer);
 	} else {
 		image_visit_relocations(&module->image, consider, &search);
 		if (!search.rank)

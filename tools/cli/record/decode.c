@@ -2,6 +2,8 @@
 /* Decoding a record of either byte order. Nothing in it is trusted. */
 #include <string.h>
 
+#include <walk.h>
+
 #include "base/scalar.h"
 #include "base/util.h"
 #include "event.h"
@@ -10,20 +12,21 @@
 int next_section(struct section_walk *walk, struct section *section)
 {
 	const uint8_t *at = walk->record + walk->offset;
-	size_t left = walk->size - walk->offset;
 	struct varwatch_section head;
+	uint64_t next;
 
-	if (!left)
+	if (walk->offset == walk->size)
 		return 0;
-	if (!unpack_section(&head, (struct packed){ at, left, walk->big_endian }) ||
-	    head.size < sizeof(head) + head.struct_size || align_up(head.size, 8) > left)
+	next = read_section_head(walk->record, walk->size, walk->offset,
+				 walk->big_endian != HOST_BIG_ENDIAN, &head);
+	if (!next || next > walk->size)
 		return -1;
 	section->type = head.type;
 	section->body = at + sizeof(head);
 	section->body_size = head.struct_size;
 	section->tail = section->body + head.struct_size;
 	section->tail_size = head.size - sizeof(head) - head.struct_size;
-	walk->offset += align_up(head.size, 8);
+	walk->offset = next;
 	return 1;
 }
 

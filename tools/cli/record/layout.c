@@ -47,11 +47,6 @@ bool unpack_record(struct varwatch_record *to, struct packed from)
 		      N(reserved), N(seq), N(time_ns), N(wall_ns));
 }
 
-bool unpack_section(struct varwatch_section *to, struct packed from)
-{
-	return UNPACK(sizeof(*to), N(size), N(type), N(struct_size));
-}
-
 bool unpack_system(struct varwatch_system *to, struct packed from)
 {
 	return UNPACK(VARWATCH_SYSTEM_SIZE_VER0, A(load), N(running), N(blocked), N(cpus),

@@ -28,7 +28,6 @@ static inline struct packed body_of(const struct section *section)
 
 /* Each returns false if @from is smaller than the struct has ever been. */
 bool unpack_record(struct varwatch_record *to, struct packed from);
-bool unpack_section(struct varwatch_section *to, struct packed from);
 bool unpack_system(struct varwatch_system *to, struct packed from);
 bool unpack_attr(struct varwatch_attr *to, struct packed from);
 bool unpack_hit(struct varwatch_hit *to, struct packed from);

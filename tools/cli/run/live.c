@@ -4,6 +4,8 @@
  * target's own output scroll by above it without either knowing of it. Each
  * frame sets everything up afresh, which also covers a change of size.
  */
+#include <langinfo.h>
+#include <locale.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -65,17 +67,15 @@ static void suspend(int signal)
 	raise(signal == SIGTSTP ? SIGSTOP : signal);
 }
 
+/* Not setlocale(), which would change how conditions are read. */
 static bool locale_is_utf8(void)
 {
-	static const char * const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
+	locale_t locale = newlocale(LC_CTYPE_MASK, "", NULL);
+	bool utf8 = locale && !strcmp(nl_langinfo_l(CODESET, locale), "UTF-8");
 
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *locale = getenv(variables[i]);
-
-		if (locale && *locale)
-			return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-	}
-	return false;
+	if (locale)
+		freelocale(locale);
+	return utf8;
 }
 
 bool live_open(void)

@@ -56,7 +56,7 @@ struct output *output_open(const struct output_options *options)
 		out->view.out = out->stream;
 		out->view.out_name = "the output";
 		out->view.capture = options->capture;
-		view_begin(&out->view, &(struct search){ .live = true });
+		view_begin(&out->view, &(struct file_search){ .live = true });
 	}
 	return out;
 }

@@ -9,25 +9,8 @@
 #ifndef VARWATCH_UNWIND_BINARY_H
 #define VARWATCH_UNWIND_BINARY_H
 
-#include <elfutils/libdwfl.h>
-
+#include "program/dwarf_search.h"
 #include "unwind.h"
-
-struct found_file {
-	char *path;		/* NULL if there is none */
-	int fd;
-	unsigned int contents;	/* HAS_* */
-};
-
-#define HAS_SYMTAB	(1U << 0)
-#define HAS_DWARF	(1U << 1)
-#define HAS_CODE	(1U << 2)
-
-struct found {
-	struct found_file code;
-	struct found_file debug;	/* only if it tells more than @code */
-	char *mismatch;			/* a file of the right name, from another build */
-};
 
 struct binary {
 	/* What the record says, which is the key in the cache */
@@ -41,9 +24,7 @@ struct binary {
 
 	struct found files;
 	char *problem;
-	Dwfl *dwfl;			/* NULL if it was not found */
-	Dwfl_Module *module;
-	Elf *elf;
+	Elf *elf;			/* NULL if it was not found */
 	bool dropped_hidden;
 	uint64_t first_code;		/* debug information below this is for dropped code */
 	char *missing_dwo;		/* says that a frame needed such a file, or NULL */
@@ -52,21 +33,11 @@ struct binary {
 };
 
 struct binaries {
-	struct search search;
+	struct file_search search;
 	void *tree;
 	size_t nr_binaries;
 	size_t nr_places;
-	struct indexed_file *index;	/* of @search's directories, */
-	size_t nr_indexed;
-	bool has_index;
 };
-
-/* dwarf_find.c */
-#define BUILD_ID_TEXT_SIZE	(2 * VARWATCH_BUILD_ID_LEN + 1)
-char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping *mapping);
-void find_files(struct binaries *binaries, const struct mapping *mapping, unsigned int machine,
-		struct found *found);
-void free_index(struct binaries *binaries);
 
 /* dwarf_binary.c */
 /* Sets the mapping's @binary and @bias, or else its @problem; returns its @binary. */

@@ -2,7 +2,6 @@
 /* The cache of open binaries. */
 #include <search.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/util.h"
 #include "binary.h"
@@ -11,11 +10,10 @@
 #define MAX_BINARIES	256
 #define MAX_PLACES	50000
 
-struct binaries *binaries_new(const struct search *search)
+struct binaries *binaries_new(const struct file_search *search)
 {
 	struct binaries *binaries = xcalloc(1, sizeof(*binaries));
 
-	elf_version(EV_CURRENT);
 	binaries->search = *search;
 	return binaries;
 }
@@ -25,12 +23,7 @@ static void free_binary(void *item)
 	struct binary *binary = item;
 
 	free_places(binary);
-	dwfl_end(binary->dwfl);
-	if (binary->files.debug.path && binary->files.debug.fd >= 0)
-		close(binary->files.debug.fd);
-	free(binary->files.code.path);
-	free(binary->files.debug.path);
-	free(binary->files.mismatch);
+	close_found(&binary->files);
 	free(binary->problem);
 	free(binary->path);
 	free(binary);
@@ -49,55 +42,8 @@ void trim_binaries(struct binaries *binaries)
 void binaries_free(struct binaries *binaries)
 {
 	tdestroy(binaries->tree, free_binary);
-	free_index(binaries);
+	free_index(&binaries->search);
 	free(binaries);
-}
-
-/* Hands over the debug file that we found; libdw follows debug links and dwz by itself. */
-static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
-			  const char *path, const char *link, GElf_Word crc, char **debug_path)
-{
-	struct binary *binary = *userdata;
-	struct found_file *debug = &binary->files.debug;
-	int fd = debug->fd;
-
-	/* With neither an ID nor a link's CRC, libdw would take any file of a likely name. */
-	if (!binary->build_id_len && !link)
-		return -1;
-	if (!debug->path || fd < 0)
-		return dwfl_standard_find_debuginfo(module, userdata, name, base, path, link, crc,
-						    debug_path);
-	debug->fd = -1;
-	*debug_path = xstrdup(debug->path);
-	return fd;
-}
-
-static bool open_binary(struct binary *binary)
-{
-	static const Dwfl_Callbacks callbacks = {
-		.find_elf = dwfl_build_id_find_elf,
-		.find_debuginfo = find_debuginfo,
-		.section_address = dwfl_offline_section_address,
-	};
-	const struct found_file *code = &binary->files.code;
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	Dwarf_Addr bias;
-	void **userdata;
-
-	binary->module = dwfl_report_elf(dwfl, binary->path, code->path, code->fd, 0, true);
-	if (binary->module) {
-		dwfl_report_end(dwfl, NULL, NULL);
-		dwfl_module_info(binary->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
-		*userdata = binary;
-		binary->elf = dwfl_module_getelf(binary->module, &bias);
-	} else {
-		close(code->fd);
-	}
-	if (binary->elf)
-		binary->dwfl = dwfl;
-	else
-		dwfl_end(dwfl);
-	return binary->dwfl;
 }
 
 /* A library may well have only its exported names, but a program has none to speak of. */
@@ -107,7 +53,7 @@ static bool is_stripped_program(struct binary *binary)
 
 	return *binary->path == '/' && !strstr(binary->path, ".so") &&
 	       !((binary->files.code.contents | binary->files.debug.contents) & HAS_SYMTAB) &&
-	       !dwfl_module_getdwarf(binary->module, &bias);
+	       !dwfl_module_getdwarf(binary->files.module, &bias);
 }
 
 static bool is_unverified(const struct mapping *mapping)
@@ -115,12 +61,15 @@ static bool is_unverified(const struct mapping *mapping)
 	return !mapping->head.build_id_len && !mapping->has_digest && !mapping->image;
 }
 
-static char *open_or_explain(struct binary *binary, const struct mapping *mapping, bool live)
+static char *open_or_explain(struct binary *binary, const struct mapping *mapping,
+			     const struct file_search *search)
 {
-	const char *remedy = live ? "record with -o, and give it to 'varwatch report --sysroot'" :
-				    "name its directory with --sysroot or --debug-dir";
+	const char *remedy = search->live ?
+			     "record with -o, and give it to 'varwatch report --sysroot'" :
+			     "name its directory with --sysroot or --debug-dir";
 	const struct found *files = &binary->files;
 	char id[BUILD_ID_TEXT_SIZE + 16] = "no build ID", digits[BUILD_ID_TEXT_SIZE];
+	Dwarf_Addr bias;
 
 	if (mapping->head.build_id_len)
 		snprintf(id, sizeof(id), "build ID %s", build_id_text(digits, &mapping->head));
@@ -132,7 +81,9 @@ static char *open_or_explain(struct binary *binary, const struct mapping *mappin
 				 mapping->path, id, remedy);
 	if (!files->code.path)
 		return xasprintf("missing: %s (%s) was not found; %s", mapping->path, id, remedy);
-	if (!open_binary(binary))
+	if (open_found(&binary->files, search, search->sysroot ?: ""))
+		binary->elf = dwfl_module_getelf(files->module, &bias);
+	if (!binary->elf)
 		return xasprintf("cannot read %s: %s", files->code.path, dwfl_errmsg(-1));
 	if (is_unverified(mapping))
 		return xasprintf("no build ID: %s was matched by name, and may be another build",
@@ -160,6 +111,10 @@ static int compare_binaries(const void *left, const void *right)
 static struct binary *get_binary(struct binaries *binaries, const struct mapping *mapping,
 				 unsigned int machine)
 {
+	const struct wanted_file wanted = {
+		mapping->path, &mapping->head, mapping->has_digest ? &mapping->digest : NULL,
+		machine, mapping->image, mapping->image_size,
+	};
 	struct binary *binary, **node, key = {
 		.path = (char *)mapping->path,
 		.build_id_len = mapping->head.build_id_len,
@@ -180,8 +135,8 @@ static struct binary *get_binary(struct binaries *binaries, const struct mapping
 	allocated(tsearch(binary, &binaries->tree, compare_binaries));
 	binaries->nr_binaries++;
 
-	find_files(binaries, mapping, machine, &binary->files);
-	binary->problem = open_or_explain(binary, mapping, binaries->search.live);
+	find_files(&binaries->search, &wanted, &binary->files);
+	binary->problem = open_or_explain(binary, mapping, &binaries->search);
 	if (binary->problem && !binaries->search.quiet)
 		notice("warning: %s", binary->problem);
 	return binary;
@@ -221,7 +176,7 @@ struct binary *load_binary(struct binaries *binaries, const struct event *event,
 		return mapping->binary;
 	binary = get_binary(binaries, mapping, machine);
 	mapping->problem = binary->problem;
-	if (binary->dwfl &&
+	if (binary->elf &&
 	    find_bias(binary, &mapping->head, event->system.page_size ?: 4096, &mapping->bias))
 		mapping->binary = binary;
 	mapping->unverified = mapping->binary && is_unverified(mapping);

@@ -127,13 +127,10 @@ static void hide_frames(struct reader *section, size_t word_size, uint64_t first
 static bool find_section(Elf *elf, const char *suffix, struct reader *reader)
 {
 	Elf_Scn *section = NULL;
+	const char *name;
 	GElf_Shdr head;
-	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &head)) {
-		const char *name = elf_strptr(elf, names, head.sh_name) ?: "";
+	while ((name = next_elf_section(elf, &section, &head))) {
 		Elf_Data *data;
 
 		/* libdw has decompressed it, whichever way it was compressed. */
@@ -164,7 +161,7 @@ static uint64_t first_code_address(Elf *elf)
 
 Dwarf *binary_dwarf(struct binary *binary, Dwarf_Addr *bias)
 {
-	Dwarf *dwarf = dwfl_module_getdwarf(binary->module, bias);
+	Dwarf *dwarf = dwfl_module_getdwarf(binary->files.module, bias);
 	struct reader section;
 	Elf *elf;
 

@@ -12,45 +12,12 @@
 #define MAX_STEPS	65536
 #define MAX_STILL_STEPS	8	/* in a row that do not move up the stack */
 #define MAX_SCAN_WORDS	1024
-#define NONE		0xff
-#define PPC_LR		32	/* in the cursor */
 #define PPC_LR_DWARF	65
 #define PPC_LR_WORD	36
 
-/**
- * struct abi - an architecture's registers, by DWARF number
- * @machine: EM_*
- * @nr_regs: how many the unwinder follows
- * @sp: the stack pointer
- * @fp: the head of a chain of frame records, or NONE
- * @lr: the link register, or NONE
- * @words: where struct pt_regs has each; NULL if in the same order
- */
-struct abi {
-	uint16_t machine;
-	uint8_t nr_regs;
-	uint8_t sp;
-	uint8_t fp;
-	uint8_t lr;
-	const uint8_t *words;
-};
-
-static const uint8_t x86_64_words[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 };
-static const uint8_t i386_words[] = { 6, 1, 2, 0, 15, 5, 3, 4, 12 };
-
-static const struct abi abis[] = {
-	{ EM_X86_64, 17, 7, 6, NONE, x86_64_words },
-	{ EM_386, 9, 4, 5, NONE, i386_words },
-	{ EM_AARCH64, 32, 31, 29, 30, NULL },
-	{ EM_ARM, 16, 13, NONE, 14, NULL },
-	{ EM_PPC, 33, 1, 1, PPC_LR, NULL },
-	{ EM_PPC64, 33, 1, 1, PPC_LR, NULL },
-	{ EM_RISCV, 32, 2, NONE, 1, NULL },
-};
-
 struct step {
 	struct binaries *binaries;
-	const struct abi *abi;
+	const struct unwind_abi *abi;
 	struct cursor *cursor;
 	uint64_t address;	/* of the instruction, in its binary */
 	unsigned int frames;	/* that libdw has shown us */
@@ -72,6 +39,11 @@ bool read_stack(struct cursor *cursor, uint64_t address, uint64_t *word)
 	}
 	*word = load_word(task->memory + skip, word_size(cursor), cursor->event->big_endian);
 	return true;
+}
+
+static unsigned int machine(const struct cursor *cursor)
+{
+	return cursor->task->user_regs->arch->machine;
 }
 
 static unsigned int dwarf_number(unsigned int reg)
@@ -125,10 +97,10 @@ static bool has_cfi(struct binary *binary, uint64_t address, bool *signal_frame)
 {
 	Dwarf_Frame *frame;
 	Dwarf_Addr bias;
-	Dwarf_CFI *cfi = dwfl_module_eh_cfi(binary->module, &bias);
+	Dwarf_CFI *cfi = dwfl_module_eh_cfi(binary->files.module, &bias);
 
 	if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame)) {
-		cfi = binary_dwarf(binary, &bias) ? dwfl_module_dwarf_cfi(binary->module, &bias) :
+		cfi = binary_dwarf(binary, &bias) ? dwfl_module_dwarf_cfi(binary->files.module, &bias) :
 						    NULL;
 		if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame))
 			return false;
@@ -148,12 +120,12 @@ static enum step_result step_cfi(struct step *step, struct binary *binary)
 
 	if (!has_cfi(binary, step->address, &step->cursor->interrupted))
 		return STEP_UNKNOWN;
-	if (dwfl_pid(binary->dwfl) < 0 &&
-	    !dwfl_attach_state(binary->dwfl, binary->elf, 1, &callbacks, binary))
+	if (dwfl_pid(binary->files.dwfl) < 0 &&
+	    !dwfl_attach_state(binary->files.dwfl, binary->elf, 1, &callbacks, binary))
 		return STEP_UNKNOWN;
 	binary->step = step;
 	step->frames = 0;
-	dwfl_getthread_frames(binary->dwfl, 1, take_registers, step);
+	dwfl_getthread_frames(binary->files.dwfl, 1, take_registers, step);
 	return step->frames > 1 ? STEP_DONE : STEP_END;
 }
 
@@ -163,10 +135,10 @@ static struct mapping *mapping_at(const struct cursor *cursor, uint64_t address)
 }
 
 /* Takes off the Thumb bit, and the signature of pointer authentication. */
-static uint64_t code_address(const struct abi *abi, uint64_t word)
+static uint64_t code_address(const struct cursor *cursor, uint64_t word)
 {
-	return abi->machine == EM_ARM ? word & ~1ULL :
-	       abi->machine == EM_AARCH64 ? word & ((1ULL << 48) - 1) : word;
+	return machine(cursor) == EM_ARM ? word & ~1ULL :
+	       machine(cursor) == EM_AARCH64 ? word & ((1ULL << 48) - 1) : word;
 }
 
 static bool is_x86_call(const uint8_t *end)
@@ -184,19 +156,19 @@ static bool is_x86_call(const uint8_t *end)
 static bool follows_call(struct step *step, uint64_t word)
 {
 	struct cursor *cursor = step->cursor;
-	const uint64_t address = code_address(step->abi, word);
+	const uint64_t address = code_address(cursor, word);
 	struct mapping *mapping = mapping_at(cursor, address - 1);
 	const uint8_t *code;
 	uint32_t last;
 
-	if (!load_binary(step->binaries, cursor->event, mapping, step->abi->machine))
+	if (!load_binary(step->binaries, cursor->event, mapping, machine(cursor)))
 		return false;
 	code = binary_bytes(mapping->binary, address - mapping->bias - 8, 8);
 	if (!code)
 		return false;
 	last = load_word(code + 4, 4, false);
 
-	switch (step->abi->machine) {
+	switch (machine(cursor)) {
 	case EM_X86_64:
 	case EM_386:
 		return is_x86_call(code + 8);
@@ -218,7 +190,8 @@ static enum step_result step_scan(struct step *step, bool first)
 	struct cursor *cursor = step->cursor;
 	uint64_t at = cursor->reg[step->abi->sp], word;
 
-	if (first && step->abi->lr != NONE && follows_call(step, cursor->reg[step->abi->lr])) {
+	if (first && step->abi->lr != NO_REGISTER &&
+	    follows_call(step, cursor->reg[step->abi->lr])) {
 		cursor->pc = cursor->reg[step->abi->lr];
 		return STEP_DONE;
 	}
@@ -236,11 +209,11 @@ static enum step_result step_scan(struct step *step, bool first)
 static enum step_result step_frame_pointer(struct step *step)
 {
 	struct cursor *cursor = step->cursor;
-	const struct abi *abi = step->abi;
+	const struct unwind_abi *abi = step->abi;
 	const size_t size = word_size(cursor);
 	uint64_t fp, next;
 
-	if (abi->fp == NONE)
+	if (abi->fp == NO_REGISTER)
 		return STEP_END;
 	fp = cursor->reg[abi->fp];
 	if (fp < cursor->reg[abi->sp] || !read_stack(cursor, fp, &next))
@@ -277,11 +250,11 @@ static enum step_result step_by_tables(struct step *step, const struct mapping *
 {
 	enum step_result result = STEP_UNKNOWN;
 
-	if (step->abi->machine == EM_AARCH64)
+	if (machine(step->cursor) == EM_AARCH64)
 		result = step_arm64_signal(step, mapping);
 	if (result == STEP_UNKNOWN)
 		result = step_cfi(step, mapping->binary);
-	if (result == STEP_UNKNOWN && step->abi->machine == EM_ARM)
+	if (result == STEP_UNKNOWN && machine(step->cursor) == EM_ARM)
 		result = step_exidx(step->cursor, mapping->binary, step->address);
 	return result;
 }
@@ -319,7 +292,7 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	frame.guessed = *guessed;
 	cursor->interrupted = false;
 	cursor->ran_out = false;
-	binary = load_binary(step->binaries, cursor->event, mapping, step->abi->machine);
+	binary = load_binary(step->binaries, cursor->event, mapping, machine(cursor));
 	if (binary) {
 		step->address = address - mapping->bias;
 		if (cursor->task->memory_size)
@@ -352,20 +325,18 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	return result;
 }
 
-static const struct abi *start_cursor(struct cursor *cursor, const struct registers *regs)
+static const struct unwind_abi *start_cursor(struct cursor *cursor, const struct registers *regs)
 {
-	const struct abi *abi = abis;
+	const struct unwind_abi *abi = regs->arch ? &regs->arch->unwind : NULL;
 
-	while (regs->arch && abi < abis + ARRAY_SIZE(abis) && abi->machine != regs->arch->machine)
-		abi++;
-	if (!regs->arch || abi == abis + ARRAY_SIZE(abis))
+	if (!abi)
 		return NULL;
 	for (unsigned int i = 0; i < abi->nr_regs; i++)
 		register_value(regs, abi->words ? abi->words[i] : i == PPC_LR ? PPC_LR_WORD : i,
 			       &cursor->reg[i]);
 	cursor->reg[abi->sp] = regs->sp;
 	/* A new thread's entry point is as the ELF header has it, with the Thumb bit. */
-	cursor->pc = code_address(abi, regs->pc);
+	cursor->pc = code_address(cursor, regs->pc);
 	cursor->interrupted = true;
 	return abi;
 }
@@ -392,7 +363,7 @@ static void unwind_task(struct binaries *binaries, const struct event *event, st
 			task->user.cut = cursor.ran_out ? cut_reason(task) : NULL;
 			return;
 		}
-		cursor.pc = code_address(step.abi, cursor.pc);
+		cursor.pc = code_address(&cursor, cursor.pc);
 		if (cursor.pc == pc && cursor.reg[step.abi->sp] == sp)
 			return;
 		/* What is in no mapping is no return address, unless mappings were left out. */

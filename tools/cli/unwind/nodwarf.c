@@ -2,7 +2,7 @@
 /* The small recorder shows where each task was, and leaves unwinding to the host. */
 #include "unwind.h"
 
-struct binaries *binaries_new(const struct search *search)
+struct binaries *binaries_new(const struct file_search *search)
 {
 	(void)search;
 	return NULL;
