@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* varwatch watch: its options. watcher.c has its loop, and watches.c does the arming. */
+/* varwatch watch */
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +11,7 @@
 #include "base/util.h"
 #include "commands.h"
 #include "options.h"
-#include "run/watcher.h"
+#include "run/run.h"
 
 #define DEFAULT_HISTORY	64
 

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/scalar.h"
 #include "base/util.h"
-#include "unwind/binary.h"
+#include "core.h"
 
 #ifndef SHT_RELR
 #define SHT_RELR	19

@@ -3,63 +3,20 @@
  * The core format: one snapshot as an ELF core file. It has the threads' registers
  * and stacks, the watched values, and a made-up copy of the dynamic linker's list
  * of libraries, which names the files that were found on this machine.
- *
- * What the core lacks, gdb reads from the files of the NT_FILE note, and only if
- * that is empty from anywhere in the binaries. So the note lists their read-only
- * parts alone, which keeps a variable's initial value from passing for its last.
  */
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/scalar.h"
 #include "base/stream.h"
-#include "format.h"
-#include "unwind/binary.h"
+#include "core.h"
 
-#define SIGNAL_TRAP	5
 #define LINK_WORDS	5	/* of struct r_debug, and of struct link_map */
 #define MAX_SEGMENTS	(PN_XNUM - 2)
-
-struct segment {
-	uint64_t address;
-	const void *bytes;
-	uint64_t size;
-};
-
-struct core {
-	struct event *event;
-	const struct arch *arch;
-	const struct mapping *program;
-	const struct mapping **files;	/* one mapping of each binary */
-	size_t nr_files;
-	struct segment *segments;
-	size_t nr_segments;
-};
 
 struct core_state {
 	bool written;
 };
-
-static void put_number(const struct core *core, FILE *f, size_t size, uint64_t value)
-{
-	uint8_t bytes[8];
-
-	store_word(bytes, size, core->event->big_endian, value);
-	fwrite(bytes, size, 1, f);
-}
-
-static void put_word(const struct core *core, FILE *f, uint64_t value)
-{
-	put_number(core, f, core->arch->word_size, value);
-}
-
-static void put_zeros(FILE *f, size_t count)
-{
-	while (count--)
-		putc(0, f);
-}
 
 static void add_segment(struct core *core, uint64_t address, const void *bytes, uint64_t size)
 {
@@ -140,14 +97,6 @@ static uint64_t auxv_value(const struct core *core, uint64_t type)
 	return 0;
 }
 
-/* Absolute, since gdb may run in another directory */
-static const char *host_path(const struct core *core, const struct mapping *mapping)
-{
-	const char *path = mapping->binary->files.code.path;
-
-	return realpath(path, event_alloc(core->event, PATH_MAX, 1)) ?: path;
-}
-
 static void load_files(struct core *core, struct binaries *binaries)
 {
 	struct event *event = core->event;
@@ -209,12 +158,6 @@ static uint64_t put_link_map(const struct core *core, FILE *f, const struct mapp
 	return next;
 }
 
-/* Somewhere for the list: above user space, or between the highest mapping and the stack */
-static uint64_t unused_address(const struct core *core)
-{
-	return core->arch->word_size == 8 ? 1ULL << 54 : 0xfe000000;
-}
-
 static void add_link_maps(struct core *core)
 {
 	const uint64_t slot = core->program ? debug_slot(core) : 0, base = unused_address(core);
@@ -247,113 +190,10 @@ static void add_link_maps(struct core *core)
 	free(bytes);
 }
 
-static void put_note(const struct core *core, FILE *f, unsigned int type, const void *bytes,
-		     size_t size)
-{
-	put_number(core, f, 4, sizeof("CORE"));
-	put_number(core, f, 4, size);
-	put_number(core, f, 4, type);
-	fwrite("CORE\0\0\0", 8, 1, f);
-	fwrite(bytes, size, 1, f);
-	put_zeros(f, -size % 4);
-}
-
-static void put_thread_note(const struct core *core, FILE *f, const struct task *task)
-{
-	/* In struct elf_prstatus: signal information, two masks, four ids, four times */
-	const size_t size = core->arch->word_size, tid_at = 16 + 2 * size;
-	const size_t regs_at = tid_at + 16 + 8 * size;
-	const bool big_endian = core->event->big_endian;
-	uint8_t status[512] = {};
-	uint64_t value;
-
-	if (is_to_blame(task))
-		store_word(status + 12, 2, big_endian, SIGNAL_TRAP);
-	store_word(status + tid_at, 4, big_endian, task->head.tid);
-	for (unsigned int i = 0; i < core->arch->nr_words; i++)
-		if (register_value(task->user_regs, i, &value))
-			store_word(status + regs_at + i * size, size, big_endian, value);
-	put_note(core, f, NT_PRSTATUS, status,
-		 regs_at + (core->arch->nr_core_words + 1) * size);
-}
-
-static void put_process_note(const struct core *core, FILE *f)
-{
-	/* In struct elf_prpsinfo: state, flags, uid and gid, four ids, name, arguments */
-	const size_t uid_size = core->arch->core_uid_size;
-	const size_t pid_at = 2 * core->arch->word_size + 2 * uid_size, name_at = pid_at + 16;
-	const char *name = target_name(core->event) ?: "";
-	char info[136] = {};
-
-	store_word(info + pid_at, 4, core->event->big_endian, core->event->head.pid);
-	snprintf(info + name_at, 16, "%s", core->program ? base_name(core->program->path) : name);
-	snprintf(info + name_at + 16, 80, "%s", core->program ? core->program->path : name);
-	/* gdb prints both as they are. */
-	for (char *c = info + name_at; c < info + sizeof(info); c++)
-		if (*c && (*c < ' ' || *c > '~'))
-			*c = '?';
-	put_note(core, f, NT_PRPSINFO, info, name_at + 16 + 80);
-}
-
-struct file_note {
-	FILE *ranges;
-	FILE *names;
-	size_t count;
-};
-
-static void add_range(const struct core *core, struct file_note *note, uint64_t start,
-		      uint64_t size, uint64_t offset, const char *path)
-{
-	put_word(core, note->ranges, start);
-	put_word(core, note->ranges, start + size);
-	put_word(core, note->ranges, offset);
-	fprintf(note->names, "%s%c", path, 0);
-	note->count++;
-}
-
-static void add_read_only(const struct core *core, struct file_note *note,
-			  const struct mapping *mapping)
-{
-	const char *path = host_path(core, mapping);
-	GElf_Phdr segment;
-
-	if (!(mapping->binary->files.code.contents & HAS_CODE))
-		return;
-	for (int i = 0; gelf_getphdr(mapping->binary->elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && segment.p_filesz)
-			add_range(core, note, mapping->bias + segment.p_vaddr, segment.p_filesz,
-				  segment.p_offset, path);
-}
-
-static void put_file_note(const struct core *core, FILE *notes)
-{
-	size_t size, ranges_size, names_size;
-	char *bytes, *ranges, *names;
-	struct file_note note = {
-		memory_stream(&ranges, &ranges_size), memory_stream(&names, &names_size), 0
-	};
-	FILE *f = memory_stream(&bytes, &size);
-
-	for (size_t i = 0; i < core->nr_files; i++)
-		add_read_only(core, &note, core->files[i]);
-	if (!note.count)
-		add_range(core, &note, unused_address(core), 1, 0, "[no binary was found]");
-	memory_close(note.ranges);
-	memory_close(note.names);
-	put_word(core, f, note.count);
-	put_word(core, f, 1);	/* the offsets are in bytes */
-	fwrite(ranges, ranges_size, 1, f);
-	fwrite(names, names_size, 1, f);
-	memory_close(f);
-	put_note(core, notes, NT_FILE, bytes, size);
-	free(ranges);
-	free(names);
-	free(bytes);
-}
-
 /* gdb starts in the first thread, so they go in the order of the groups. */
-static void add_threads(struct core *core, FILE *notes)
+static void add_threads(struct core *core)
 {
+	core->threads = event_alloc(core->event, core->event->nr_tasks, sizeof(*core->threads));
 	for (size_t i = 0; i < core->event->nr_groups; i++) {
 		const struct group *group = &core->event->groups[i];
 
@@ -362,65 +202,10 @@ static void add_threads(struct core *core, FILE *notes)
 
 			if (!is_thread(core, task))
 				continue;
-			put_thread_note(core, notes, task);
+			core->threads[core->nr_threads++] = task;
 			add_segment(core, task->memory_start, task->memory, task->memory_size);
 		}
 	}
-}
-
-static void put_elf_header(const struct core *core, FILE *f, size_t head_size, size_t entry_size)
-{
-	const bool wide = core->arch->word_size == 8;
-	const uint8_t ident[EI_NIDENT] = {
-		ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, wide ? ELFCLASS64 : ELFCLASS32,
-		core->event->big_endian ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT,
-	};
-
-	fwrite(ident, sizeof(ident), 1, f);
-	put_number(core, f, 2, ET_CORE);
-	put_number(core, f, 2, core->arch->machine);
-	put_number(core, f, 4, EV_CURRENT);
-	put_word(core, f, 0);
-	put_word(core, f, head_size);
-	put_zeros(f, core->arch->word_size + 4);	/* no sections and no flags */
-	put_number(core, f, 2, head_size);
-	put_number(core, f, 2, entry_size);
-	put_number(core, f, 2, core->nr_segments + 1);
-	put_zeros(f, 6);
-}
-
-static void put_program_header(const struct core *core, FILE *f, unsigned int type,
-			       uint64_t offset, const struct segment *segment)
-{
-	put_number(core, f, 4, type);
-	if (core->arch->word_size == 8)
-		put_number(core, f, 4, PF_R | PF_W);
-	put_word(core, f, offset);
-	put_word(core, f, segment->address);
-	put_word(core, f, 0);
-	put_word(core, f, segment->size);
-	put_word(core, f, type == PT_LOAD ? segment->size : 0);
-	if (core->arch->word_size == 4)
-		put_number(core, f, 4, PF_R | PF_W);
-	put_word(core, f, type == PT_LOAD ? 1 : 4);
-}
-
-/* Written in order, so that it can go down a pipe, which libelf cannot do. */
-static void put_core(const struct core *core, FILE *f, const struct segment *notes)
-{
-	const bool wide = core->arch->word_size == 8;
-	const size_t head_size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-	const size_t entry_size = wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-	uint64_t offset = head_size + (core->nr_segments + 1) * entry_size;
-
-	put_elf_header(core, f, head_size, entry_size);
-	put_program_header(core, f, PT_NOTE, offset, notes);
-	offset += notes->size;
-	for (size_t i = 0; i < core->nr_segments; offset += core->segments[i++].size)
-		put_program_header(core, f, PT_LOAD, offset, &core->segments[i]);
-	fwrite(notes->bytes, notes->size, 1, f);
-	for (size_t i = 0; i < core->nr_segments; i++)
-		fwrite(core->segments[i].bytes, core->segments[i].size, 1, f);
 }
 
 static void advise(const struct view *view, const struct core *core)
@@ -439,9 +224,6 @@ static void advise(const struct view *view, const struct core *core)
 static void core_event(struct view *view, struct event *event)
 {
 	struct core core = { .event = event };
-	size_t size;
-	char *notes;
-	FILE *f;
 
 	for (size_t i = 0; i < event->nr_tasks && event_has_snapshot(event); i++)
 		if (is_thread(&core, &event->tasks[i]))
@@ -449,25 +231,18 @@ static void core_event(struct view *view, struct event *event)
 	if (!core.arch)
 		return;
 
-	f = memory_stream(&notes, &size);
 	load_files(&core, view->binaries);
-	add_threads(&core, f);
+	add_threads(&core);
 	add_link_maps(&core);
 	add_watched_values(&core);
 	for (size_t i = 0; i < core.nr_files; i++)
 		add_constants(&core, core.files[i]);
-	put_process_note(&core, f);
-	if (event->auxv_size)
-		put_note(&core, f, NT_AUXV, event->auxv, event->auxv_size);
-	put_file_note(&core, f);
-	memory_close(f);
 
-	put_core(&core, view->out, &(struct segment){ 0, notes, size });
+	write_core(&core, view->out);
 	advise(view, &core);
 	((struct core_state *)view->state)->written = true;
 	view->done = true;
 	free(core.segments);
-	free(notes);
 }
 
 static void core_begin(struct view *view)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The loop of 'varwatch watch': its processes, their records, and the count of triggers. */
 #include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,8 +10,8 @@
 #include "live.h"
 #include "namesakes.h"
 #include "record/build.h"
+#include "run.h"
 #include "waiting.h"
-#include "watcher.h"
 
 /* Libraries are mostly loaded soon after the start, so the first retries come fast. */
 #define FIRST_RETRY_NS	NSEC_PER_MSEC

@@ -15,6 +15,11 @@
 #include "record/owner.h"
 #include "resolve/cond.h"
 
+/* Of the many elements of an array, only the first few are named in messages. */
+#define MAX_NOTICES		8
+/* Another user chooses the size of its arrays, and this command pays for their watches. */
+#define MAX_STRANGER_WATCHES	16384
+
 /* What the processes of one command share */
 struct watch_plan {
 	struct monitor *monitor;
@@ -91,6 +96,15 @@ struct watches {
 	bool reported_limit;
 };
 
+#define for_each_condition(item, watches)						\
+	for (struct condition *(item) = (watches)->conditions;			\
+	     (item) < (watches)->conditions + (watches)->plan->parsed.count; (item)++)
+
+static inline struct varwatch_session *session_of(const struct watches *watches)
+{
+	return watches->user->session;
+}
+
 /*
  * Arms what can be armed in process @pid. It takes over @program, or opens it if
  * that is NULL. A failure exits, or with plan->by_name returns NULL.
@@ -136,6 +150,16 @@ bool watches_is_still_bound(const struct watches *watches, const struct watch *w
 bool watches_kernel_has(const struct watches *watches, const struct watch *watch);
 /* After the output has been told so. It may move the other armed watches. */
 void watches_ended(struct watches *watches, struct watch *watch, unsigned int reason);
+
+/* Between arm.c and watches.c */
+void watches_arm(struct watches *watches);
+/* After a failure whose reason has been printed. It exits with @status if that is fatal. */
+void watches_give_up(struct watches *watches, int status);
+/* Its library has gone, and may come back as another build. */
+void watches_unresolve(struct watches *watches, struct condition *condition);
+void watches_end_thread(struct watches *watches, pid_t tid);
+void watches_remove_if(struct watches *watches, struct watch_array *array,
+		       bool (*is_done)(struct watches *, struct watch));
 
 /* recover.c. These find out what the records that were lost would have said. */
 /* Returns why the program is over, or 0. */

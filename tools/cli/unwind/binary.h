@@ -55,18 +55,6 @@ Dwarf *binary_dwarf(struct binary *binary, Dwarf_Addr *bias);
 /* As dwarf_haspc(), but for code that the linker has kept */
 bool has_live_code_at(const struct binary *binary, Dwarf_Die *die, uint64_t address);
 
-/* A file's relocated constants, as the process had them */
-struct constants {
-	uint64_t address;
-	uint8_t *bytes;
-	bool *unknown;		/* for each byte */
-	size_t size;
-};
-
-/* dwarf_constants.c. Returns false if there are none. They last as long as @event. */
-bool find_constants(struct event *event, const struct mapping *mapping, bool is_program,
-		    struct constants *constants);
-
 /* dwarf_symbol.c */
 /* Pushes @frame with the names of @address in @mapping: once, and once per inlined call. */
 void push_named_frames(struct binaries *binaries, struct mapping *mapping, uint64_t address,
