@@ -10,7 +10,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static struct cond_target *target;
+static struct program *target;
 
 static bool resolve(const char *text, struct cond_list *resolved)
 {
@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cond_list resolved = {};
 
 	if (!target)
-		assert(!program_open(getenv("FUZZ_PROGRAM"), "", &target));
+		assert(!program_open_file(getenv("FUZZ_PROGRAM"), "", &target));
 	/* With a '/', a module's name would have us open any file. */
 	if (!strchr(text, '/') && resolve(text, &resolved)) {
 		const struct cond *last = resolved.items[resolved.count - 1];

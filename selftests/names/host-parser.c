@@ -25,7 +25,7 @@ static const struct type {
 	{ "u64", VARWATCH_U64, 64, false }, { "s64", VARWATCH_S64, 64, true },
 };
 
-static struct cond_target *self;
+static struct program *self;
 static uint64_t seed;
 static char *text;
 
@@ -323,7 +323,7 @@ int main(void)
 {
 	int failures = 0;
 
-	self = cond_target_open(getpid());
+	self = program_open_process(getpid());
 	if (!self || !freopen("/dev/null", "w", stderr))
 		return EXIT_FAILURE;
 	printf("1..%zu\n", ARRAY_SIZE(properties));

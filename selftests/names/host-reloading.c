@@ -8,14 +8,14 @@
 #include "resolve/lookup.h"
 
 static struct cond_list parsed, resolved;
-static struct cond_target *self;
+static struct program *self;
 static struct varwatch_attr attr;
 
 static enum cond_result resolve(const char *text)
 {
 	cond_list_free(&parsed);
 	cond_list_free(&resolved);
-	cond_target_refresh(self);
+	program_refresh(self);
 	return cond_parse(&parsed, text) ?: cond_resolve(parsed.items[0], self, &resolved) ?:
 	       cond_bind(resolved.items[0], self, 0, &attr);
 }
@@ -64,12 +64,12 @@ static bool a_library_that_was_swapped_after_binding_is_noticed(void)
 	void *library = load("./liblate.so");
 	bool holds = !resolve("s32@late_level > 0");
 
-	cond_target_refresh(self);
+	program_refresh(self);
 	holds = holds && cond_is_still_bound(resolved.items[0], self, 0, &attr) &&
 		!cond_is_stale(resolved.items[0]);
 	dlclose(library);
 	library = load("./libearly.so");
-	cond_target_refresh(self);
+	program_refresh(self);
 	/* The other library has taken the address. */
 	holds = holds && lies_in(attr.addr, "./libearly.so") &&
 		!cond_is_still_bound(resolved.items[0], self, 0, &attr) &&
@@ -139,10 +139,10 @@ int main(__attribute__((__unused__)) int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
 		bool holds;
 
-		self = cond_target_open(getpid());
+		self = program_open_process(getpid());
 		holds = self && tests[i].holds();
 		/* What was resolved may outlast its target. */
-		cond_target_close(self);
+		program_close(self);
 		cond_list_free(&resolved);
 		printf("%s %zu %s\n", holds ? "ok" : "not ok", i + 1, tests[i].name);
 		failures += !holds;

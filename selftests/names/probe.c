@@ -68,7 +68,7 @@ static uint64_t initial_value(const struct place *place)
 }
 
 /* Whether to try again. Exits after a failure. */
-static bool waits(enum cond_result result, struct cond_target *target)
+static bool waits(enum cond_result result, struct program *target)
 {
 	static char said[256];
 
@@ -76,16 +76,16 @@ static bool waits(enum cond_result result, struct cond_target *target)
 		exit(result);
 	if (result == COND_OK)
 		return false;
-	if (strcmp(said, cond_wait_reason(target))) {
-		snprintf(said, sizeof(said), "%s", cond_wait_reason(target));
+	if (strcmp(said, program_wait_reason(target))) {
+		snprintf(said, sizeof(said), "%s", program_wait_reason(target));
 		notice("waiting: %s", said);
 	}
 	usleep(1000);
-	cond_target_refresh(target);
+	program_refresh(target);
 	return true;
 }
 
-static uint64_t live_value(const struct cond *cond, struct cond_target *target,
+static uint64_t live_value(const struct cond *cond, struct program *target,
 			   uint64_t thread_pointer)
 {
 	struct varwatch_attr attr = {};
@@ -111,15 +111,15 @@ static uint64_t live_value(const struct cond *cond, struct cond_target *target,
 int main(int argc, char **argv)
 {
 	struct cond_list parsed = {}, resolved = {};
-	struct cond_target *target = NULL;
+	struct program *target = NULL;
 	bool live = argc == 4;
 
 	if (argc < 3 || cond_parse_file(&parsed, argv[1]))
 		return EXIT_USAGE;
 	if (live)
-		target = cond_target_open(atoi(argv[2]));
+		target = program_open_process(atoi(argv[2]));
 	else
-		program_open(argv[2], "", &target);
+		program_open_file(argv[2], "", &target);
 	if (!target)
 		return EXIT_FAILURE;
 
@@ -134,6 +134,6 @@ int main(int argc, char **argv)
 	}
 	cond_list_free(&parsed);
 	cond_list_free(&resolved);
-	cond_target_close(target);
+	program_close(target);
 	return EXIT_SUCCESS;
 }

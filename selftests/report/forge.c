@@ -154,7 +154,7 @@ static void trigger(void)
 
 static void declare(uint32_t id, const char *name, const char *condition)
 {
-	output_declare(out, &(struct output_watch){ id, .name = name, .condition = condition });
+	output_declare(out, &(struct watch_label){ id, .name = name, .condition = condition });
 }
 
 static void state(uint32_t id, unsigned int what, unsigned int reason)
@@ -232,9 +232,9 @@ static uint64_t f32(float number)
 
 static void story_values(void)
 {
-	static const struct output_enumerator modes[] = { { "IDLE", 0 }, { "BROKEN", -2 } };
+	static const struct enumerator modes[] = { { "IDLE", 0 }, { "BROKEN", -2 } };
 
-	output_declare(out, &(struct output_watch){
+	output_declare(out, &(struct watch_label){
 		9, 77, "mode", "mode changed", modes, .nr_enumerators = 2 });
 	begin(VARWATCH_RECORD_TRIGGER);
 	hit(1, VARWATCH_U64, UINT64_MAX, 1);

@@ -40,7 +40,7 @@ const char *hit_syscall_name(const struct hit *hit);
 /* Where the variable was: past the pointers, if any lead to it. 0 if that is not known. */
 uint64_t hit_address(const struct hit *hit);
 /* Whether it is known to have made the store, or to have gone too deep */
-bool is_to_blame(const struct task *task);
+bool caused_event(const struct task *task);
 /* From its kernel stack, or NULL. A suffix such as ".isra.0" may follow the name. */
 const char *system_call(const struct task *task);
 /* The task that was on @cpu, or NULL */

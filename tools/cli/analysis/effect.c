@@ -69,20 +69,20 @@ static void judge_runnable(const struct event *event, struct task *task, const s
 {
 	const struct task *other = cpu->waiting[cpu->waiting[0] == task];
 	/* Only the kernel that came with this recorder says when a CPU was free. */
-	const bool kernel_tells = event->nr_recorders;
+	const bool knows_recorders = event->nr_recorders;
 
 	if (task->head.flags & VARWATCH_TASK_CPU_FREE) {
 		task->delay = DELAY_OURS;
 	} else if (cpu->running && !cpu->running->own && !is_stale(cpu->running, task)) {
 		task->delay = DELAY_REAL;
 		task->rival = cpu->running;
-	} else if (kernel_tells && other && other->head.rt_priority >= task->head.rt_priority) {
+	} else if (knows_recorders && other && other->head.rt_priority >= task->head.rt_priority) {
 		/* We took the CPU, but from a task that would have kept it. */
 		task->delay = DELAY_REAL;
 		task->rival = other;
 	} else if (cpu->running && cpu->running->own) {
 		task->delay = DELAY_OURS;
-	} else if (kernel_tells && !(event->system.flags & VARWATCH_SYSTEM_ALL_TASKS)) {
+	} else if (knows_recorders && !(event->system.flags & VARWATCH_SYSTEM_ALL_TASKS)) {
 		task->delay = DELAY_REAL;
 	} else {
 		task->delay = DELAY_UNKNOWN;

@@ -110,7 +110,7 @@ uint64_t hit_address(const struct hit *hit)
 	return hit->attr.nr_pointers ? hit->head.addr : hit->attr.addr;
 }
 
-bool is_to_blame(const struct task *task)
+bool caused_event(const struct task *task)
 {
 	return task->head.flags & VARWATCH_TASK_ORIGIN &&
 	       (!task->store || task->store->head.source <= VARWATCH_SOURCE_KERNEL);

@@ -7,7 +7,7 @@
 
 /* The two errors have been printed, unless cond_set_quiet(), and are the command's exit status. */
 enum cond_result {
-	COND_WAIT = -1,		/* not yet: see cond_wait_reason() */
+	COND_WAIT = -1,		/* not yet: see program_wait_reason() */
 	COND_OK = 0,
 	COND_FAILED = 1,	/* the target or a file cannot be read */
 	COND_BAD = 2,		/* a mistake in a condition */

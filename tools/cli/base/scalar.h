@@ -11,7 +11,7 @@
 
 #define HOST_BIG_ENDIAN		(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-struct output_enumerator {
+struct enumerator {
 	const char *name;
 	int64_t value;
 };

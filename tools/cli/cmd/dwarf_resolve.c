@@ -34,11 +34,11 @@ static const struct option options[] = {
 	{}
 };
 
-static struct cond_target *open_program(const char *path, const struct file_search *search)
+static struct program *open_program(const char *path, const struct file_search *search)
 {
 	const char *sysroot = search->sysroot;
 	char *root = sysroot ? realpath(sysroot, NULL) : xstrdup("");
-	struct cond_target *target = NULL;
+	struct program *target = NULL;
 	int err;
 
 	if (!root) {
@@ -49,10 +49,10 @@ static struct cond_target *open_program(const char *path, const struct file_sear
 	if (*root && *path == '/') {
 		char *inside = xasprintf("%s%s", root, path);
 
-		program_open(inside, root, &target);
+		program_open_file(inside, root, &target);
 		free(inside);
 	}
-	err = target ? 0 : program_open(path, root, &target);
+	err = target ? 0 : program_open_file(path, root, &target);
 	if (err == -ENOEXEC)
 		notice("%s is not an ELF program or library", path);
 	else if (err)
@@ -66,7 +66,7 @@ static struct cond_target *open_program(const char *path, const struct file_sear
 static enum cond_result print_raw(const struct cond_list *parsed, const char *path,
 				  const struct file_search *search)
 {
-	struct cond_target *target = open_program(path, search);
+	struct program *target = open_program(path, search);
 	struct cond_list resolved = {};
 	size_t count;
 	enum cond_result result = target ? cond_count(parsed, target, &count) : COND_FAILED;
@@ -79,7 +79,7 @@ static enum cond_result print_raw(const struct cond_list *parsed, const char *pa
 		putchar('\n');
 	}
 	cond_list_free(&resolved);
-	cond_target_close(target);
+	program_close(target);
 	return result;
 }
 

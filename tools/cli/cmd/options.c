@@ -196,20 +196,20 @@ static struct option *with_common_names(const struct option *own)
 	return names;
 }
 
-static void print_help(const struct syntax *syntax, const struct option *name)
+static void print_help(const struct subcommand *subcommand, const struct option *name)
 {
-	printf("%s%s%s%s", syntax->usage, syntax->help, LONG_HELP(common_help), syntax->examples);
+	printf("%s%s%s%s", subcommand->usage, subcommand->help, LONG_HELP(common_help), subcommand->examples);
 	for (; !WITH_DWARF && name->name; name++)
 		printf("  %c%c  --%s%s\n", name->val < OPT_JSON ? '-' : ' ',
 		       name->val < OPT_JSON ? name->val : ' ', name->name,
 		       name->has_arg ? " ..." : "");
 }
 
-void parse_options(struct options *options, const struct syntax *syntax, void *data,
+void parse_options(struct options *options, const struct subcommand *subcommand, void *data,
 		   int argc, char **argv)
 {
-	char *letters = xasprintf("+:p:n:d:qo:h%s", syntax->letters);
-	struct option *names = with_common_names(syntax->names);
+	char *letters = xasprintf("+:p:n:d:qo:h%s", subcommand->letters);
+	struct option *names = with_common_names(subcommand->names);
 	int option;
 
 	*options = (struct options){
@@ -220,11 +220,11 @@ void parse_options(struct options *options, const struct syntax *syntax, void *d
 		if (option == '?' || option == ':')
 			die_bad_option(option, argv);
 		if (option == 'h') {
-			print_help(syntax, names);
+			print_help(subcommand, names);
 			exit(EXIT_SUCCESS);
 		}
 		if (!take_common(options, option))
-			syntax->take(option, data);
+			subcommand->take(option, data);
 	}
 	free(letters);
 	free(names);

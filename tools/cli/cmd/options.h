@@ -15,7 +15,7 @@
 #define LONG_HELP(text)	(WITH_DWARF ? (text) : "")
 
 /**
- * struct syntax - what a subcommand adds
+ * struct subcommand - what a subcommand adds
  * @usage: the first line of --help
  * @help: its purpose and its own options
  * @examples: the end of --help
@@ -23,7 +23,7 @@
  * @names: likewise
  * @take: called for each of its own options, with optarg set
  */
-struct syntax {
+struct subcommand {
 	const char *usage;
 	const char *help;
 	const char *examples;
@@ -33,7 +33,7 @@ struct syntax {
 };
 
 /* Exits after --help or a mistake. */
-void parse_options(struct options *options, const struct syntax *syntax, void *data,
+void parse_options(struct options *options, const struct subcommand *subcommand, void *data,
 		   int argc, char **argv);
 void require_target(const struct options *options);
 

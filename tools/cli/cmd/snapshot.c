@@ -28,7 +28,7 @@ static const struct option names[] = {
 	{}
 };
 
-static const struct syntax syntax = {
+static const struct subcommand subcommand = {
 	.usage = "Usage: varwatch snapshot [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
 	.help = LONG_HELP
 		("Record what every task is doing, without stopping the target.\n"
@@ -49,7 +49,7 @@ int cmd_snapshot(int argc, char **argv)
 	struct schedule schedule = {};
 	struct options options;
 
-	parse_options(&options, &syntax, &schedule, argc, argv);
+	parse_options(&options, &subcommand, &schedule, argc, argv);
 	require_target(&options);
 	if (!schedule.period_ns && (schedule.jitter || options.duration_ns))
 		die(EXIT_USAGE, "%s is for a series of snapshots; add --every TIME",

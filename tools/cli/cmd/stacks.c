@@ -31,7 +31,7 @@ static const struct option names[] = {
 	{}
 };
 
-static const struct syntax syntax = {
+static const struct subcommand subcommand = {
 	.usage = "Usage: varwatch stacks [OPTION...] [-p PID | -- PROGRAM [ARG...]]\n",
 	.help = LONG_HELP
 		("Show each thread's stack: its size, its use and its peak. With a PROGRAM,\n"
@@ -54,7 +54,7 @@ int cmd_stacks(int argc, char **argv)
 	struct stacks_options own = {};
 	struct options options;
 
-	parse_options(&options, &syntax, &own, argc, argv);
+	parse_options(&options, &subcommand, &own, argc, argv);
 	if (!own.limit && (own.limit_flags || options.count))
 		die(EXIT_USAGE,
 		    "%s is about a limit; add --limit SIZE", options.count ? "-n" : "--trap");

@@ -27,7 +27,7 @@ static const struct option names[] = {
 	{}
 };
 
-static const struct syntax syntax = {
+static const struct subcommand subcommand = {
 	.usage = "Usage: varwatch threads [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
 	.help = LONG_HELP
 		("Print each thread as it starts and exits. A debugger can be attached too.\n"
@@ -49,7 +49,7 @@ int cmd_threads(int argc, char **argv)
 	struct threads_options own = { .flags = VARWATCH_FOLLOW_THREADS };
 	struct options options;
 
-	parse_options(&options, &syntax, &own, argc, argv);
+	parse_options(&options, &subcommand, &own, argc, argv);
 	require_target(&options);
 	return run_threads(&options, own.flags, own.hold_ns);
 }

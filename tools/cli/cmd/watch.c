@@ -131,7 +131,7 @@ static const struct option names[] = {
 	{}
 };
 
-static const struct syntax syntax = {
+static const struct subcommand subcommand = {
 	.usage = "Usage: varwatch watch -w CONDITION [OPTION...] {-p PID | -- PROGRAM [ARG...]}\n",
 	.help = LONG_HELP
 		("When a condition becomes true, record what every task is doing.\n"
@@ -193,7 +193,7 @@ int cmd_watch(int argc, char **argv)
 	command.plan.defaults.interval_ns = NSEC_PER_MSEC;
 	command.plan.defaults.history = DEFAULT_HISTORY;
 	command.ready_fd = -1;
-	parse_options(&command.options, &syntax, &command, argc, argv);
+	parse_options(&command.options, &subcommand, &command, argc, argv);
 	check_options(&command);
 	if (command.check_only)
 		return EXIT_SUCCESS;

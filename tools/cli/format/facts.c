@@ -135,7 +135,7 @@ static void put_origin_fact(FILE *f, const struct event *event, const struct tas
 		fputs(" reached the limit", f);
 		put_user_place(f, " in ", task);
 		put_recursion(f, &task->user);
-	} else if (!is_to_blame(task)) {
+	} else if (!caused_event(task)) {
 		fputs(" may be innocent: the value had changed unseen before it wrote", f);
 		put_user_place(f, ", in ", task);
 	} else if (!store || store->head.source == VARWATCH_SOURCE_STORE) {

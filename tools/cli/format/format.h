@@ -59,8 +59,7 @@ bool view_record(struct view *view, const void *record, size_t size, bool big_en
 void view_end_recording(struct view *view);
 /* Reports errno as a failure to write, once. */
 void view_write_failed(struct view *view);
-/* Both return 0, or -1 if anything has failed. */
-int view_flush(struct view *view);
+/* Returns 0, or -1 if anything has failed. */
 int view_end(struct view *view);
 
 /* words.c. What the put_*() functions write is escaped for a terminal. */

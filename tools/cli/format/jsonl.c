@@ -80,7 +80,7 @@ static void json_task(struct json *json, const struct event *event, const struct
 	json_uint(json, "rt_priority", head->rt_priority);
 	json_int(json, "nice", head->nice);
 	json_flag(json, "target", head->flags & VARWATCH_TASK_TARGET);
-	json_flag(json, "origin", is_to_blame(task));
+	json_flag(json, "origin", caused_event(task));
 	json_flag(json, "varwatch", task->own);
 	json_flag(json, "cpu_free", task->delay == DELAY_OURS && wants_cpu(task));
 	json_flag(json, "kernel_thread", head->flags & VARWATCH_TASK_KTHREAD);
@@ -232,7 +232,7 @@ void json_count_fields(struct json *json, const struct event *event)
 }
 
 static void json_state_fields(struct json *json, const struct event *event,
-			      const struct output_watch *label)
+			      const struct watch_label *label)
 {
 	char id[VALUE_TEXT_SIZE];
 
@@ -247,7 +247,7 @@ static void json_state_fields(struct json *json, const struct event *event,
 	}
 }
 
-static void put_line(struct view *view, const struct event *event, const struct output_watch *label)
+static void put_line(struct view *view, const struct event *event, const struct watch_label *label)
 {
 	struct json json;
 

@@ -103,7 +103,7 @@ void view_write_failed(struct view *view)
 	view->failed = true;
 }
 
-int view_flush(struct view *view)
+static int view_flush(struct view *view)
 {
 	if (fflush(view->out) || ferror(view->out))
 		view_write_failed(view);

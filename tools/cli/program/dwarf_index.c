@@ -13,7 +13,7 @@
 #include "dwarf_search.h"
 
 struct debug_info {
-	struct found files;
+	struct binary_files files;
 	Dwarf *dwarf;		/* NULL if the module has none */
 	struct table indexes[NR_INDEXES];
 };
@@ -36,7 +36,7 @@ static char *local_path(const struct module *module)
 
 static void load_debug_info(struct module *module, struct debug_info *debug)
 {
-	struct cond_target *target = module->target;
+	struct program *target = module->target;
 	struct varwatch_mapping mapping = {
 		.pid = target->pid, .start = module->code_start, .end = module->code_end,
 	};
@@ -49,7 +49,7 @@ static void load_debug_info(struct module *module, struct debug_info *debug)
 	find_debug_file(&target->search, fcntl(module->image.fd, F_DUPFD_CLOEXEC, 0), path,
 			&mapping, &debug->files);
 	free(path);
-	if (!open_found(&debug->files, &target->search, target->root))
+	if (!open_binary_files(&debug->files, &target->search, target->root))
 		return;
 	debug->dwarf = dwfl_module_getdwarf(debug->files.module, &bias);
 	dwfl_module_info(debug->files.module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
@@ -78,7 +78,7 @@ void debug_close(struct module *module)
 	image_close(&module->debug_image);
 	die_forget_parents();
 	debug_generation++;
-	close_found(&debug->files);
+	close_binary_files(&debug->files);
 	free(debug);
 }
 
@@ -120,7 +120,7 @@ static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_funct
 	if (depth > MAX_DEPTH)
 		return;
 	for_each_child(&die, scope) {
-		bool wanted = false, enter = false;
+		bool wanted = false, descend = false;
 
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_variable:
@@ -133,7 +133,7 @@ static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_funct
 			break;
 		case DW_TAG_namespace:
 		case DW_TAG_module:
-			enter = true;
+			descend = true;
 			break;
 		case DW_TAG_subprogram:
 		case DW_TAG_lexical_block:
@@ -144,10 +144,10 @@ static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_funct
 		case DW_TAG_class_type:
 		case DW_TAG_union_type:
 			wanted = kind == INDEX_TYPES && !dwarf_hasattr(&die, DW_AT_declaration);
-			enter = kind == INDEX_TYPES || kind == INDEX_ENUMERATORS;
+			descend = kind == INDEX_TYPES || kind == INDEX_ENUMERATORS;
 			break;
 		case DW_TAG_enumeration_type:
-			enter = kind == INDEX_ENUMERATORS;
+			descend = kind == INDEX_ENUMERATORS;
 			break;
 		case DW_TAG_enumerator:
 			wanted = true;
@@ -155,12 +155,12 @@ static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_funct
 		}
 		if (wanted)
 			add_entry(indexer, &die);
-		if (enter)
+		if (descend)
 			index_scope(indexer, &die, in_function, depth + 1);
 	}
 }
 
-static void keep_unit(__attribute__((__unused__)) void *unit)
+static void free_nothing(__attribute__((__unused__)) void *unit)
 {
 }
 
@@ -178,7 +178,7 @@ const struct table *debug_index(struct module *module, enum index_kind kind)
 	       !dwarf_get_units(module->debug->dwarf, unit, &unit, NULL, &type, &die, &split))
 		index_scope(&indexer, type == DW_UT_skeleton && split.addr ? &split : &die,
 			    false, 0);
-	tdestroy(indexer.imported, keep_unit);
+	tdestroy(indexer.imported, free_nothing);
 	table_seal(indexer.table);
 	return indexer.table;
 }

@@ -30,7 +30,7 @@ struct query {
 	const struct varwatch_mapping *mapping;
 	const struct digest *digest;	/* or NULL */
 	unsigned int machine;
-	struct found *found;
+	struct binary_files *found;
 	bool debug_only;		/* the binary itself is not looked for */
 };
 
@@ -137,7 +137,7 @@ static void drop(struct found_file *file)
 	*file = (struct found_file){};
 }
 
-static bool is_complete(const struct found *found)
+static bool is_complete(const struct binary_files *found)
 {
 	return found->code.path && (found->code.contents | found->debug.contents) & HAS_DWARF;
 }
@@ -147,7 +147,7 @@ static void consider_fd(struct query *query, int fd, const char *path)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	unsigned int contents = is_right_build(query, elf, fd) ? contents_of(elf) : 0;
-	struct found *found = query->found;
+	struct binary_files *found = query->found;
 	struct found_file *slot = contents & HAS_CODE ? &found->code : &found->debug;
 
 	elf_end(elf);
@@ -316,7 +316,7 @@ static void consider_image(struct query *query, const struct wanted_file *wanted
 	consider_fd(query, fd, wanted->path);
 }
 
-void find_files(struct file_search *search, const struct wanted_file *wanted, struct found *found)
+void find_files(struct file_search *search, const struct wanted_file *wanted, struct binary_files *found)
 {
 	struct query query = { wanted->mapping, wanted->digest, wanted->machine, found, false };
 	char *path;
@@ -343,7 +343,7 @@ void find_files(struct file_search *search, const struct wanted_file *wanted, st
 }
 
 void find_debug_file(struct file_search *search, int fd, const char *path,
-		     struct varwatch_mapping *mapping, struct found *found)
+		     struct varwatch_mapping *mapping, struct binary_files *found)
 {
 	struct query query = { .mapping = mapping, .found = found, .debug_only = true };
 	Elf *elf;
@@ -363,7 +363,7 @@ void find_debug_file(struct file_search *search, int fd, const char *path,
 static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
 			  const char *path, const char *link, GElf_Word crc, char **debug_path)
 {
-	struct found *found = *userdata;
+	struct binary_files *found = *userdata;
 	int fd = found->debug.fd;
 
 	/* With neither an ID nor a link's CRC, libdw would take any file of a likely name. */
@@ -377,7 +377,7 @@ static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name
 	return fd;
 }
 
-bool open_found(struct found *found, const struct file_search *search, const char *root)
+bool open_binary_files(struct binary_files *found, const struct file_search *search, const char *root)
 {
 	const struct found_file *code = &found->code;
 	void **userdata;
@@ -403,7 +403,7 @@ bool open_found(struct found *found, const struct file_search *search, const cha
 	return true;
 }
 
-void close_found(struct found *found)
+void close_binary_files(struct binary_files *found)
 {
 	dwfl_end(found->dwfl);
 	drop(&found->debug);

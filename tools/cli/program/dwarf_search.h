@@ -28,7 +28,7 @@ struct found_file {
 #define HAS_DWARF	(1U << 1)
 #define HAS_CODE	(1U << 2)
 
-struct found {
+struct binary_files {
 	struct found_file code;
 	struct found_file debug;	/* only if it tells more than @code */
 	char *mismatch;			/* a file of the right name, from another build */
@@ -48,12 +48,12 @@ char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping 
 const char *next_elf_section(Elf *elf, Elf_Scn **section, GElf_Shdr *head);
 
 /* @found starts zeroed. The second is for a binary that is open as @fd, which it takes over. */
-void find_files(struct file_search *search, const struct wanted_file *wanted, struct found *found);
+void find_files(struct file_search *search, const struct wanted_file *wanted, struct binary_files *found);
 void find_debug_file(struct file_search *search, int fd, const char *path,
-		     struct varwatch_mapping *mapping, struct found *found);
+		     struct varwatch_mapping *mapping, struct binary_files *found);
 
 /* Sets found->module, or returns false. The target's /usr/lib/debug is under @root. */
-bool open_found(struct found *found, const struct file_search *search, const char *root);
-void close_found(struct found *found);
+bool open_binary_files(struct binary_files *found, const struct file_search *search, const char *root);
+void close_binary_files(struct binary_files *found);
 
 #endif

@@ -13,21 +13,21 @@ static const char *const system_directories[] = {
 	"/lib64", "/usr/lib64", "/lib32", "/usr/lib32", "/lib", "/usr/lib",
 };
 
-int program_open(const char *path, const char *sysroot, struct cond_target **result)
+int program_open_file(const char *path, const char *sysroot, struct program **result)
 {
-	struct cond_target *target = target_new();
-	int err = image_open(&target_add_module(target, path)->image, path);
+	struct program *target = program_new();
+	int err = image_open(&program_add_module(target, path)->image, path);
 
 	target->root = xstrdup(sysroot);
 	if (err)
-		cond_target_close(target);
+		program_close(target);
 	else
 		*result = target;
 	return err;
 }
 
 /* Add the file, if it is there and is for the program's processor. */
-static struct module *try_file(struct cond_target *target, const char *directory, const char *name)
+static struct module *try_file(struct program *target, const char *directory, const char *name)
 {
 	char *path = xasprintf("%s%s%s", directory, *directory ? "/" : "", name);
 	const struct image *program = &target->modules->image;
@@ -36,7 +36,7 @@ static struct module *try_file(struct cond_target *target, const char *directory
 
 	if (!image_open(&image, path)) {
 		if (image.machine == program->machine && image.word == program->word) {
-			module = target_add_module(target, path);
+			module = program_add_module(target, path);
 			module->image = image;
 		} else {
 			image_close(&image);
@@ -79,7 +79,7 @@ static struct module *try_list(const struct module *user, const char *list, cons
 	return module;
 }
 
-static struct module *try_system(struct cond_target *target, const char *name)
+static struct module *try_system(struct program *target, const char *name)
 {
 	struct module *module = NULL;
 
@@ -100,7 +100,7 @@ static struct module *try_system(struct cond_target *target, const char *name)
 struct module *program_add_library(struct module *user, const char *name)
 {
 	const char *runpath = image_dynamic_string(&user->image, DT_RUNPATH);
-	struct cond_target *target = user->target;
+	struct program *target = user->target;
 	struct module *module = NULL;
 
 	/* The small recorder waits for the program to load its libraries. */
@@ -125,7 +125,7 @@ struct module *program_add_library(struct module *user, const char *name)
 	return module;
 }
 
-static bool is_listed(struct cond_target *target, const char *name)
+static bool is_listed(struct program *target, const char *name)
 {
 	for_each_module(module, target)
 		if (!strcmp(name, module->name) || !strcmp(name, module->path))
@@ -133,7 +133,7 @@ static bool is_listed(struct cond_target *target, const char *name)
 	return false;
 }
 
-void program_add_needed(struct cond_target *target)
+void program_add_needed(struct program *target)
 {
 	/* Those that it adds are visited in their turn. */
 	for_each_module(module, target) {

@@ -7,7 +7,7 @@
 /* RELRO pages that stay writable this long were opened by the program, to patch its GOT. */
 #define MAX_LOADING_NS	(10 * NSEC_PER_SEC)
 
-static const struct mapping *find_mapping(const struct cond_target *target, uint64_t address)
+static const struct mapping *find_mapping(const struct program *target, uint64_t address)
 {
 	size_t low = 0, high = target->nr_mappings;
 
@@ -25,7 +25,7 @@ static const struct mapping *find_mapping(const struct cond_target *target, uint
 	return NULL;
 }
 
-static bool is_writable(const struct cond_target *target, uint64_t address)
+static bool is_writable(const struct program *target, uint64_t address)
 {
 	const struct mapping *mapping = find_mapping(target, address);
 
@@ -84,7 +84,7 @@ static bool is_loaded_at(const struct module *module, uint64_t bias)
 /* How many times @module, which is open, was loaded at the last refresh. Fills ->biases. */
 size_t module_copies(struct module *module)
 {
-	const struct cond_target *target = module->target;
+	const struct program *target = module->target;
 	struct segment data;
 
 	if (module->copies_known)
@@ -143,7 +143,7 @@ bool module_is_relocated(struct module *module, uint64_t bias)
 }
 
 /* False while its loader is at work, which relocates the program last, and once it has exited. */
-bool process_is_running(struct cond_target *target)
+bool process_is_running(struct program *target)
 {
 	struct module *program = target->modules;
 	uint64_t word;

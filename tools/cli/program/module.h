@@ -15,7 +15,7 @@ struct debug_info;
  */
 struct module {
 	struct module *next;
-	struct cond_target *target;	/* NULL once it is closed */
+	struct program *target;	/* NULL once it is closed */
 	unsigned int references;
 	char *path;
 	const char *name;		/* the last part of @path */
@@ -47,7 +47,7 @@ struct got_entry {
 	uint64_t points_to;		/* in the file, if nothing takes the variable's place */
 };
 
-struct cond_target {
+struct program {
 	struct module *modules;		/* the program first */
 	char *root;			/* what absolute paths are relative to */
 	char *wait_reason;
@@ -79,12 +79,12 @@ static inline bool module_is_program(const struct module *module)
 }
 
 /* modules.c */
-struct cond_target *target_new(void);
-struct module *target_add_module(struct cond_target *target, const char *path);
-void target_drop_module(struct module *module);
-size_t target_find_modules(struct cond_target *target, const char *name, struct module ***found);
-void target_list_libraries(struct cond_target *target);
-__printf(2, 3) enum cond_result target_wait(struct cond_target *target, const char *fmt, ...);
+struct program *program_new(void);
+struct module *program_add_module(struct program *target, const char *path);
+void program_drop_module(struct module *module);
+size_t program_find_modules(struct program *target, const char *name, struct module ***found);
+void program_list_libraries(struct program *target);
+__printf(2, 3) enum cond_result program_wait(struct program *target, const char *fmt, ...);
 struct module *module_get(struct module *module);
 void module_put(struct module *module);
 bool module_open(struct module *module);
@@ -94,16 +94,16 @@ const char *module_soname(const struct module *module);
 
 /* process.c */
 int process_open_module(struct module *module);
-bool process_read(struct cond_target *target, uint64_t address, void *bytes, size_t size);
-bool process_read_word(struct cond_target *target, uint64_t address, uint64_t *value);
-uint64_t process_wrap(const struct cond_target *target, uint64_t address);
+bool process_read(struct program *target, uint64_t address, void *bytes, size_t size);
+bool process_read_word(struct program *target, uint64_t address, uint64_t *value);
+uint64_t process_wrap(const struct program *target, uint64_t address);
 
 /* loading.c */
 size_t module_copies(struct module *module);
 bool module_has_copy(struct module *module, uint64_t bias);
 uint64_t module_anchor(const struct module *module, uint64_t bias);
 bool module_is_relocated(struct module *module, uint64_t bias);
-bool process_is_running(struct cond_target *target);
+bool process_is_running(struct program *target);
 
 /* got.c */
 struct got_entry got_find(struct module *module, uint64_t offset);
@@ -112,7 +112,7 @@ bool got_address(struct module *module, uint64_t bias, struct got_entry entry, u
 bool got_program_copy(struct module *module, uint64_t *offset);
 
 /* libraries.c */
-void program_add_needed(struct cond_target *target);
+void program_add_needed(struct program *target);
 struct module *program_add_library(struct module *user, const char *name);
 
 /* tls.c */

@@ -6,20 +6,20 @@
 #include "base/path.h"
 #include "module.h"
 
-struct cond_target *target_new(void)
+struct program *program_new(void)
 {
-	struct cond_target *target = xcalloc(1, sizeof(*target));
+	struct program *target = xcalloc(1, sizeof(*target));
 
 	target->memory = -1;
 	return target;
 }
 
-void cond_target_close(struct cond_target *target)
+void program_close(struct program *target)
 {
 	if (!target)
 		return;
 	while (target->modules)
-		target_drop_module(target->modules);
+		program_drop_module(target->modules);
 	if (target->memory >= 0)
 		close(target->memory);
 	if (WITH_DWARF)
@@ -32,7 +32,7 @@ void cond_target_close(struct cond_target *target)
 	free(target);
 }
 
-struct module *target_add_module(struct cond_target *target, const char *path)
+struct module *program_add_module(struct program *target, const char *path)
 {
 	struct module *module = xcalloc(1, sizeof(*module)), **link = &target->modules;
 
@@ -46,7 +46,7 @@ struct module *target_add_module(struct cond_target *target, const char *path)
 	return module;
 }
 
-void target_drop_module(struct module *module)
+void program_drop_module(struct module *module)
 {
 	struct module **link = &module->target->modules;
 
@@ -135,7 +135,7 @@ const char *module_soname(const struct module *module)
 	return soname ?: module->name;
 }
 
-void target_list_libraries(struct cond_target *target)
+void program_list_libraries(struct program *target)
 {
 	if (!target->proc && !target->libraries_listed)
 		program_add_needed(target);
@@ -166,14 +166,14 @@ static bool is_called(struct module *module, const char *name, enum closeness cl
 }
 
 /* How many modules @name fits best. *@found lists them, and is for the caller to free. */
-size_t target_find_modules(struct cond_target *target, const char *name, struct module ***found)
+size_t program_find_modules(struct program *target, const char *name, struct module ***found)
 {
 	bool program = !strcmp(name, "exe");
 	size_t count = 0;
 
 	*found = NULL;
 	if (!program)
-		target_list_libraries(target);
+		program_list_libraries(target);
 	for (int closeness = BY_FULL_NAME; !count && closeness <= BY_SONAME; closeness++) {
 		for_each_module(module, target) {
 			if (!program &&
@@ -189,7 +189,7 @@ size_t target_find_modules(struct cond_target *target, const char *name, struct 
 	return count;
 }
 
-enum cond_result target_wait(struct cond_target *target, const char *fmt, ...)
+enum cond_result program_wait(struct program *target, const char *fmt, ...)
 {
 	va_list args;
 
@@ -201,7 +201,7 @@ enum cond_result target_wait(struct cond_target *target, const char *fmt, ...)
 	return COND_WAIT;
 }
 
-const char *cond_wait_reason(const struct cond_target *target)
+const char *program_wait_reason(const struct program *target)
 {
 	return target->wait_reason;
 }

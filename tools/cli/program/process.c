@@ -14,7 +14,7 @@
 /* Enough of a file to hold its program headers and build ID. */
 #define IDENTITY_BYTES	1024
 
-static const char *proc_path(char path[PATH_MAX], const struct cond_target *target,
+static const char *proc_path(char path[PATH_MAX], const struct program *target,
 			     const char *name)
 {
 	snprintf(path, PATH_MAX, "%s/%s", target->proc, name);
@@ -22,7 +22,7 @@ static const char *proc_path(char path[PATH_MAX], const struct cond_target *targ
 }
 
 /* Pick a thread to look through: the first one may have exited. Returns 0 or -errno. */
-static int pick_thread(struct cond_target *target, char program[PATH_MAX])
+static int pick_thread(struct program *target, char program[PATH_MAX])
 {
 	const struct dirent *task;
 	char path[PATH_MAX];
@@ -50,7 +50,7 @@ static int pick_thread(struct cond_target *target, char program[PATH_MAX])
 	return err;
 }
 
-static uint64_t entry_point(const struct cond_target *target)
+static uint64_t entry_point(const struct program *target)
 {
 	const struct image *image = &target->modules->image;
 	unsigned char pair[16];
@@ -67,7 +67,7 @@ static uint64_t entry_point(const struct cond_target *target)
 	return entry;
 }
 
-static int open_process(struct cond_target *target)
+static int open_process(struct program *target)
 {
 	char path[PATH_MAX], name[PATH_MAX];
 	struct module *program;
@@ -76,7 +76,7 @@ static int open_process(struct cond_target *target)
 	if (err)
 		return err;
 	trim_deleted(name);
-	program = target_add_module(target, name);
+	program = program_add_module(target, name);
 	target->memory = open(proc_path(path, target, "mem"), O_RDONLY | O_CLOEXEC);
 	if (target->memory < 0)
 		return -errno;
@@ -87,15 +87,15 @@ static int open_process(struct cond_target *target)
 	return err;
 }
 
-struct cond_target *cond_target_open(pid_t pid)
+struct program *program_open_process(pid_t pid)
 {
-	struct cond_target *target = target_new();
+	struct program *target = program_new();
 	int err;
 
 	target->pid = pid;
 	err = open_process(target);
 	if (!err) {
-		cond_target_refresh(target);
+		program_refresh(target);
 		return target;
 	}
 	if (err == -ESRCH)
@@ -109,7 +109,7 @@ struct cond_target *cond_target_open(pid_t pid)
 	else
 		fail_with(COND_FAILED, "cannot read the program of process %d: %s", pid,
 			  strerror(-err));
-	cond_target_close(target);
+	program_close(target);
 	return NULL;
 }
 
@@ -123,7 +123,7 @@ static bool is_code_of(const struct module *module, const struct mapping *mappin
 	return !module->inode || module->inode == mapping->inode;
 }
 
-static void note_code(struct cond_target *target, const struct mapping *mapping, const char *path)
+static void note_code(struct program *target, const struct mapping *mapping, const char *path)
 {
 	struct module *found = NULL;
 
@@ -132,7 +132,7 @@ static void note_code(struct cond_target *target, const struct mapping *mapping,
 			found = module;
 	if (found && found->mapped)
 		return;
-	found = found ?: target_add_module(target, path);
+	found = found ?: program_add_module(target, path);
 	found->mapped = true;
 	found->inode = mapping->inode;
 	found->code_start = mapping->start;
@@ -140,7 +140,7 @@ static void note_code(struct cond_target *target, const struct mapping *mapping,
 }
 
 /* "start-end perms offset major:minor inode   path" */
-static void note_mapping(struct cond_target *target, char *line)
+static void note_mapping(struct program *target, char *line)
 {
 	struct mapping mapping;
 	const char *perms;
@@ -164,7 +164,7 @@ static void note_mapping(struct cond_target *target, char *line)
 }
 
 /* False if the thread that we look through has exited, even as this ran. */
-static bool read_mappings(struct cond_target *target)
+static bool read_mappings(struct program *target)
 {
 	char path[PATH_MAX], *line = NULL;
 	FILE *maps = fopen(proc_path(path, target, "maps"), "re");
@@ -184,14 +184,14 @@ static bool read_mappings(struct cond_target *target)
 	return whole;
 }
 
-static void drop_libraries(struct cond_target *target, bool (*is_gone)(const struct module *))
+static void drop_libraries(struct program *target, bool (*is_gone)(const struct module *))
 {
 	for (struct module *module = target->modules->next, *next; module; module = next) {
 		next = module->next;
 		if (!is_gone(module))
 			continue;
 		target->library_left |= module->was_used;
-		target_drop_module(module);
+		program_drop_module(module);
 	}
 }
 
@@ -207,7 +207,7 @@ static bool is_unmapped(const struct module *module)
 }
 
 /* The loader has mapped the program if there is a module that is no library. Put it first. */
-static void find_loaded_program(struct cond_target *target)
+static void find_loaded_program(struct program *target)
 {
 	for (struct module **link = &target->modules->next; *link; link = &(*link)->next) {
 		struct module *module = *link;
@@ -224,7 +224,7 @@ static void find_loaded_program(struct cond_target *target)
 }
 
 /* In the middle of an exec, the new program has a name but no place yet. */
-static void place_program(struct cond_target *target)
+static void place_program(struct program *target)
 {
 	struct module *program = target->modules;
 	uint64_t entry = entry_point(target);
@@ -236,7 +236,7 @@ static void place_program(struct cond_target *target)
 	program->nr_copies = 1;
 }
 
-void cond_target_refresh(struct cond_target *target)
+void program_refresh(struct program *target)
 {
 	struct module *program = target->modules;
 	char name[PATH_MAX];
@@ -258,7 +258,7 @@ void cond_target_refresh(struct cond_target *target)
 		place_program(target);
 }
 
-uint64_t cond_target_start(struct cond_target *target)
+uint64_t program_start(struct program *target)
 {
 	struct module *program = target->modules;
 	uint64_t start;
@@ -271,17 +271,17 @@ uint64_t cond_target_start(struct cond_target *target)
 	return process_wrap(target, program->biases[0] + (start ?: program->image.entry));
 }
 
-uint64_t process_wrap(const struct cond_target *target, uint64_t address)
+uint64_t process_wrap(const struct program *target, uint64_t address)
 {
 	return target->modules->image.word == 4 ? (uint32_t)address : address;
 }
 
-bool process_read(struct cond_target *target, uint64_t address, void *bytes, size_t size)
+bool process_read(struct program *target, uint64_t address, void *bytes, size_t size)
 {
 	return pread(target->memory, bytes, size, process_wrap(target, address)) == (ssize_t)size;
 }
 
-bool process_read_word(struct cond_target *target, uint64_t address, uint64_t *value)
+bool process_read_word(struct program *target, uint64_t address, uint64_t *value)
 {
 	const struct image *image = &target->modules->image;
 	unsigned char bytes[8];
@@ -295,7 +295,7 @@ bool process_read_word(struct cond_target *target, uint64_t address, uint64_t *v
 /* Open @path if it is the file that was loaded. */
 static int open_if_same(struct module *module, const char *path)
 {
-	struct cond_target *target = module->target;
+	struct program *target = module->target;
 	struct image *image = &module->image;
 	unsigned char loaded[IDENTITY_BYTES];
 	int err = image_open(image, path);
@@ -332,7 +332,7 @@ static bool leads_to(const char *link, const char *path)
 /* Returns 0 or -errno: -EAGAIN if it has been unloaded since the last refresh. */
 int process_open_module(struct module *module)
 {
-	const struct cond_target *target = module->target;
+	const struct program *target = module->target;
 	char link[PATH_MAX], path[PATH_MAX];
 	int err;
 

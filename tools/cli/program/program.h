@@ -33,25 +33,25 @@ struct file_search {
 
 void free_index(struct file_search *search);
 
-struct cond_target;
+struct program;
 
 /* A program that is not running. Returns 0 or -errno. @sysroot may be "". */
-int program_open(const char *path, const char *sysroot, struct cond_target **target);
+int program_open_file(const char *path, const char *sysroot, struct program **target);
 /* The program that @pid runs now; open it anew after an exec. NULL, if it said why not. */
-struct cond_target *cond_target_open(pid_t pid);
-void cond_target_close(struct cond_target *target);
+struct program *program_open_process(pid_t pid);
+void program_close(struct program *target);
 
 /* Notice libraries that came or went. Call it once before each round of retries. */
-void cond_target_refresh(struct cond_target *target);
+void program_refresh(struct program *target);
 
 /*
  * Where a launcher stops the program: main(), or the entry point if no symbol
  * says where that is. Valid from the exec on. Bit 0 marks Thumb code on arm.
  * After "ld.so PROGRAM" it is 0 until a refresh has seen PROGRAM mapped.
  */
-uint64_t cond_target_start(struct cond_target *target);
+uint64_t program_start(struct program *target);
 
 /* After COND_WAIT, and until the next call: "libfoo.so is not loaded yet". */
-const char *cond_wait_reason(const struct cond_target *target);
+const char *program_wait_reason(const struct program *target);
 
 #endif

@@ -85,7 +85,7 @@ static bool find_variable(struct image *image, const char *name, struct symbol *
 }
 
 /* Where the process has the exported variable @name of the C library, or 0. */
-static uint64_t runtime_variable(struct cond_target *target, const char *name)
+static uint64_t runtime_variable(struct program *target, const char *name)
 {
 	for_each_module(module, target) {
 		struct symbol symbol;
@@ -104,7 +104,7 @@ static uint64_t runtime_variable(struct cond_target *target, const char *name)
  * is its offset in _rtld_global. An array is a length, the address of the next,
  * and then pairs of a generation and a module.
  */
-static bool index_generation(struct cond_target *target, uint64_t index, uint64_t *generation)
+static bool index_generation(struct program *target, uint64_t index, uint64_t *generation)
 {
 	uint64_t field = runtime_variable(target,
 					  "_thread_db_rtld_global__dl_tls_dtv_slotinfo_list");
@@ -132,8 +132,8 @@ static bool index_generation(struct cond_target *target, uint64_t index, uint64_
 
 static enum cond_result wait_for_use(struct module *module)
 {
-	return target_wait(module->target, "the thread has not used the variables of %s yet",
-			   module->name);
+	return program_wait(module->target, "the thread has not used the variables of %s yet",
+			    module->name);
 }
 
 /*
@@ -160,7 +160,7 @@ static enum cond_result check_generation(struct module *module, uint64_t dtv, ui
 static enum cond_result indexed_block(struct module *module, const struct tls_abi *abi,
 				      uint64_t thread_pointer, uint64_t index, uint64_t *block)
 {
-	struct cond_target *target = module->target;
+	struct program *target = module->target;
 	const struct image *program = &target->modules->image;
 	bool musl = strstr(image_interpreter(program), "musl");
 	int64_t word = program->word, stride = musl ? word : 2 * word;
@@ -183,7 +183,7 @@ static enum cond_result indexed_block(struct module *module, const struct tls_ab
 }
 
 /* A descriptor's argument is a distance, or points to an index and an offset. */
-static bool points_to_index(struct cond_target *target, const struct tls_abi *abi,
+static bool points_to_index(struct program *target, const struct tls_abi *abi,
 			    uint64_t argument)
 {
 	uint64_t index;
@@ -198,7 +198,7 @@ static enum cond_result library_block(struct module *module, uint64_t bias, uint
 				      const struct got_search *search, uint64_t *block)
 {
 	const struct relocation *entry = &search->best;
-	struct cond_target *target = module->target;
+	struct program *target = module->target;
 	const struct tls_abi *abi = &search->arch->tls;
 	bool descriptor = entry->type == abi->descriptor_type;
 	bool indexed = entry->type == abi->index_type;
@@ -237,7 +237,7 @@ enum cond_result tls_address(struct module *module, uint64_t bias, uint64_t thre
 	uint64_t block = 0;
 
 	if (!thread_pointer)
-		return target_wait(module->target, "the thread has no thread-local storage yet");
+		return program_wait(module->target, "the thread has no thread-local storage yet");
 	if (module_is_program(module)) {
 		block = program_block(module, &search.arch->tls, thread_pointer);
 	} else {

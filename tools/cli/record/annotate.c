@@ -62,7 +62,7 @@ void labels_clear(struct labels *labels)
 	forget_files(&labels->files);
 }
 
-void labels_add(struct labels *labels, const struct output_watch *watch)
+void labels_add(struct labels *labels, const struct watch_label *watch)
 {
 	struct declared *declared = xcalloc(1, sizeof(*declared));
 	char *text = xasprintf("%s%c%s", watch->name, 0, watch->condition);
@@ -73,7 +73,7 @@ void labels_add(struct labels *labels, const struct output_watch *watch)
 		SECTION_LABEL, (const void *)&head, sizeof(head),
 		(const void *)text, strlen(watch->name) + strlen(watch->condition) + 2 });
 	for (size_t i = 0; i < watch->nr_enumerators; i++) {
-		const struct output_enumerator *item = &watch->enumerators[i];
+		const struct enumerator *item = &watch->enumerators[i];
 
 		put_section(f, &(struct section){
 			SECTION_ENUMERATOR, (const void *)&item->value, sizeof(item->value),

@@ -16,7 +16,7 @@ struct labels {
 	struct known_files files;
 };
 
-void labels_add(struct labels *labels, const struct output_watch *watch);
+void labels_add(struct labels *labels, const struct watch_label *watch);
 void labels_remove(struct labels *labels, uint32_t id);
 void labels_clear(struct labels *labels);
 

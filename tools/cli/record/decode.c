@@ -95,7 +95,7 @@ static void *tail_words(struct event *event, const struct section *section)
 
 static bool decode_label(struct event *event, const struct section *section)
 {
-	struct output_watch *label = push(&event->labels, &event->nr_labels, sizeof(*label));
+	struct watch_label *label = push(&event->labels, &event->nr_labels, sizeof(*label));
 	struct label_head head;
 
 	label->name = tail_string(section, 0);
@@ -111,7 +111,7 @@ static bool decode_label(struct event *event, const struct section *section)
 
 static bool decode_enumerator(struct event *event, const struct section *section)
 {
-	struct output_enumerator *enumerator = &event->enumerators[event->nr_enumerators++];
+	struct enumerator *enumerator = &event->enumerators[event->nr_enumerators++];
 	struct enumerator_head head;
 
 	if (!event->nr_labels || !unpack_enumerator(&head, body(event, section)))

@@ -15,7 +15,7 @@
 #include "section.h"
 
 /**
- * struct output_watch - what the kernel does not know about a watch
+ * struct watch_label - what the kernel does not know about a watch
  * @id: from VARWATCH_ADD
  * @tid: the thread that owns a thread-local variable, else 0
  * @name: in full; the kernel keeps only 31 bytes
@@ -25,12 +25,12 @@
  * @pid: the target, or 0 for whichever process a record is about
  * @element_size: for a difference of pointers, the bytes in an element; else 0 or 1
  */
-struct output_watch {
+struct watch_label {
 	uint32_t id;
 	int32_t tid;
 	const char *name;
 	const char *condition;
-	const struct output_enumerator *enumerators;
+	const struct enumerator *enumerators;
 	size_t nr_enumerators;
 	int32_t pid;
 	uint32_t element_size;
@@ -39,7 +39,7 @@ struct output_watch {
 struct hit {
 	struct varwatch_attr attr;
 	struct varwatch_hit head;
-	struct output_watch label;
+	struct watch_label label;
 	struct varwatch_sample *history;
 	size_t nr_history;
 	const struct task *writer;	/* the task of head.writer_tid, or NULL */
@@ -157,8 +157,8 @@ struct event {
 	size_t auxv_size;
 
 	struct hit *hits;
-	struct output_watch *labels;
-	struct output_enumerator *enumerators;
+	struct watch_label *labels;
+	struct enumerator *enumerators;
 	struct task *tasks;
 	struct mapping *mappings;	/* by pid and address */
 	struct kernel_symbol *symbols;

@@ -14,7 +14,7 @@ bool cond_is_stale(const struct cond *cond)
 }
 
 /* The address of a variable, or of the first pointer on the way to it. */
-static enum cond_result find_address(const struct cond *cond, int side, struct cond_target *target,
+static enum cond_result find_address(const struct cond *cond, int side, struct program *target,
 				     uint64_t thread_pointer, uint64_t *address)
 {
 	const struct place *place = &cond->places[side];
@@ -23,7 +23,7 @@ static enum cond_result find_address(const struct cond *cond, int side, struct c
 
 	/* Until the loader is done, a pointer may hold a value that is not yet an address. */
 	if (place->nr_pointers && !process_is_running(target))
-		return target_wait(target, "the program is still being loaded");
+		return program_wait(target, "the program is still being loaded");
 	*address = place->offsets[0];
 	if (!module)
 		return COND_OK;
@@ -34,7 +34,7 @@ static enum cond_result find_address(const struct cond *cond, int side, struct c
 		if (got_address(module, bias, cond->got[side], *address, address))
 			return COND_OK;
 	}
-	return target_wait(target, "%s is not loaded yet", module->name);
+	return program_wait(target, "%s is not loaded yet", module->name);
 }
 
 static uint64_t find_anchor(const struct cond *cond, int side)
@@ -68,7 +68,7 @@ static void fit_name(char fitted[VARWATCH_NAME_LEN], const char *name)
 			 name + len - head);
 }
 
-enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
+enum cond_result cond_bind(const struct cond *cond, struct program *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr)
 {
 	struct varwatch_attr bound = cond->attr;
@@ -105,7 +105,7 @@ enum cond_result cond_bind(const struct cond *cond, struct cond_target *target,
 	return COND_OK;
 }
 
-bool cond_is_still_bound(const struct cond *cond, struct cond_target *target,
+bool cond_is_still_bound(const struct cond *cond, struct program *target,
 			 uint64_t thread_pointer, const struct varwatch_attr *attr)
 {
 	struct varwatch_attr now = {};

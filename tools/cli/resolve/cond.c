@@ -17,7 +17,7 @@ struct cond *cond_list_add(struct cond_list *list)
 	return cond;
 }
 
-void enumeration_put(struct enumeration *enumeration)
+static void enumeration_put(struct enumeration *enumeration)
 {
 	if (!enumeration || --enumeration->references)
 		return;
@@ -158,7 +158,7 @@ uint32_t cond_element_size(const struct cond *cond)
 	return cond->places[0].element_size ?: 1;
 }
 
-size_t cond_enumerators(const struct cond *cond, const struct output_enumerator **list)
+size_t cond_enumerators(const struct cond *cond, const struct enumerator **list)
 {
 	*list = cond->enumeration ? cond->enumeration->items : NULL;
 	return cond->enumeration ? cond->enumeration->count : 0;
@@ -166,7 +166,7 @@ size_t cond_enumerators(const struct cond *cond, const struct output_enumerator 
 
 const char *cond_enumerator(const struct cond *cond, uint64_t value)
 {
-	const struct output_enumerator *list;
+	const struct enumerator *list;
 	size_t count = cond_enumerators(cond, &list);
 
 	for (size_t i = 0; i < count; i++)

@@ -44,14 +44,14 @@ enum cond_result cond_check_program(const struct cond_list *parsed, const char *
  * One that does not resolve now counts as one. The only error is a total over
  * the limit.
  */
-enum cond_result cond_count(const struct cond_list *parsed, struct cond_target *target,
+enum cond_result cond_count(const struct cond_list *parsed, struct program *target,
 			    size_t *count);
 
 /*
  * Append to @resolved what @parsed stands for, or nothing unless COND_OK. The
  * results can be bound only in this @target.
  */
-enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *target,
+enum cond_result cond_resolve(const struct cond *parsed, struct program *target,
 			      struct cond_list *resolved);
 
 /*
@@ -62,7 +62,7 @@ enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *tar
  * A thread-local condition is bound once per thread. @thread_pointer is that
  * thread's varwatch_thread.tls, where 0 gives COND_WAIT; others ignore it.
  */
-enum cond_result cond_bind(const struct cond *resolved, struct cond_target *target,
+enum cond_result cond_bind(const struct cond *resolved, struct program *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr);
 
 /* Whether a refresh has found its library gone. Binding it gives COND_WAIT from then on. */
@@ -73,7 +73,7 @@ bool cond_is_stale(const struct cond *resolved);
  * may have been swapped just before. So after adding watches whose attr.anchor is
  * set, refresh once, and remove each for which this is false.
  */
-bool cond_is_still_bound(const struct cond *resolved, struct cond_target *target,
+bool cond_is_still_bound(const struct cond *resolved, struct program *target,
 			 uint64_t thread_pointer, const struct varwatch_attr *attr);
 
 /* "ports[2].depth" and "ports[2].depth > 150", whole; attr.name may be cut short. */
@@ -86,7 +86,7 @@ bool cond_is_thread_local(const struct cond *resolved);
 uint32_t cond_element_size(const struct cond *resolved);
 
 /* How many enumerators the type of the left side has. *@list lasts as long as @resolved. */
-size_t cond_enumerators(const struct cond *resolved, const struct output_enumerator **list);
+size_t cond_enumerators(const struct cond *resolved, const struct enumerator **list);
 /* The name of @value among them, or NULL. */
 const char *cond_enumerator(const struct cond *resolved, uint64_t value);
 

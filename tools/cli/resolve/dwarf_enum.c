@@ -50,7 +50,7 @@ struct enumeration *lookup_enumeration(const struct lookup *lookup)
 		if (!dwarf_diename(&die) || !read_enumerator(&die, &value))
 			continue;
 		all->items = xgrow(all->items, all->count, sizeof(*all->items));
-		all->items[all->count++] = (struct output_enumerator){
+		all->items[all->count++] = (struct enumerator){
 			.name = xstrdup(dwarf_diename(&die)),
 			.value = value.negative ? -value.magnitude : value.magnitude,
 		};

@@ -26,7 +26,7 @@ static bool is_runtime(const struct module *module)
 	return is_runtime_library(module->name) && !module_is_program(module);
 }
 
-static bool searches(const struct search *search, struct module *module)
+static bool should_search(const struct search *search, struct module *module)
 {
 	const struct lookup *lookup = search->lookup;
 	struct symbol symbol;
@@ -213,17 +213,17 @@ static void search_module(struct search *search, struct module *module, enum ind
 
 static void search_modules(struct search *search, enum index_kind kind, bool declarations)
 {
-	struct cond_target *target = search->lookup->target;
+	struct program *target = search->lookup->target;
 	struct symbol symbol;
 
 	for_each_module(module, target) {
-		if (searches(search, module))
+		if (should_search(search, module))
 			search_module(search, module, kind, declarations);
 		if (!module_is_program(module))
 			continue;
 		if (search->count)
 			return;
-		target_list_libraries(target);
+		program_list_libraries(target);
 		/* The program's own variable hides the others even if it has no type. */
 		if (!search->lookup->module && !search->lookup->variable->file &&
 		    module_symbol(module, search->name, &symbol) && !symbol.exported)
@@ -268,8 +268,8 @@ static char *distinct_file(const struct search *search, struct definition *defin
 }
 
 /* Whether 'WHERE'::NAME, in its module, fits none of those found but @definition. */
-static bool chooses(const struct search *search, const struct definition *definition,
-		    const char *where, const char *name)
+static bool is_unambiguous(const struct search *search, const struct definition *definition,
+			   const char *where, const char *name)
 {
 	for (size_t i = 0; i < search->count; i++) {
 		struct definition *other = &search->found[i];
@@ -287,11 +287,11 @@ static void append_choice(char **list, const struct search *search, struct defin
 	const struct module *module = definition->module;
 	char *where = distinct_file(search, definition);
 	const char *name = search->names[definition - search->found];
-	bool named = chooses(search, definition, where, name);
+	bool named = is_unambiguous(search, definition, where, name);
 
 	if (!named) {
 		append(&where, ":%d", die_decl_line(&definition->die));
-		named = chooses(search, definition, where, name);
+		named = is_unambiguous(search, definition, where, name);
 	}
 	if (!named && definition->storage == STORAGE_WHOLE)
 		append(list, "%s%s+0x%" PRIx64 " in raw form",
@@ -362,7 +362,7 @@ static enum cond_result suggest(const struct search *search)
 	for_each_module(module, lookup->target) {
 		const char *before = nearest.best;
 
-		if (advice || errors_are_quiet() || !searches(search, module))
+		if (advice || errors_are_quiet() || !should_search(search, module))
 			continue;
 		/* The name may be right, and its scope or file wrong. */
 		advice = describe(module, search->name, lookup->variable->file);

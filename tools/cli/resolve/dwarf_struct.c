@@ -153,11 +153,11 @@ static bool is_searched(const struct walk *walk, struct module *module, bool run
 static void find_rivals(const struct walk *walk, Dwarf_Die *declaration, const char *where,
 			bool everywhere, struct rivals *rivals)
 {
-	struct cond_target *target = walk->lookup->target;
+	struct program *target = walk->lookup->target;
 
 	rivals->count = 0;
 	add_rivals(rivals, walk->definition->module, declaration, where);
-	target_list_libraries(target);
+	program_list_libraries(target);
 	for_each_module(module, target)
 		if ((everywhere || !rivals->count) && is_searched(walk, module, false))
 			add_rivals(rivals, module, declaration, where);

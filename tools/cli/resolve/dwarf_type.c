@@ -188,7 +188,7 @@ static enum cond_result follow_pointer(struct walk *walk, struct span where)
 }
 
 /* Pass through what C++ code does not spell out: references and atomics. */
-static enum cond_result settle(struct walk *walk)
+static enum cond_result unwrap_implicit(struct walk *walk)
 {
 	int tag = dwarf_tag(&walk->type);
 
@@ -219,7 +219,7 @@ static uint64_t dimension_length(Dwarf_Die *range)
 }
 
 /* Step into the next dimension. Gives its length, and how many of the new type an index spans. */
-static bool enter_array(struct walk *walk, uint64_t *length, uint64_t *stride)
+static bool read_dimension(struct walk *walk, uint64_t *length, uint64_t *stride)
 {
 	unsigned int dimensions = 0;
 	Dwarf_Die range;
@@ -260,7 +260,7 @@ static enum cond_result take_element(struct walk *walk, const struct step *step)
 	unwrap(walk, "array");
 	unwrap_pointer(walk);
 	if (dwarf_tag(&walk->type) == DW_TAG_array_type) {
-		known = enter_array(walk, &length, &stride);
+		known = read_dimension(walk, &length, &stride);
 		walk->at_end = false;
 	} else if (dwarf_tag(&walk->type) != DW_TAG_pointer_type) {
 		return refuse_walk(walk, step->span, "is not an array or a pointer");
@@ -303,7 +303,7 @@ static enum cond_result take_member(struct walk *walk, const struct step *step)
 		unwrap_pointer(walk);
 	if ((dwarf_tag(&walk->type) == DW_TAG_pointer_type ||
 	     (dwarf_tag(&walk->type) == DW_TAG_array_type && step->kind == STEP_ARROW)) &&
-	    (take_element(walk, step) || settle(walk)))
+	    (take_element(walk, step) || unwrap_implicit(walk)))
 		return COND_BAD;
 
 	if (dwarf_tag(&walk->type) == DW_TAG_array_type)
@@ -383,7 +383,7 @@ enum cond_result lookup_place(struct lookup *lookup)
 	for (; walk.steps < variable->nr_steps; walk.steps++) {
 		const struct step *step = &variable->steps[walk.steps];
 
-		if (settle(&walk) || (step->name ? take_member : take_element)(&walk, step))
+		if (unwrap_implicit(&walk) || (step->name ? take_member : take_element)(&walk, step))
 			return COND_BAD;
 		if (step->kind == STEP_STAR)
 			walk.span = variable->span;
@@ -392,7 +392,7 @@ enum cond_result lookup_place(struct lookup *lookup)
 		else
 			walk.span.end = strchr(step->span.end, ']') + 1;
 	}
-	if (settle(&walk))
+	if (unwrap_implicit(&walk))
 		return COND_BAD;
 	unwrap_pointer(&walk);
 	if (is_aggregate(&walk.type) || dwarf_tag(&walk.type) == DW_TAG_array_type)

@@ -13,7 +13,7 @@
 /* Shared by the conditions that one [*] gives. */
 struct enumeration {
 	unsigned int references;
-	struct output_enumerator *items;
+	struct enumerator *items;
 	size_t count;
 };
 
@@ -33,7 +33,7 @@ struct cond {
 struct lookup {
 	const struct syntax *syntax;
 	const struct variable *variable;
-	struct cond_target *target;
+	struct program *target;
 	struct module *module;		/* the one that the variable names, or NULL */
 	const struct lookup *compared;	/* the left side, if this is the right */
 	struct definition *definition;	/* of a named variable, once it is found */
@@ -48,7 +48,6 @@ struct lookup {
 /* cond.c */
 struct cond *cond_list_add(struct cond_list *list);
 void cond_list_truncate(struct cond_list *list, size_t count);
-void enumeration_put(struct enumeration *enumeration);
 
 /* symbol.c */
 enum cond_result lookup_module(struct lookup *lookup, const char *name);
@@ -76,7 +75,7 @@ bool lookup_enumerator(struct lookup *left, struct term *term);
 enum cond_result check_condition(const struct syntax *syntax, const struct term *terms,
 				 struct cond *cond);
 
-/* format.c. Set the name and text. @lookups has one for each role; without it, [*] stays. */
+/* text.c. Set the name and text. @lookups has one for each role; without it, [*] stays. */
 void format_condition(struct cond *cond, const struct syntax *syntax, const struct lookup *lookups);
 void format_raw(struct cond *cond, const struct term *terms, const struct lookup *lookups);
 

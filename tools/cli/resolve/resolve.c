@@ -212,13 +212,13 @@ static enum cond_result find_copies(struct resolver *resolver, struct lookup *lo
 }
 
 static enum cond_result find_variables(struct resolver *resolver, const struct cond *parsed,
-				       struct cond_target *target)
+				       struct program *target)
 {
 	enum cond_result result = COND_OK;
 
 	*resolver = (struct resolver){ .syntax = parsed->syntax };
 	if (target->proc && !target->modules->nr_copies)
-		return target_wait(target, "the program is still being loaded");
+		return program_wait(target, "the program is still being loaded");
 	memcpy(resolver->terms, parsed->syntax->terms, sizeof(resolver->terms));
 	for (int role = 0; !result && role < NR_ROLES; role++) {
 		resolver->lookups[role].syntax = parsed->syntax;
@@ -247,7 +247,7 @@ static enum cond_result check_total(const struct syntax *syntax, uint64_t total)
 		      MAX_CONDITIONS, (unsigned long long)total);
 }
 
-enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *target,
+enum cond_result cond_resolve(const struct cond *parsed, struct program *target,
 			      struct cond_list *resolved)
 {
 	size_t before = resolved->count;
@@ -262,7 +262,7 @@ enum cond_result cond_resolve(const struct cond *parsed, struct cond_target *tar
 	return result;
 }
 
-enum cond_result cond_count(const struct cond_list *parsed, struct cond_target *target,
+enum cond_result cond_count(const struct cond_list *parsed, struct program *target,
 			    size_t *count)
 {
 	enum cond_result result = COND_OK;
@@ -284,16 +284,16 @@ enum cond_result cond_count(const struct cond_list *parsed, struct cond_target *
 
 enum cond_result cond_check_program(const struct cond_list *parsed, const char *program)
 {
-	struct cond_target *target;
+	struct program *target;
 	enum cond_result result;
 	size_t count;
 
 	/* If it cannot be run either, the launcher will say so. */
-	if (program_open(program, "", &target))
+	if (program_open_file(program, "", &target))
 		return COND_OK;
 	/* A loader's arguments say which program it runs. */
 	if (image_is_loader(&target->modules->image)) {
-		cond_target_close(target);
+		program_close(target);
 		return COND_OK;
 	}
 	target->lenient = true;
@@ -304,6 +304,6 @@ enum cond_result cond_check_program(const struct cond_list *parsed, const char *
 		result = cond_resolve(parsed->items[i], target, &resolved);
 		cond_list_free(&resolved);
 	}
-	cond_target_close(target);
+	program_close(target);
 	return result == COND_WAIT ? COND_OK : result;
 }

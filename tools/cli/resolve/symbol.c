@@ -19,7 +19,7 @@ struct matches {
 static enum cond_result refuse_unreadable(const struct module *module)
 {
 	if (module->error == -EAGAIN || !process_is_running(module->target))
-		return target_wait(module->target, "%s is not loaded yet", module->name);
+		return program_wait(module->target, "%s is not loaded yet", module->name);
 	if (module->error == -ESTALE || module->error == -ENOENT)
 		return fail_with(COND_FAILED,
 				 "%s was replaced or removed after the process loaded it; %s",
@@ -64,16 +64,16 @@ static enum cond_result choose_module(struct lookup *lookup, struct module **fou
 enum cond_result lookup_module(struct lookup *lookup, const char *name)
 {
 	const struct variable *variable = lookup->variable;
-	struct cond_target *target = lookup->target;
+	struct program *target = lookup->target;
 	struct module **found, *module;
-	size_t count = target_find_modules(target, name, &found);
+	size_t count = program_find_modules(target, name, &found);
 	enum cond_result result = choose_module(lookup, found, count, &module);
 
 	free(found);
 	if (result)
 		return result;
 	if (!module && (target->proc || target->lenient))
-		return target_wait(target, "%s is not loaded yet", name);
+		return program_wait(target, "%s is not loaded yet", name);
 	module = module ?: program_add_library(target->modules, name);
 	if (!module)
 		return refuse(lookup->syntax, variable->span,
@@ -90,10 +90,10 @@ enum cond_result lookup_module(struct lookup *lookup, const char *name)
 	return COND_OK;
 }
 
-static bool is_module_name(struct cond_target *target, const char *name)
+static bool is_module_name(struct program *target, const char *name)
 {
 	struct module **found;
-	size_t count = target_find_modules(target, name, &found);
+	size_t count = program_find_modules(target, name, &found);
 
 	free(found);
 	return count;
@@ -110,20 +110,20 @@ bool lookup_searches(const struct lookup *lookup, struct module *module)
 /* Whether a name that was not found may be in a library that is yet to come, or to return. */
 bool lookup_awaits_libraries(const struct lookup *lookup)
 {
-	struct cond_target *target = lookup->target;
+	struct program *target = lookup->target;
 	bool more = target->proc ? !process_is_running(target) :
 		    target->lenient && (target->missing || getenv("LD_PRELOAD"));
 
 	if (target->library_left && !lookup->module)
-		return target_wait(target, "no library that is loaded has '%s'",
-				   lookup->variable->name);
-	return more && !lookup->module && target_wait(target, "the program is still being loaded");
+		return program_wait(target, "no library that is loaded has '%s'",
+				    lookup->variable->name);
+	return more && !lookup->module && program_wait(target, "the program is still being loaded");
 }
 
 enum cond_result refuse_unknown(struct lookup *lookup, const char *kind, struct nearest *nearest)
 {
 	const struct variable *variable = lookup->variable;
-	struct cond_target *target = lookup->target;
+	struct program *target = lookup->target;
 	char *advice = NULL;
 
 	if (lookup_awaits_libraries(lookup))
@@ -216,7 +216,7 @@ static unsigned int first_read(const struct place *place)
 	return place->nr_pointers ? place->module->image.word : type_size(place->type);
 }
 
-static bool holds(uint64_t start, uint64_t size, uint64_t offset, unsigned int bytes)
+static bool in_range(uint64_t start, uint64_t size, uint64_t offset, unsigned int bytes)
 {
 	return offset >= start && size >= bytes && offset - start <= size - bytes;
 }
@@ -230,15 +230,15 @@ static enum cond_result place_in_module(struct lookup *lookup)
 	place->module = lookup->module;
 	if (place->thread_local) {
 		if (image_segment(image, PT_TLS, &segment) &&
-		    holds(0, segment.size, place->offsets[0], first_read(place)))
+		    in_range(0, segment.size, place->offsets[0], first_read(place)))
 			return COND_OK;
 	} else {
 		/* Below a fixed-address program, the number can only count from its start. */
 		if (image_segment(image, PT_LOAD, &segment) && place->offsets[0] < segment.address)
 			place->offsets[0] += segment.address;
 		for (unsigned int i = 0; image_next_segment(image, PT_LOAD, &i, &segment);)
-			if (holds(segment.address, segment.size, place->offsets[0],
-				  first_read(place)))
+			if (in_range(segment.address, segment.size, place->offsets[0],
+				     first_read(place)))
 				return COND_OK;
 	}
 	return refuse(lookup->syntax, lookup->variable->span,
@@ -258,7 +258,7 @@ static void match_symbols(struct lookup *lookup, struct matches *matches)
 		/* The program's own variable hides those of its libraries. */
 		if (chosen && matches->count)
 			return;
-		target_list_libraries(lookup->target);
+		program_list_libraries(lookup->target);
 	}
 }
 
@@ -303,7 +303,7 @@ static enum cond_result place_at_match(struct lookup *lookup, const struct match
 
 	place->module = matches->module;
 	fits = matches->count &&
-	       (!symbol->size || holds(0, symbol->size, place->offsets[0], first_read(place)));
+	       (!symbol->size || in_range(0, symbol->size, place->offsets[0], first_read(place)));
 	/* In u32@server+0x4040, server may be the name of the program. */
 	if (!fits && variable->has_offset && !variable->module && !variable->file &&
 	    is_module_name(lookup->target, variable->name))

@@ -7,7 +7,7 @@
 #include "lookup.h"
 
 /* The text of @span without its spaces. */
-static char *squeeze(struct span span, bool lower)
+static char *without_spaces(struct span span, bool lower)
 {
 	char *text = xstrndup(span.start, span_length(span)), *to = text;
 	bool quoted = false;
@@ -33,7 +33,7 @@ static void append_module(char **text, const char *name)
 static char *format_steps(const struct variable *variable, const uint64_t *indexes)
 {
 	struct span prefix = { variable->span.start, variable->name_span.start };
-	char *text = squeeze(prefix, false);
+	char *text = without_spaces(prefix, false);
 
 	append(&text, "%s", variable->name);
 	for (unsigned int i = 0; i < variable->nr_steps; i++) {
@@ -62,7 +62,7 @@ static char *format_variable(const struct variable *variable, const uint64_t *in
 		return xstrdup(variable->label);
 	if (!variable->is_raw)
 		return format_steps(variable, indexes);
-	text = squeeze(variable->span, false);
+	text = without_spaces(variable->span, false);
 	*text = tolower((unsigned char)*text);
 	return text;
 }
@@ -73,7 +73,7 @@ static char *format_term(const struct term *term, const uint64_t *indexes)
 		return format_variable(term->variable, indexes);
 	if (!term->kind)
 		return NULL;
-	return squeeze(term->span, !isalpha((unsigned char)*term->span.start));
+	return without_spaces(term->span, !isalpha((unsigned char)*term->span.start));
 }
 
 /* Put together the @texts of the terms, and free them. */
@@ -92,7 +92,7 @@ static char *join(const struct syntax *syntax, char **texts)
 	if (texts[UPPER])
 		append(&text, "..%s", texts[UPPER]);
 	if (syntax->duration.start) {
-		char *duration = squeeze(syntax->duration, true);
+		char *duration = without_spaces(syntax->duration, true);
 
 		append(&text, " %s %s", rate ? "within" : "for", duration);
 		free(duration);

@@ -32,7 +32,7 @@ void watches_give_up(struct watches *watches, int status)
 
 static void declare(struct watches *watches, const struct watch *watch)
 {
-	struct output_watch description = {
+	struct watch_label description = {
 		.id = watch->id,
 		.pid = watches->process.pid,
 		.tid = watch->tid,
@@ -45,7 +45,7 @@ static void declare(struct watches *watches, const struct watch *watch)
 	output_declare(watches_output(watches), &description);
 }
 
-static void refused(struct watches *watches, const struct watch *watch, int error)
+static void report_refusal(struct watches *watches, const struct watch *watch, int error)
 {
 	struct monitor *monitor = watches->plan->monitor;
 	bool mistake = error == EDOM || error == EINVAL || error == ERANGE;
@@ -97,12 +97,12 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	attr.tid = watch.tid;
 	watch.id = varwatch_add(session_of(watches), &attr);
 	if (watch.id == -EFAULT && (attr.anchor || attr.anchor2)) {
-		cond_target_refresh(watches->program);
+		program_refresh(watches->program);
 		if (!cond_is_still_bound(watch.cond, watches->program, watch.tls, &attr))
 			return false;
 	}
 	if (watch.id < 0) {
-		refused(watches, &watch, -watch.id);
+		report_refusal(watches, &watch, -watch.id);
 		return true;
 	}
 	watch.type = attr.type;
@@ -120,7 +120,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 
 static void report_wait(const struct watches *watches, const struct cond *cond, size_t nr_earlier)
 {
-	const char *reason = cond_wait_reason(watches->program);
+	const char *reason = program_wait_reason(watches->program);
 
 	if (nr_earlier < MAX_NOTICES)
 		notice("waiting to watch '%s': %s", cond_text(cond), reason ?: "its library went");
@@ -243,7 +243,7 @@ bool watches_is_still_bound(const struct watches *watches, const struct watch *w
 	return cond_is_still_bound(watch->cond, watches->program, watch->tls, &attr);
 }
 
-/* The kernel guards a library only from the moment at which a watch on it is added. */
+/* The kernel notices an unmapping only from the moment at which a watch on it is added. */
 static void check_libraries(struct watches *watches, size_t first_new)
 {
 	bool refreshed = false;
@@ -254,7 +254,7 @@ static void check_libraries(struct watches *watches, size_t first_new)
 		if (!watch->in_library || watch->ended)
 			continue;
 		if (!refreshed)
-			cond_target_refresh(watches->program);
+			program_refresh(watches->program);
 		refreshed = true;
 		if (!watches_is_still_bound(watches, watch))
 			watches_unresolve(watches, watch->condition);
@@ -305,7 +305,7 @@ static struct watch *find_thread(struct watches *watches, pid_t tid)
 /* A watch that is not armed gets no record of its library's end. */
 static void refresh(struct watches *watches)
 {
-	cond_target_refresh(watches->program);
+	program_refresh(watches->program);
 	for_each_condition(condition, watches) {
 		for (size_t i = 0; i < condition->resolved.count; i++)
 			if (cond_is_stale(condition->resolved.items[i]))
@@ -342,7 +342,7 @@ void watches_thread_started(struct watches *watches, const struct varwatch_threa
 	const struct watch *known = find_thread(watches, thread->tid);
 	const size_t first_new = watches->armed.count;
 
-	/* A thread can be told of twice: by its own record, and by a listing. */
+	/* A thread can be reported twice: by its own record, and by a listing. */
 	if (!watches->follows_threads || thread->flags & VARWATCH_THREAD_EXEC ||
 	    (known && (known->tls == thread->tls || !thread->tls)))
 		return;

@@ -225,7 +225,7 @@ static void drop_unstarted(struct queue *queue)
 	queue->last = started;
 }
 
-struct shortfall backlog_settle(uint64_t until_ns)
+struct shortfall backlog_drain(uint64_t until_ns)
 {
 	flush_until(until_ns);
 	if (events->first && events->first->queued_ns > progress_ns)

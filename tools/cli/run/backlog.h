@@ -32,6 +32,6 @@ void backlog_flush(void);
  * has had two seconds since it last read, and then by dropping. Returns all
  * that was never printed.
  */
-struct shortfall backlog_settle(uint64_t until_ns);
+struct shortfall backlog_drain(uint64_t until_ns);
 
 #endif

@@ -114,7 +114,7 @@ static enum content classify(const char *bytes, size_t size)
 	return CONTENT_OTHER;
 }
 
-static int refused(void)
+static int fail_reported(void)
 {
 	errno = 0;
 	return -1;
@@ -139,7 +139,7 @@ static int prepare_append(struct capture_file *file)
 	if (content == CONTENT_CAPTURE)
 		return 0;
 	notice("%s is not a capture, so it cannot be appended to; choose another name", file->path);
-	return refused();
+	return fail_reported();
 }
 
 static int prepare(struct capture_file *file, enum capture_policy policy)
@@ -153,7 +153,7 @@ static int prepare(struct capture_file *file, enum capture_policy policy)
 		return 0;
 	if (flock(file->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
 		notice("another process is writing to %s; choose another name", file->path);
-		return refused();
+		return fail_reported();
 	}
 	file->size = st.st_size;
 	if (file->created) {
@@ -165,7 +165,7 @@ static int prepare(struct capture_file *file, enum capture_policy policy)
 	if (policy == CAPTURE_OVERWRITE)
 		return fchmod(file->fd, 0600) ?: capture_file_empty(file);
 	notice("%s exists; choose another name, or use --overwrite or --append", file->path);
-	return refused();
+	return fail_reported();
 }
 
 int capture_file_open(struct capture_file *file, const char *path, enum capture_policy policy)

@@ -187,7 +187,7 @@ static int open_file(struct capture_writer *writer, enum capture_policy policy)
 }
 
 /* The recording goes on in another file, so this one does not lack its end. */
-static void leave_file(struct capture_writer *writer)
+static void close_as_continued(struct capture_writer *writer)
 {
 	struct varwatch_record *mark = make_mark(MARK_CONTINUED);
 
@@ -206,7 +206,7 @@ static int keep_file_open(struct capture_writer *writer)
 	if (!writer->options.rotate)
 		return 0;
 	if (writer->file.fd >= 0 && !capture_file_is_in_place(&writer->file))
-		leave_file(writer);
+		close_as_continued(writer);
 	if (writer->file.fd >= 0)
 		return 0;
 	notices_muted |= writer->is_full;
@@ -289,7 +289,7 @@ static int replace_old_file(struct capture_writer *writer)
 {
 	if (rename(writer->options.capture, writer->old_path) && errno != ENOENT)
 		return -1;
-	leave_file(writer);
+	close_as_continued(writer);
 	return keep_file_open(writer) ?: put_opening(writer);
 }
 
@@ -321,13 +321,13 @@ static int rotate(struct capture_writer *writer, uint32_t uid)
 	return ret;
 }
 
-static void leave_out(struct capture_writer *writer, const struct varwatch_record *record)
+static void count_left_out(struct capture_writer *writer, const struct varwatch_record *record)
 {
 	writer->shortfall.records++;
 	writer->shortfall.triggers += count_hits(record);
 }
 
-/* Returns whether this is news. */
+/* Returns false if it was full already. */
 static bool mark_full(struct capture_writer *writer)
 {
 	if (writer->is_full)
@@ -355,7 +355,7 @@ static int append_routine(struct capture_writer *writer, const struct varwatch_r
 		return -1;
 	if (routine_fits(writer, record))
 		return put(writer, record);
-	leave_out(writer, record);
+	count_left_out(writer, record);
 	return 0;
 }
 
@@ -416,7 +416,7 @@ static int append_incident(struct capture_writer *writer, const struct varwatch_
 	left = room_for(writer, uid);
 	if (size > left) {
 		if (left < TRIM_MIN_SIZE + ROUTINE_ROOM) {
-			leave_out(writer, record);
+			count_left_out(writer, record);
 			if (mark_full(writer))
 				notice("%s is full: records past --max-size are left out",
 				       writer->options.capture);
@@ -444,7 +444,7 @@ static int append_record(struct capture_writer *writer, const struct varwatch_re
 }
 
 /* A rotating recorder is unattended, and whatever is wrong now may be right for the next record. */
-static void go_on_after_error(struct capture_writer *writer)
+static void report_write_error(struct capture_writer *writer)
 {
 	const char *reason = errno ? strerror(errno) : "it cannot be used";
 
@@ -460,13 +460,13 @@ int capture_append(struct capture_writer *writer, const struct varwatch_record *
 		return 0;
 	if (!writer->options.rotate)
 		return failed(writer, "write");
-	go_on_after_error(writer);
-	leave_out(writer, record);
+	report_write_error(writer);
+	count_left_out(writer, record);
 	return 0;
 }
 
 /* A handler, since a program that we start would inherit SIG_IGN. */
-static void let_write_fail(int signal)
+static void ignore_signal(int signal)
 {
 	(void)signal;
 }
@@ -479,14 +479,14 @@ struct capture_writer *capture_create(const struct output_options *options)
 		notice("--max-size is too small for a capture; give at least 4K");
 		return NULL;
 	}
-	signal(SIGXFSZ, let_write_fail);
+	signal(SIGXFSZ, ignore_signal);
 	writer = xcalloc(1, sizeof(*writer));
 	writer->options = *options;
 	writer->old_path = xasprintf("%s.old", options->capture);
 	if (!open_file(writer, options->policy) && !put_opening(writer))
 		return writer;
 	if (options->rotate && is_disk_full(errno)) {
-		go_on_after_error(writer);
+		report_write_error(writer);
 		return writer;
 	}
 	failed(writer, writer->file.fd < 0 ? "create" : "write");

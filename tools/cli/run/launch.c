@@ -71,52 +71,52 @@ char *find_program(const char *name)
 void target_fork(struct target *target, char **argv)
 {
 	char *path = find_program(argv[0]);
-	int gate[2], error;
+	int exec_socket[2], error;
 	pid_t pid;
 	char go;
 
-	pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) ? -1 : fork();
+	pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, exec_socket) ? -1 : fork();
 	if (pid < 0)
 		die(EXIT_FAILURE, "cannot start %s: %s", argv[0], strerror(errno));
 	if (!pid) {
-		close(gate[0]);
-		if (read(gate[1], &go, 1) == 1) {
+		close(exec_socket[0]);
+		if (read(exec_socket[1], &go, 1) == 1) {
 			execv(path, argv);
 			error = errno;
-			send(gate[1], &error, sizeof(error), MSG_NOSIGNAL);
+			send(exec_socket[1], &error, sizeof(error), MSG_NOSIGNAL);
 		}
 		_exit(127);
 	}
 	free(path);
-	close(gate[1]);
+	close(exec_socket[1]);
 	target_attach(target, pid);
 	target->program = argv[0];
-	target->gate = gate[0];
+	target->exec_socket = exec_socket[0];
 }
 
-static void open_gate(struct target *target)
+static void allow_exec(struct target *target)
 {
-	send(target->gate, "", 1, MSG_NOSIGNAL);
+	send(target->exec_socket, "", 1, MSG_NOSIGNAL);
 }
 
-/* The gate closes by itself if the exec succeeds. */
+/* The socket closes by itself if the exec succeeds. */
 static void check_exec(struct target *target)
 {
 	int error;
 
-	if (read(target->gate, &error, sizeof(error)) == sizeof(error)) {
+	if (read(target->exec_socket, &error, sizeof(error)) == sizeof(error)) {
 		waitpid(target->pid, NULL, 0);
 		target->pid = 0;
 		die(EXIT_FAILURE, "cannot run %s: %s", target->program,
 		    error == ENOENT ? "its interpreter or loader is missing" : strerror(error));
 	}
-	close(target->gate);
-	target->gate = -1;
+	close(target->exec_socket);
+	target->exec_socket = -1;
 }
 
 void target_exec(struct target *target)
 {
-	open_gate(target);
+	allow_exec(target);
 	check_exec(target);
 }
 
@@ -127,7 +127,7 @@ static int wait_for_stop(struct target *target)
 
 	if (waitpid(target->pid, &status, 0) > 0 && WIFSTOPPED(status))
 		return status;
-	if (target->gate >= 0)
+	if (target->exec_socket >= 0)
 		check_exec(target);
 	target->pid = 0;
 	die(EXIT_FAILURE, "%s ended before main(), with %s %d", target->program,
@@ -155,7 +155,7 @@ void target_stop_at_exec(struct target *target)
 		    "cannot hold %s at its start: ptrace: %s; start it yourself and use -p",
 		    target->program, strerror(errno));
 	target->traced = true;
-	open_gate(target);
+	allow_exec(target);
 	status = wait_for_stop(target);
 	while (status >> 16 != PTRACE_EVENT_EXEC)
 		status = next_stop(target, PTRACE_CONT, status);
@@ -197,16 +197,16 @@ static bool is_stopped_at(struct target *target, int status, uint64_t address)
 }
 
 /* A loader that is run as a command maps its program only later. False if an exec came first. */
-static bool run_until_mapped(struct target *target, struct cond_target *program)
+static bool run_until_mapped(struct target *target, struct program *program)
 {
 	int status = PTRACE_EVENT_EXEC << 16;
 
-	while (!cond_target_start(program)) {
+	while (!program_start(program)) {
 		status = next_stop(target, PTRACE_SYSCALL, status);
 		if (status >> 16 == PTRACE_EVENT_EXEC)
 			return false;
 		if (WSTOPSIG(status) == SYSCALL_STOP)
-			cond_target_refresh(program);
+			program_refresh(program);
 	}
 	return true;
 }
@@ -232,20 +232,20 @@ static bool run_to(struct target *target, uint64_t address)
 	return true;
 }
 
-struct cond_target *target_stop_at_main(struct target *target)
+struct program *target_stop_at_main(struct target *target)
 {
 	target_stop_at_exec(target);
 	for (;;) {
-		struct cond_target *program = cond_target_open(target->pid);
+		struct program *program = program_open_process(target->pid);
 
 		if (!program)
 			exit(EXIT_FAILURE);
 		if (run_until_mapped(target, program) &&
-		    run_to(target, cond_target_start(program))) {
-			cond_target_refresh(program);
+		    run_to(target, program_start(program))) {
+			program_refresh(program);
 			return program;
 		}
-		cond_target_close(program);
+		program_close(program);
 	}
 }
 

@@ -92,7 +92,7 @@ bool live_open(void)
 	return true;
 }
 
-static void take_in(struct track *track, unsigned int type, uint64_t value)
+static void add_sample(struct track *track, unsigned int type, uint64_t value)
 {
 	double number = varwatch_to_double(type, value), *spark = &track->sparks[MAX_SPARKS - 1];
 
@@ -118,10 +118,10 @@ static void poll_track(struct track *track, unsigned int type)
 		if (history[i].time_ns <= track->seen_ns)
 			continue;
 		track->seen_ns = history[i].time_ns;
-		take_in(track, type, history[i].value);
+		add_sample(track, type, history[i].value);
 	}
 	if (status->flags & VARWATCH_STATUS_READABLE)
-		take_in(track, type, status->value);
+		add_sample(track, type, status->value);
 }
 
 static struct track find_track(pid_t pid, int id)

@@ -44,7 +44,7 @@ static void catch_signals(void)
 }
 
 /* The session goes first: a held thread could not act on SIGTERM. */
-static void let_go(void)
+static void close_session_and_target(void)
 {
 	varwatch_close(the_monitor.session);
 	the_monitor.session = NULL;
@@ -57,7 +57,7 @@ struct monitor *monitor_open(const struct options *options)
 
 	monitor->options = options;
 	monitor->input = -1;
-	atexit(let_go);
+	atexit(close_session_and_target);
 	/* Before the session exists, so that the waiting child does not keep it open. */
 	if (options->program)
 		target_fork(&monitor->target, options->program);
@@ -86,7 +86,7 @@ void monitor_check(const struct monitor *monitor, int result, const char *action
 		    varwatch_error());
 }
 
-bool monitor_has_counted_out(const struct monitor *monitor)
+bool monitor_count_reached(const struct monitor *monitor)
 {
 	return monitor->options->count && monitor->counted >= monitor->options->count;
 }
@@ -107,7 +107,7 @@ const struct varwatch_record *monitor_read(struct monitor *monitor)
 
 const struct varwatch_record *monitor_pending(struct monitor *monitor)
 {
-	return monitor_has_counted_out(monitor) ? NULL : monitor_read(monitor);
+	return monitor_count_reached(monitor) ? NULL : monitor_read(monitor);
 }
 
 /* Returns whether there is input. */
@@ -151,7 +151,7 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 	for (;;) {
 		uint64_t now = monotonic_ns();
 
-		if (signalled || now >= monitor->end_ns || monitor_has_counted_out(monitor))
+		if (signalled || now >= monitor->end_ns || monitor_count_reached(monitor))
 			return MONITOR_END;
 		*record = monitor_pending(monitor);
 		if (*record)
@@ -211,7 +211,7 @@ int monitor_close(struct monitor *monitor)
 	int err;
 
 	monitor_add_totals(monitor, monitor->session);
-	let_go();
+	close_session_and_target();
 	err = output_summary(monitor->output, &monitor->more, signalled ? 0 : monitor->end_ns);
 	if (monitor->more.lost)
 		notice("records were lost because the buffer was full; raise --buffer");

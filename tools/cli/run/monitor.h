@@ -61,7 +61,7 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 const struct varwatch_record *read_record(struct varwatch_session *session);
 const struct varwatch_record *monitor_read(struct monitor *monitor);
 const struct varwatch_record *monitor_pending(struct monitor *monitor);
-bool monitor_has_counted_out(const struct monitor *monitor);
+bool monitor_count_reached(const struct monitor *monitor);
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record);
 /* Says that the right to process @pid is lost, as monitor_output() does for such a record. */
 void monitor_revoked(struct monitor *monitor, pid_t pid);

@@ -45,7 +45,7 @@ static struct namesake *find(const struct namesakes *namesakes, pid_t pid)
 }
 
 /* A path stands for a file only, whatever a process calls itself. */
-static bool calls_itself(const struct task_stat *process, const char *name)
+static bool has_comm(const struct task_stat *process, const char *name)
 {
 	return name[0] != '/' && !strncmp(process->comm, name, sizeof(process->comm) - 1);
 }
@@ -105,7 +105,7 @@ static void consider(pid_t pid, void *data)
 	tid = process.has_memory ? pid : find_live_thread(pid);
 	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
 	/* One that is being watched counts towards the limit under any name. */
-	if (!(known && known->state == NAMESAKE_WATCHED) && !calls_itself(&process, name) &&
+	if (!(known && known->state == NAMESAKE_WATCHED) && !has_comm(&process, name) &&
 	    !runs_file(tid, path, name))
 		return;
 	if (!tid || !read_task_stat(tid, &thread))
@@ -156,7 +156,7 @@ static bool try_attach(struct namesakes *namesakes, const struct search *search,
 	bool watched = namesakes->attach(process->pid, process->uid, is_copy(search, process),
 					 has_known_program(search, process), namesakes->data);
 
-	process->state = watched ? NAMESAKE_WATCHED : NAMESAKE_PASSED_OVER;
+	process->state = watched ? NAMESAKE_WATCHED : NAMESAKE_SKIPPED;
 	return watched;
 }
 

@@ -15,7 +15,7 @@
 
 #define MAX_WATCHED_PER_USER	32
 
-enum namesake_state { NAMESAKE_NEW, NAMESAKE_WATCHED, NAMESAKE_PASSED_OVER };
+enum namesake_state { NAMESAKE_NEW, NAMESAKE_WATCHED, NAMESAKE_SKIPPED };
 
 struct namesake {
 	pid_t pid;

@@ -145,7 +145,7 @@ int output_ended(struct output *out, int32_t pid, uint32_t id, unsigned int reas
 
 int output_summary(struct output *out, const struct varwatch_totals *totals, uint64_t until_ns)
 {
-	const struct shortfall unprinted = backlog_settle(until_ns);
+	const struct shortfall unprinted = backlog_drain(until_ns);
 	struct varwatch_record *saved, *printed;
 	struct shortfall unsaved = {};
 	struct summary summary;
@@ -172,7 +172,7 @@ int output_summary(struct output *out, const struct varwatch_totals *totals, uin
 	return ret;
 }
 
-void output_declare(struct output *out, const struct output_watch *watch)
+void output_declare(struct output *out, const struct watch_label *watch)
 {
 	labels_add(&out->user->labels, watch);
 }

@@ -58,7 +58,7 @@ int output_record_to(struct output *out, const struct varwatch_record *record,
 		     enum output_destination where);
 /* The "stack" event, from VARWATCH_STACK_INFO. Text gets a table heading by itself. */
 int output_stack(struct output *out, const struct varwatch_stack *stack);
-/* An end of watch @id, or with 0 of all on @pid, that no record of the kernel has told. */
+/* An end of watch @id, or with 0 of all on @pid, that no record of the kernel has reported. */
 int output_ended(struct output *out, int32_t pid, uint32_t id, unsigned int reason);
 /*
  * Each destination gets its own, in which the triggers that it missed count as
@@ -72,7 +72,7 @@ int output_close(struct output *out);
  * Copies @watch, and replaces one with the same id. A record that ends all
  * watches on a process (id 0) gives one "watch_state" event for each, or none.
  */
-void output_declare(struct output *out, const struct output_watch *watch);
+void output_declare(struct output *out, const struct watch_label *watch);
 /* For a watch that has ended, once its last trigger has been passed on. */
 void output_forget(struct output *out, uint32_t id);
 

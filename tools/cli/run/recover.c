@@ -123,7 +123,7 @@ unsigned int watches_recover(struct watches *watches)
 	}
 	/* The program may have ended while the kernel was asked. */
 	if (count) {
-		cond_target_refresh(watches->program);
+		program_refresh(watches->program);
 		end = find_program_end(watches);
 	}
 	for (size_t i = 0; !end && i < count; i++) {

@@ -38,7 +38,7 @@ int run_snapshots(const struct options *options, uint64_t period_ns, bool jitter
 	uint64_t due;
 
 	if (options->program)
-		cond_target_close(target_stop_at_main(&monitor->target));
+		program_close(target_stop_at_main(&monitor->target));
 	due = monotonic_ns();
 	srandom(due);
 	if (options->program && period_ns) {

@@ -10,7 +10,7 @@
 /* Rows of text wait for the end, to form one table after the program's own output. */
 #define MAX_WAITING_ROWS	4096
 
-struct survey {
+struct stack_reader {
 	struct monitor *monitor;
 	const struct stacks_options *own;
 	uint32_t follow_flags;
@@ -25,16 +25,16 @@ struct survey {
 
 static void read_thread(pid_t tid, void *data)
 {
-	struct survey *survey = data;
+	struct stack_reader *reader = data;
 	struct varwatch_stack stack;
 	int err = varwatch_get_stack(tid, &stack);
 
 	if (err) {
-		survey->error = err;
+		reader->error = err;
 		return;
 	}
-	survey->live = xgrow(survey->live, survey->nr_live, sizeof(stack));
-	survey->live[survey->nr_live++] = stack;
+	reader->live = xgrow(reader->live, reader->nr_live, sizeof(stack));
+	reader->live[reader->nr_live++] = stack;
 }
 
 static void read_process(pid_t pid, void *data)
@@ -42,131 +42,131 @@ static void read_process(pid_t pid, void *data)
 	visit_threads(pid, read_thread, data);
 }
 
-static void show_live(struct survey *survey)
+static void show_live(struct stack_reader *reader)
 {
-	for (size_t i = 0; i < survey->nr_live; i++)
-		if (survey->live[i].tid && output_stack(survey->monitor->output, &survey->live[i]))
+	for (size_t i = 0; i < reader->nr_live; i++)
+		if (reader->live[i].tid && output_stack(reader->monitor->output, &reader->live[i]))
 			exit(EXIT_FAILURE);
 }
 
-static void show_present(struct survey *survey)
+static void show_present(struct stack_reader *reader)
 {
-	struct monitor *monitor = survey->monitor;
+	struct monitor *monitor = reader->monitor;
 
 	if (monitor->target.pid) {
-		read_process(monitor->target.pid, survey);
-		if (!survey->nr_live)
-			monitor_check(monitor, survey->error, "read the stacks of");
+		read_process(monitor->target.pid, reader);
+		if (!reader->nr_live)
+			monitor_check(monitor, reader->error, "read the stacks of");
 	} else {
-		visit_ids("/proc", read_process, survey);
-		if (!survey->nr_live)
+		visit_ids("/proc", read_process, reader);
+		if (!reader->nr_live)
 			die(EXIT_FAILURE, "cannot read any stack: %s",
-			    survey->error ? varwatch_error() : "is /proc mounted?");
+			    reader->error ? varwatch_error() : "is /proc mounted?");
 	}
 	monitor_start(monitor);
-	show_live(survey);
+	show_live(reader);
 }
 
-static pid_t *find_pid(struct survey *survey, pid_t pid)
+static pid_t *find_pid(struct stack_reader *reader, pid_t pid)
 {
-	for (size_t i = 0; i < survey->nr_pids; i++)
-		if (survey->pids[i] == pid)
-			return &survey->pids[i];
+	for (size_t i = 0; i < reader->nr_pids; i++)
+		if (reader->pids[i] == pid)
+			return &reader->pids[i];
 	return NULL;
 }
 
-static void add_pid(struct survey *survey, pid_t pid)
+static void add_pid(struct stack_reader *reader, pid_t pid)
 {
-	survey->pids = xgrow(survey->pids, survey->nr_pids, sizeof(pid));
-	survey->pids[survey->nr_pids++] = pid;
+	reader->pids = xgrow(reader->pids, reader->nr_pids, sizeof(pid));
+	reader->pids[reader->nr_pids++] = pid;
 }
 
 static void follow_if_child(pid_t pid, void *data)
 {
-	struct survey *survey = data;
+	struct stack_reader *reader = data;
 	struct task_stat stat;
 	int err;
 
-	if (pid == getpid() || find_pid(survey, pid) || !read_task_stat(pid, &stat) ||
-	    !find_pid(survey, stat.parent))
+	if (pid == getpid() || find_pid(reader, pid) || !read_task_stat(pid, &stat) ||
+	    !find_pid(reader, stat.parent))
 		return;
 
 	/* Even if it is out of reach, its own children may not be. */
-	add_pid(survey, pid);
-	err = varwatch_subscribe(survey->monitor->session, pid, survey->follow_flags, 0);
+	add_pid(reader, pid);
+	err = varwatch_subscribe(reader->monitor->session, pid, reader->follow_flags, 0);
 	if (err && err != -ESRCH) {
 		notice("cannot follow child process %d: %s", pid, varwatch_error());
-		survey->monitor->failed = true;
+		reader->monitor->failed = true;
 	}
 }
 
 /* The kernel follows only new children. A parent goes first, so that none slips between. */
-static void follow_present_children(struct survey *survey)
+static void follow_present_children(struct stack_reader *reader)
 {
 	size_t known = 0;
 
 	/* Ids wrap, so a child may be listed before its parent. */
-	while (survey->follow_flags & VARWATCH_FOLLOW_CHILDREN && known < survey->nr_pids) {
-		known = survey->nr_pids;
-		visit_ids("/proc", follow_if_child, survey);
+	while (reader->follow_flags & VARWATCH_FOLLOW_CHILDREN && known < reader->nr_pids) {
+		known = reader->nr_pids;
+		visit_ids("/proc", follow_if_child, reader);
 	}
 }
 
-static void forget_if_ended(struct survey *survey, const struct varwatch_record *record)
+static void forget_if_ended(struct stack_reader *reader, const struct varwatch_record *record)
 {
-	pid_t *pid = find_pid(survey, record->pid);
+	pid_t *pid = find_pid(reader, record->pid);
 	struct varwatch_state state;
 
 	if (!varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) ||
 	    state.state != VARWATCH_STATE_ENDED || state.reason == VARWATCH_END_EXEC)
 		return;
-	if (state.reason == VARWATCH_END_REVOKED && record->pid != survey->monitor->target.pid)
+	if (state.reason == VARWATCH_END_REVOKED && record->pid != reader->monitor->target.pid)
 		notice("child process %d has become privileged, and gets no more rows; run as root",
 		       record->pid);
 	if (pid)
-		*pid = survey->pids[--survey->nr_pids];
+		*pid = reader->pids[--reader->nr_pids];
 }
 
-static void print_rows(struct survey *survey)
+static void print_rows(struct stack_reader *reader)
 {
-	for (size_t i = 0; i < survey->nr_rows; i++) {
-		if (output_record_to(survey->monitor->output, survey->rows[i], OUTPUT_STREAM))
+	for (size_t i = 0; i < reader->nr_rows; i++) {
+		if (output_record_to(reader->monitor->output, reader->rows[i], OUTPUT_STREAM))
 			exit(EXIT_FAILURE);
-		free(survey->rows[i]);
+		free(reader->rows[i]);
 	}
-	survey->nr_rows = 0;
+	reader->nr_rows = 0;
 }
 
-static void save_row(struct survey *survey, const struct varwatch_record *record)
+static void save_row(struct stack_reader *reader, const struct varwatch_record *record)
 {
-	if (output_record_to(survey->monitor->output, record, OUTPUT_CAPTURE))
+	if (output_record_to(reader->monitor->output, record, OUTPUT_CAPTURE))
 		exit(EXIT_FAILURE);
-	if (survey->nr_rows == MAX_WAITING_ROWS)
-		print_rows(survey);
-	survey->rows[survey->nr_rows++] = memcpy(xmalloc(record->size), record, record->size);
+	if (reader->nr_rows == MAX_WAITING_ROWS)
+		print_rows(reader);
+	reader->rows[reader->nr_rows++] = memcpy(xmalloc(record->size), record, record->size);
 }
 
-static void take_record(struct survey *survey, const struct varwatch_record *record)
+static void take_record(struct stack_reader *reader, const struct varwatch_record *record)
 {
-	struct monitor *monitor = survey->monitor;
+	struct monitor *monitor = reader->monitor;
 
 	switch (record->type) {
 	case VARWATCH_RECORD_THREAD_START:
-		if (!find_pid(survey, record->pid))
-			add_pid(survey, record->pid);
+		if (!find_pid(reader, record->pid))
+			add_pid(reader, record->pid);
 		return;
 	case VARWATCH_RECORD_THREAD_EXIT:
 		return;
 	case VARWATCH_RECORD_WATCH_STATE:
-		forget_if_ended(survey, record);
+		forget_if_ended(reader, record);
 		break;
 	case VARWATCH_RECORD_STACK:
 		if (monitor->options->output.json)
 			break;
-		save_row(survey, record);
+		save_row(reader, record);
 		return;
 	case VARWATCH_RECORD_STACK_LIMIT:
-		if (monitor_has_counted_out(monitor))
+		if (monitor_count_reached(monitor))
 			return;
 		monitor->counted++;
 		break;
@@ -175,67 +175,67 @@ static void take_record(struct survey *survey, const struct varwatch_record *rec
 }
 
 /* A thread that has exited since it was read keeps only its last row. */
-static void drop_live_row(struct survey *survey, const struct varwatch_record *record)
+static void drop_live_row(struct stack_reader *reader, const struct varwatch_record *record)
 {
 	struct varwatch_stack stack;
 
 	if (!varwatch_find_section(record, VARWATCH_SECTION_STACK, &stack, sizeof(stack)))
 		return;
-	for (size_t i = 0; i < survey->nr_live; i++)
-		if (survey->live[i].tid == stack.tid && survey->live[i].top == stack.top)
-			survey->live[i].tid = 0;
+	for (size_t i = 0; i < reader->nr_live; i++)
+		if (reader->live[i].tid == stack.tid && reader->live[i].top == stack.top)
+			reader->live[i].tid = 0;
 }
 
 /* Threads are read before the subscriptions end, or one could exit unseen in between. */
-static void show_remaining(struct survey *survey)
+static void show_remaining(struct stack_reader *reader)
 {
-	struct varwatch_session *session = survey->monitor->session;
+	struct varwatch_session *session = reader->monitor->session;
 	uint64_t read_ns = monotonic_ns();
 	const struct varwatch_record *record;
 
-	follow_present_children(survey);
-	varwatch_limit_stacks(session, survey->monitor->target.pid, 0, 0);
-	for (size_t i = 0; i < survey->nr_pids; i++) {
-		read_process(survey->pids[i], survey);
-		varwatch_subscribe(session, survey->pids[i], 0, 0);
+	follow_present_children(reader);
+	varwatch_limit_stacks(session, reader->monitor->target.pid, 0, 0);
+	for (size_t i = 0; i < reader->nr_pids; i++) {
+		read_process(reader->pids[i], reader);
+		varwatch_subscribe(session, reader->pids[i], 0, 0);
 	}
 
 	/* Not monitor_pending(), which would leave the rows behind the last of -n. */
-	while ((record = monitor_read(survey->monitor))) {
+	while ((record = monitor_read(reader->monitor))) {
 		if (record->type == VARWATCH_RECORD_THREAD_START &&
-		    !find_pid(survey, record->pid)) {
-			read_process(record->pid, survey);
+		    !find_pid(reader, record->pid)) {
+			read_process(record->pid, reader);
 			varwatch_subscribe(session, record->pid, 0, 0);
 		}
 		if (record->type == VARWATCH_RECORD_STACK && record->time_ns >= read_ns)
-			drop_live_row(survey, record);
-		take_record(survey, record);
+			drop_live_row(reader, record);
+		take_record(reader, record);
 	}
-	print_rows(survey);
-	show_live(survey);
+	print_rows(reader);
+	show_live(reader);
 }
 
-static void follow(struct survey *survey)
+static void follow(struct stack_reader *reader)
 {
-	struct monitor *monitor = survey->monitor;
+	struct monitor *monitor = reader->monitor;
 	const struct varwatch_record *record;
 	struct target *target = &monitor->target;
 
 	/* Only its start reveals a child that outlives its parent. */
-	if (survey->follow_flags & VARWATCH_FOLLOW_CHILDREN &&
+	if (reader->follow_flags & VARWATCH_FOLLOW_CHILDREN &&
 	    varwatch_features() & VARWATCH_HAS_THREADS)
-		survey->follow_flags |= VARWATCH_FOLLOW_THREADS;
+		reader->follow_flags |= VARWATCH_FOLLOW_THREADS;
 
 	if (target->program)
 		target_stop_at_exec(target);
 	monitor_check(monitor, varwatch_subscribe(monitor->session, target->pid,
-						  survey->follow_flags, 0), "follow");
-	add_pid(survey, target->pid);
-	follow_present_children(survey);
-	if (survey->own->limit)
+						  reader->follow_flags, 0), "follow");
+	add_pid(reader, target->pid);
+	follow_present_children(reader);
+	if (reader->own->limit)
 		monitor_check(monitor, varwatch_limit_stacks(monitor->session, target->pid,
-							     survey->own->limit,
-							     survey->own->limit_flags),
+							     reader->own->limit,
+							     reader->own->limit_flags),
 			      "limit the stacks of");
 	monitor_start(monitor);
 	if (!target->program)
@@ -243,22 +243,22 @@ static void follow(struct survey *survey)
 	target_resume(target);
 
 	while (monitor_next(monitor, NEVER, &record) == MONITOR_RECORD)
-		take_record(survey, record);
-	show_remaining(survey);
+		take_record(reader, record);
+	show_remaining(reader);
 }
 
 int run_stacks(const struct options *options, const struct stacks_options *own)
 {
-	static struct survey survey;
+	static struct stack_reader reader;
 
-	survey.own = own;
-	survey.follow_flags = VARWATCH_FOLLOW_STACKS;
+	reader.own = own;
+	reader.follow_flags = VARWATCH_FOLLOW_STACKS;
 	if (own->children)
-		survey.follow_flags |= VARWATCH_FOLLOW_CHILDREN;
-	survey.monitor = monitor_open(options);
+		reader.follow_flags |= VARWATCH_FOLLOW_CHILDREN;
+	reader.monitor = monitor_open(options);
 	if (own->follows)
-		follow(&survey);
+		follow(&reader);
 	else
-		show_present(&survey);
-	return monitor_close(survey.monitor);
+		show_present(&reader);
+	return monitor_close(reader.monitor);
 }

@@ -8,13 +8,13 @@
 
 #include "base/procfs.h"
 
-struct cond_target;
+struct program;
 
 struct target {
 	pid_t pid;		/* 0 while there is none */
 	int pidfd;		/* readable once it has exited */
 	const char *program;	/* if this command started it */
-	int gate;		/* a socket to the child, until its exec */
+	int exec_socket;	/* to the child, until its exec */
 	bool traced;		/* stopped, until target_resume() */
 };
 
@@ -33,7 +33,7 @@ void target_fork(struct target *target, char **argv);
 void target_exec(struct target *target);
 /* These two leave it stopped: at its first instruction, or where main() starts. */
 void target_stop_at_exec(struct target *target);
-struct cond_target *target_stop_at_main(struct target *target);
+struct program *target_stop_at_main(struct target *target);
 /* Detaches from a stopped target, so that a debugger can have it. */
 void target_resume(struct target *target);
 

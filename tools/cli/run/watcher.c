@@ -85,12 +85,12 @@ static void remove_process(struct watcher *watcher, struct watches *process,
 static void end_process(struct watcher *watcher, struct watches *process, unsigned int reason)
 {
 	remove_process(watcher, process,
-		       reason == VARWATCH_END_EXEC ? NAMESAKE_NEW : NAMESAKE_PASSED_OVER);
+		       reason == VARWATCH_END_EXEC ? NAMESAKE_NEW : NAMESAKE_SKIPPED);
 	if (reason == VARWATCH_END_EXEC)
 		watcher->search_ns = 0;
 }
 
-/* For an end, if @reason is one, that no record has told. */
+/* For an end, if @reason is one, that no record has reported. */
 static void report_end(struct watcher *watcher, struct watches *process, unsigned int reason)
 {
 	const pid_t pid = process->process.pid;
@@ -104,7 +104,7 @@ static void report_end(struct watcher *watcher, struct watches *process, unsigne
 	end_process(watcher, process, reason);
 }
 
-static void report_passing_over(const struct watches *process)
+static void report_skipped(const struct watches *process)
 {
 	notice("passing over process %d, in which none of the conditions can be watched",
 	       process->process.pid);
@@ -117,8 +117,8 @@ static void check_processes(struct watcher *watcher)
 		unsigned int reason = watches_check_program(process);
 
 		if (!reason && watcher->plan->by_name && watches_all_failed(process)) {
-			report_passing_over(process);
-			remove_process(watcher, process, NAMESAKE_PASSED_OVER);
+			report_skipped(process);
+			remove_process(watcher, process, NAMESAKE_SKIPPED);
 		}
 		report_end(watcher, process, reason);
 	}
@@ -171,7 +171,7 @@ static bool attach_namesake(pid_t pid, uid_t uid, bool is_copy, bool is_known, v
 		return false;
 	if (watches_all_failed(process)) {
 		if (!is_known)
-			report_passing_over(process);
+			report_skipped(process);
 		watches_detach(process);
 		return false;
 	}
@@ -339,7 +339,7 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 	user->triggers_read += hits;
 	if (record->time_ns != watcher->last_counted.time_ns ||
 	    record->pid != watcher->last_counted.pid) {
-		if (monitor_has_counted_out(monitor)) {
+		if (monitor_count_reached(monitor)) {
 			monitor->more.lost_triggers += hits;
 			return;
 		}
@@ -425,7 +425,7 @@ static void search(struct watcher *watcher)
 	watcher->search_ns = monotonic_ns() + SEARCH_NS;
 }
 
-static void announce_floor(const struct varwatch_attr *attr)
+static void warn_of_min_interval(const struct varwatch_attr *attr)
 {
 	const char *path = geteuid() ? "/proc/sys/kernel/varwatch/min_user_interval_ns" :
 				       "/proc/sys/kernel/varwatch/min_interval_ns";
@@ -447,7 +447,7 @@ static void start_by_name(struct watcher *watcher)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	monitor_start(watcher->monitor);
-	announce_floor(&watcher->plan->defaults);
+	warn_of_min_interval(&watcher->plan->defaults);
 	set_waiting(watcher, true);
 }
 
@@ -455,13 +455,13 @@ static void start_on_target(struct watcher *watcher)
 {
 	struct monitor *monitor = watcher->monitor;
 	struct target *target = &monitor->target;
-	struct cond_target *program = target->program ? target_stop_at_main(target) : NULL;
+	struct program *program = target->program ? target_stop_at_main(target) : NULL;
 	struct watches *process = watches_attach(watcher->plan, watcher->users[0], target->pid,
 						 program, false);
 
 	add_process(watcher, process);
 	monitor_start(monitor);
-	announce_floor(&watcher->plan->defaults);
+	warn_of_min_interval(&watcher->plan->defaults);
 	watches_announce(process);
 	/* The first thread's own variables too are armed before main() runs. */
 	if (target->traced && process->follows_threads)

@@ -100,7 +100,7 @@ static bool open_process(struct watches *watches, pid_t pid)
 	read_task_stat(pid, &stat);
 	watches->was_fork = stat.is_fork;
 	watches->memory = open_process_memory(pid);
-	watches->program = watches->program ?: cond_target_open(pid);
+	watches->program = watches->program ?: program_open_process(pid);
 	if (!watches->program || watches->memory < 0)
 		return false;
 	if (cond_count(&watches->plan->parsed, watches->program, &count) == COND_OK)
@@ -110,7 +110,7 @@ static bool open_process(struct watches *watches, pid_t pid)
 }
 
 struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
-			       struct cond_target *program, bool is_copy)
+			       struct program *program, bool is_copy)
 {
 	struct watches *watches = xmalloc(sizeof(*watches));
 
@@ -170,7 +170,7 @@ void watches_detach(struct watches *watches)
 	free(watches->waiting.items);
 	free(watches->idle.items);
 	free(watches->armed.items);
-	cond_target_close(watches->program);
+	program_close(watches->program);
 	if (watches->memory >= 0)
 		close(watches->memory);
 	target_close(&watches->process);

@@ -78,7 +78,7 @@ struct watches {
 	struct watch_plan *plan;
 	struct watch_user *user;
 	struct target process;
-	struct cond_target *program;
+	struct program *program;
 	int memory;			/* /proc/PID/mem, which ends with the program */
 	bool was_fork;			/* it had not called exec when it was attached */
 	bool is_copy;			/* forked from another process of the same name */
@@ -111,7 +111,7 @@ static inline struct varwatch_session *session_of(const struct watches *watches)
  * watches_announce() must follow, once the output is open.
  */
 struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
-			       struct cond_target *program, bool is_copy);
+			       struct program *program, bool is_copy);
 void watches_announce(struct watches *watches);
 /* Removes the watches that are left, and frees @watches. */
 void watches_detach(struct watches *watches);
@@ -145,10 +145,10 @@ void watches_thread_started(struct watches *watches, const struct varwatch_threa
 void watches_thread_exited(struct watches *watches, pid_t tid);
 /* A watch that is armed and has not ended, or NULL */
 struct watch *watches_find(struct watches *watches, int id);
-/* Whether its variable is where it was, as of the last cond_target_refresh() */
+/* Whether its variable is where it was, as of the last program_refresh() */
 bool watches_is_still_bound(const struct watches *watches, const struct watch *watch);
 bool watches_kernel_has(const struct watches *watches, const struct watch *watch);
-/* After the output has been told so. It may move the other armed watches. */
+/* Once the output has the event. It may move the other armed watches. */
 void watches_ended(struct watches *watches, struct watch *watch, unsigned int reason);
 
 /* Between arm.c and watches.c */

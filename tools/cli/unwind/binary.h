@@ -22,7 +22,7 @@ struct binary {
 	bool has_digest;
 	struct digest digest;
 
-	struct found files;
+	struct binary_files files;
 	char *problem;
 	Elf *elf;			/* NULL if it was not found */
 	bool dropped_hidden;

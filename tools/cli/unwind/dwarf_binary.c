@@ -23,7 +23,7 @@ static void free_binary(void *item)
 	struct binary *binary = item;
 
 	free_places(binary);
-	close_found(&binary->files);
+	close_binary_files(&binary->files);
 	free(binary->problem);
 	free(binary->path);
 	free(binary);
@@ -67,7 +67,7 @@ static char *open_or_explain(struct binary *binary, const struct mapping *mappin
 	const char *remedy = search->live ?
 			     "record with -o, and give it to 'varwatch report --sysroot'" :
 			     "name its directory with --sysroot or --debug-dir";
-	const struct found *files = &binary->files;
+	const struct binary_files *files = &binary->files;
 	char id[BUILD_ID_TEXT_SIZE + 16] = "no build ID", digits[BUILD_ID_TEXT_SIZE];
 	Dwarf_Addr bias;
 
@@ -81,7 +81,7 @@ static char *open_or_explain(struct binary *binary, const struct mapping *mappin
 				 mapping->path, id, remedy);
 	if (!files->code.path)
 		return xasprintf("missing: %s (%s) was not found; %s", mapping->path, id, remedy);
-	if (open_found(&binary->files, search, search->sysroot ?: ""))
+	if (open_binary_files(&binary->files, search, search->sysroot ?: ""))
 		binary->elf = dwfl_module_getelf(files->module, &bias);
 	if (!binary->elf)
 		return xasprintf("cannot read %s: %s", files->code.path, dwfl_errmsg(-1));
