@@ -46,6 +46,35 @@ a_sysroot_gives_libraries_and_debug_files_by_build_id() {
 	assert_refused root/usr/bin/service 'depth > 1' 'has no debug information'
 }
 
+a_debug_dir_gives_files_of_any_name_but_only_of_the_right_build() {
+	build_values gcc -O0 -g
+	split_debug values other/values.debug
+	build_values gcc -O2 -g
+	varwatch resolve -w 'depth > 1' values >wanted
+	mkdir copies
+	cp values copies/unstripped
+	split_debug values symbols/deep/any-name
+	for dir in symbols copies; do
+		varwatch resolve -w 'depth > 1' --debug-dir other --debug-dir "$dir" values | diff wanted -
+	done
+	run varwatch resolve -w 'depth > 1' --debug-dir other values
+	assert_status 2
+	assert_grep 'has no debug information' "$ERR"
+	run varwatch resolve -w 'depth > 1' --debug-dir absent values
+	assert_status 2
+	assert_grep 'no such directory' "$ERR"
+}
+
+without_a_build_id_only_a_debug_link_is_trusted() {
+	build_values gcc -O2 -g -Wl,--build-id=none
+	split_debug values values.debug
+	assert_refused values 'depth > 1' 'has no debug information'
+	objcopy --add-gnu-debuglink=values.debug values
+	mkdir symbols
+	mv values.debug symbols
+	varwatch resolve -w 'depth > 1' --debug-dir symbols values | grep -q '^s32@exe'
+}
+
 types_that_dwz_moved_are_found() {
 	build_values gcc -O2 -g
 	cp values twin
@@ -81,5 +110,7 @@ an_offset_is_the_address_that_nm_prints() {
 check "a debug link is followed" a_debug_link_is_followed
 check "a debug link is followed without a build ID" a_debug_link_is_followed -Wl,--build-id=none
 run_tests a_sysroot_gives_libraries_and_debug_files_by_build_id types_that_dwz_moved_are_found \
+	a_debug_dir_gives_files_of_any_name_but_only_of_the_right_build \
+	without_a_build_id_only_a_debug_link_is_trusted \
 	a_library_without_debug_information_takes_the_programs_declaration \
 	a_library_can_be_resolved_alone an_offset_is_the_address_that_nm_prints
