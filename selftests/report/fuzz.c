@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/stream.h"
+#include "base/util.h"
 #include "format/format.h"
 #include "record/capture.h"
 

@@ -54,3 +54,12 @@ bool file_matches(const char *wanted, const char *path)
 	return len <= path_len && !strcmp(path + path_len - len, wanted) &&
 	       (len == path_len || path[path_len - len - 1] == '/');
 }
+
+bool read_link(const char *link, char path[PATH_MAX])
+{
+	ssize_t len = readlink(link, path, PATH_MAX - 1);
+
+	path[len > 0 ? len : 0] = '\0';
+	trim_deleted(path);
+	return len > 0;
+}

@@ -3,6 +3,7 @@
 #ifndef VARWATCH_BASE_PATH_H
 #define VARWATCH_BASE_PATH_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,6 +14,9 @@ bool file_matches(const char *wanted, const char *path);
 
 /* Cuts off the mark that /proc puts after an unlinked file; false if it has none. */
 bool trim_deleted(char *path);
+
+/* Where a link in /proc leads, without that mark. A failure sets errno, and gives "". */
+bool read_link(const char *link, char path[PATH_MAX]);
 
 /* Whether @path is the C or C++ library, the dynamic linker or the vDSO. */
 bool is_runtime_library(const char *path);

@@ -19,8 +19,7 @@ static struct table_entry **bucket(const struct table *table, const char *name)
 
 void table_add(struct table *table, const char *name, const void *value)
 {
-	table->entries = xgrow(table->entries, table->count, sizeof(*table->entries));
-	table->entries[table->count++] = (struct table_entry){ .name = name, .value = value };
+	xpush(table->entries, table->count, (struct table_entry){ .name = name, .value = value });
 }
 
 void table_seal(struct table *table)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "escape.h"
 #include "util.h"
@@ -34,7 +36,7 @@ static __printf(1, 0) void vnotice(const char *fmt, va_list args)
 	char *text = xvasprintf(fmt, args), *message;
 	const char *line = text, *end;
 	size_t size;
-	FILE *f = allocated(open_memstream(&message, &size));
+	FILE *f = memory_stream(&message, &size);
 
 	fputs("varwatch: ", f);
 	/* An argument cannot start a line of its own in a one-line message. */
@@ -45,8 +47,7 @@ static __printf(1, 0) void vnotice(const char *fmt, va_list args)
 	}
 	put_escaped(f, line);
 	fputc('\n', f);
-	if (fclose(f))
-		out_of_memory();
+	memory_close(f);
 	if (notice_writer)
 		notice_writer(message, size);
 	else
@@ -142,14 +143,12 @@ uint64_t monotonic_ns(void)
 
 void vappend(char **text, const char *fmt, va_list args)
 {
-	size_t len = *text ? strlen(*text) : 0, size;
-	va_list again;
+	char *more = xvasprintf(fmt, args);
+	size_t len = *text ? strlen(*text) : 0, size = strlen(more) + 1;
 
-	va_copy(again, args);
-	size = vsnprintf(NULL, 0, fmt, again) + 1;
-	va_end(again);
 	*text = xreallocarray(*text, len + size, 1);
-	vsnprintf(*text + len, size, fmt, args);
+	memcpy(*text + len, more, size);
+	free(more);
 }
 
 void append(char **text, const char *fmt, ...)
@@ -166,4 +165,30 @@ const char *nth_name(const char *names, unsigned int index)
 	while (*names && index--)
 		names += strlen(names) + 1;
 	return *names ? names : "unknown";
+}
+
+int write_all(int fd, const void *bytes, size_t size)
+{
+	while (size) {
+		ssize_t done = write(fd, bytes, size);
+
+		if (done < 0 && errno == EINTR)
+			continue;
+		if (done < 0)
+			return -1;
+		bytes = (const char *)bytes + done;
+		size -= done;
+	}
+	return 0;
+}
+
+FILE *memory_stream(char **bytes, size_t *size)
+{
+	return allocated(open_memstream(bytes, size));
+}
+
+void memory_close(FILE *f)
+{
+	if (ferror(f) || fclose(f))
+		out_of_memory();
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every part of the command needs: errors, memory and the clock. */
+/* What every part of the command needs: errors, memory, strings, writing and the clock. */
 #ifndef VARWATCH_BASE_UTIL_H
 #define VARWATCH_BASE_UTIL_H
 
@@ -69,7 +69,17 @@ const char *nth_name(const char *names, unsigned int index);
 
 /* Returns @array, which holds @count elements, with room for one more. */
 void *xgrow(void *array, size_t count, size_t size);
+/* Appends an item to such an array. Both @array and @count are assigned to. */
+#define xpush(array, count, ...) \
+	((array) = xgrow(array, count, sizeof(*(array))), (array)[(count)++] = (__VA_ARGS__))
 
 uint64_t monotonic_ns(void);
+
+/* Returns 0, or -1 with errno set. */
+int write_all(int fd, const void *bytes, size_t size);
+
+/* open_memstream() and its fclose(); they exit when memory runs out. */
+FILE *memory_stream(char **bytes, size_t *size);
+void memory_close(FILE *f);
 
 #endif

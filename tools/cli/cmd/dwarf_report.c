@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "commands.h"
+#include "cmd.h"
 #include "format/format.h"
 #include "record/capture.h"
 
@@ -55,7 +55,7 @@ static const struct format *find_format(const char *name)
 	die(EXIT_USAGE, "no format '%s'; choose " FORMAT_NAMES, name);
 }
 
-static void parse_options(struct config *config, int argc, char **argv)
+static void parse_report_options(struct config *config, int argc, char **argv)
 {
 	enum { FORMAT = 256, JSON, RECORD, SYSROOT, DEBUG_DIR };
 	static const struct option options[] = {
@@ -165,7 +165,7 @@ int cmd_report(int argc, char **argv)
 	char *path;
 	bool ok;
 
-	parse_options(&config, argc, argv);
+	parse_report_options(&config, argc, argv);
 	reader = open_capture(config.capture);
 	if (!reader)
 		exit(EXIT_FAILURE);

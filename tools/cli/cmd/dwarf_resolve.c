@@ -7,7 +7,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "commands.h"
+#include "cmd.h"
 #include "resolve/lookup.h"
 
 static const char usage[] =
@@ -25,7 +25,7 @@ static const char usage[] =
 	"  host$  varwatch resolve -w 'ports[*].depth > 150' build/server >watches\n"
 	"  board# varwatch watch -f watches -p $(pidof server)\n";
 
-static const struct option options[] = {
+static const struct option names[] = {
 	{ "watch", required_argument, NULL, 'w' },
 	{ "file", required_argument, NULL, 'f' },
 	{ "sysroot", required_argument, NULL, 's' },
@@ -90,7 +90,7 @@ int cmd_resolve(int argc, char **argv)
 	struct file_search search = { .dirs = xcalloc(argc, sizeof(*search.dirs)) };
 	int c;
 
-	while (!result && (c = getopt_long(argc, argv, ":w:f:h", options, NULL)) != -1) {
+	while (!result && (c = getopt_long(argc, argv, ":w:f:h", names, NULL)) != -1) {
 		switch (c) {
 		case 'w':
 			result = cond_parse(&parsed, optarg);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "commands.h"
+#include "cmd.h"
 
 /* The small recorder leaves these to the host. */
 #if !WITH_DWARF

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "base/util.h"
-#include "options.h"
+#include "cmd.h"
 
 /* Root has no quota, so it gets room for the user stacks of over a hundred threads. */
 #define ROOT_BUFFER_BYTES	(4 << 20)
@@ -198,7 +198,8 @@ static struct option *with_common_names(const struct option *own)
 
 static void print_help(const struct subcommand *subcommand, const struct option *name)
 {
-	printf("%s%s%s%s", subcommand->usage, subcommand->help, LONG_HELP(common_help), subcommand->examples);
+	printf("%s%s%s%s", subcommand->usage, subcommand->help, LONG_HELP(common_help),
+	       subcommand->examples);
 	for (; !WITH_DWARF && name->name; name++)
 		printf("  %c%c  --%s%s\n", name->val < OPT_JSON ? '-' : ' ',
 		       name->val < OPT_JSON ? name->val : ' ', name->name,

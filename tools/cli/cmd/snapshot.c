@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch snapshot */
 #include "base/util.h"
-#include "commands.h"
-#include "options.h"
+#include "cmd.h"
 #include "run/run.h"
 
 struct schedule {

@@ -2,8 +2,7 @@
 /* varwatch stacks */
 #include "base/units.h"
 #include "base/util.h"
-#include "commands.h"
-#include "options.h"
+#include "cmd.h"
 #include "run/run.h"
 
 enum { OPT_LIMIT = OPT_OWN, OPT_TRAP, OPT_CHILDREN };

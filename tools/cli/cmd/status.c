@@ -8,7 +8,7 @@
 #include "base/scalar.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "commands.h"
+#include "cmd.h"
 #include "format/json.h"
 #include "run/waiting.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch threads */
-#include "commands.h"
-#include "options.h"
+#include "cmd.h"
 #include "run/run.h"
 
 struct threads_options {

@@ -9,8 +9,7 @@
 
 #include "base/units.h"
 #include "base/util.h"
-#include "commands.h"
-#include "options.h"
+#include "cmd.h"
 #include "run/run.h"
 
 #define DEFAULT_HISTORY	64

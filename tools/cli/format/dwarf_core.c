@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/scalar.h"
-#include "base/stream.h"
+#include "base/util.h"
 #include "core.h"
 
 #define LINK_WORDS	5	/* of struct r_debug, and of struct link_map */
@@ -22,8 +22,7 @@ static void add_segment(struct core *core, uint64_t address, const void *bytes, 
 {
 	if (!size || core->nr_segments == MAX_SEGMENTS)
 		return;
-	core->segments = xgrow(core->segments, core->nr_segments, sizeof(*core->segments));
-	core->segments[core->nr_segments++] = (struct segment){ address, bytes, size };
+	xpush(core->segments, core->nr_segments, (struct segment){ address, bytes, size });
 }
 
 static void add_number(struct core *core, uint64_t address, size_t size, uint64_t value)

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "base/stream.h"
+#include "base/util.h"
 #include "core.h"
 
 #define SIGNAL_TRAP	5

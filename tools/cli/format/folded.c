@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/escape.h"
-#include "base/stream.h"
+#include "base/util.h"
 #include "format.h"
 
 /* Past this the counts so far are printed. The tools add up lines that repeat. */
@@ -85,8 +85,7 @@ static void count_task(struct folded_state *state, const struct task *task)
 		free_stack(stack);
 		return;
 	}
-	state->stacks = xgrow(state->stacks, state->nr_stacks, sizeof(*state->stacks));
-	state->stacks[state->nr_stacks++] = stack;
+	xpush(state->stacks, state->nr_stacks, stack);
 	state->held += size + 128;
 }
 

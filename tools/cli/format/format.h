@@ -135,4 +135,10 @@ void put_gaps(const struct lines *lines, const struct event *event);
 void json_stack_fields(struct json *json, const struct event *event);
 void json_count_fields(struct json *json, const struct event *event);
 
+/* html_page.c: all that comes before the events, and after them */
+extern const char html_page_start[], html_page_end[];
+
+/* html_plot.c: a watch's history as inline SVG */
+void put_plot(FILE *f, const struct hit *hit);
+
 #endif

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "html.h"
+#include "format.h"
 
 /* What a browser still opens with ease. The page says what it leaves out. */
 #define MAX_RECORDS	200

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The fixed parts of the HTML page. It loads nothing, and reads well without its script. */
-#include "html.h"
+#include "format.h"
 
 const char html_page_start[] =
 "<!DOCTYPE html>\n"

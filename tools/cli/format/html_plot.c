@@ -5,7 +5,7 @@
 
 #include "base/scalar.h"
 #include "base/units.h"
-#include "html.h"
+#include "format.h"
 
 #define WIDTH		540
 #define HEIGHT		210

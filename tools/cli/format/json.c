@@ -8,7 +8,6 @@
 
 #include "base/escape.h"
 #include "base/scalar.h"
-#include "base/stream.h"
 #include "base/util.h"
 #include "json.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/stream.h"
+#include "base/util.h"
 #include "format.h"
 
 void view_begin(struct view *view, const struct file_search *search)

@@ -106,8 +106,7 @@ static const struct family *get_family(Dwarf_Die *parent)
 	family = xcalloc(1, sizeof(*family));
 	family->parent = parent->addr;
 	for_each_child(&child, parent) {
-		family->children = xgrow(family->children, family->count, sizeof(child.addr));
-		family->children[family->count++] = child.addr;
+		xpush(family->children, family->count, child.addr);
 	}
 	allocated(tsearch(family, &families, compare_families));
 	return family;

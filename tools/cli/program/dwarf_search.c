@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "base/stream.h"
 #include "base/util.h"
 #include "dwarf_search.h"
 #include "image.h"
@@ -198,8 +197,7 @@ static void index_file(struct file_search *search, const char *path)
 	if (elf_kind(elf) == ELF_K_ELF) {
 		file.has_id = elf_build_id(elf, file.build_id);
 		file.path = xstrdup(path);
-		search->index = xgrow(search->index, search->nr_indexed, sizeof(file));
-		search->index[search->nr_indexed++] = file;
+		xpush(search->index, search->nr_indexed, file);
 	}
 	elf_end(elf);
 	close(fd);
@@ -316,7 +314,8 @@ static void consider_image(struct query *query, const struct wanted_file *wanted
 	consider_fd(query, fd, wanted->path);
 }
 
-void find_files(struct file_search *search, const struct wanted_file *wanted, struct binary_files *found)
+void find_files(struct file_search *search, const struct wanted_file *wanted,
+		struct binary_files *found)
 {
 	struct query query = { wanted->mapping, wanted->digest, wanted->machine, found, false };
 	char *path;
@@ -377,7 +376,8 @@ static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name
 	return fd;
 }
 
-bool open_binary_files(struct binary_files *found, const struct file_search *search, const char *root)
+bool open_binary_files(struct binary_files *found, const struct file_search *search,
+		       const char *root)
 {
 	const struct found_file *code = &found->code;
 	void **userdata;

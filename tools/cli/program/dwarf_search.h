@@ -48,12 +48,14 @@ char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping 
 const char *next_elf_section(Elf *elf, Elf_Scn **section, GElf_Shdr *head);
 
 /* @found starts zeroed. The second is for a binary that is open as @fd, which it takes over. */
-void find_files(struct file_search *search, const struct wanted_file *wanted, struct binary_files *found);
+void find_files(struct file_search *search, const struct wanted_file *wanted,
+		struct binary_files *found);
 void find_debug_file(struct file_search *search, int fd, const char *path,
 		     struct varwatch_mapping *mapping, struct binary_files *found);
 
 /* Sets found->module, or returns false. The target's /usr/lib/debug is under @root. */
-bool open_binary_files(struct binary_files *found, const struct file_search *search, const char *root);
+bool open_binary_files(struct binary_files *found, const struct file_search *search,
+		       const char *root);
 void close_binary_files(struct binary_files *found);
 
 #endif

@@ -300,10 +300,8 @@ static void add_variable(struct image *image, uint64_t at, const struct symbol *
 {
 	/* Only debug information needs a thread-local's symbol to confirm it. */
 	if (WITH_DWARF && symbol->thread_local) {
-		image->thread_locals = xgrow(image->thread_locals, image->nr_thread_locals,
-					     sizeof(*image->thread_locals));
-		image->thread_locals[image->nr_thread_locals++] =
-			(struct tls_symbol){ symbol->value, image->variables.count };
+		xpush(image->thread_locals, image->nr_thread_locals,
+		      (struct tls_symbol){ symbol->value, image->variables.count });
 	}
 	table_add(&image->variables, symbol->name, image->data + at);
 }

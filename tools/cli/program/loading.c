@@ -7,13 +7,13 @@
 /* RELRO pages that stay writable this long were opened by the program, to patch its GOT. */
 #define MAX_LOADING_NS	(10 * NSEC_PER_SEC)
 
-static const struct mapping *find_mapping(const struct program *target, uint64_t address)
+static const struct map_entry *find_mapping(const struct program *target, uint64_t address)
 {
 	size_t low = 0, high = target->nr_mappings;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct mapping *mapping = &target->mappings[middle];
+		const struct map_entry *mapping = &target->mappings[middle];
 
 		if (address < mapping->start)
 			high = middle;
@@ -27,7 +27,7 @@ static const struct mapping *find_mapping(const struct program *target, uint64_t
 
 static bool is_writable(const struct program *target, uint64_t address)
 {
-	const struct mapping *mapping = find_mapping(target, address);
+	const struct map_entry *mapping = find_mapping(target, address);
 
 	return mapping && mapping->writable;
 }
@@ -54,7 +54,7 @@ static bool is_segment_mapped(const struct module *module, uint64_t bias,
 			      const struct segment *segment)
 {
 	uint64_t address = bias + segment->address, end = segment->address + segment->size;
-	const struct mapping *mapping = find_mapping(module->target, address);
+	const struct map_entry *mapping = find_mapping(module->target, address);
 	struct segment relro;
 
 	if (!mapping || (segment->flags & PF_X && !mapping->executable))
@@ -93,15 +93,14 @@ size_t module_copies(struct module *module)
 	module->nr_copies = 0;
 	data = data_segment(module);
 	for (size_t i = 0; i < target->nr_mappings; i++) {
-		const struct mapping *mapping = &target->mappings[i];
+		const struct map_entry *mapping = &target->mappings[i];
 		uint64_t skipped = data.offset - mapping->offset;
 		uint64_t bias = mapping->start + skipped - data.address;
 
 		if (mapping->inode != module->inode || skipped >= mapping->end - mapping->start ||
 		    !is_loaded_at(module, bias))
 			continue;
-		module->biases = xgrow(module->biases, module->nr_copies, sizeof(bias));
-		module->biases[module->nr_copies++] = bias;
+		xpush(module->biases, module->nr_copies, bias);
 	}
 	return module->nr_copies;
 }

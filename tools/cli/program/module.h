@@ -36,7 +36,8 @@ struct module {
 	bool copies_known;
 };
 
-struct mapping {
+/* A line of /proc/PID/maps */
+struct map_entry {
 	uint64_t start, end, offset, inode;
 	bool writable, executable;
 };
@@ -65,7 +66,7 @@ struct program {
 	bool awaits_program;		/* and PROGRAM has not been seen yet */
 	bool library_left;		/* one in which something was resolved */
 	int memory;
-	struct mapping *mappings;
+	struct map_entry *mappings;
 	size_t nr_mappings;
 };
 
@@ -125,8 +126,8 @@ enum cond_result tls_address(struct module *module, uint64_t bias, uint64_t thre
 bool debug_open(struct module *module);
 void debug_close(struct module *module);
 #else
-static inline bool debug_open(__attribute__((__unused__)) struct module *module) { return false; }
-static inline void debug_close(__attribute__((__unused__)) struct module *module) {}
+#define debug_open(module)	((void)(module), false)
+#define debug_close(module)	((void)(module))
 #endif
 
 #endif

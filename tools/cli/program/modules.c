@@ -118,8 +118,7 @@ bool module_is_permanent(struct module *module)
 				known++;
 			if (known < count || !module_open(user) || !needs(user, users[i]))
 				continue;
-			users = xgrow(users, count, sizeof(*users));
-			users[count++] = user;
+			xpush(users, count, user);
 		}
 	}
 	free(users);

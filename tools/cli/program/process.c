@@ -34,17 +34,13 @@ static int pick_thread(struct program *target, char program[PATH_MAX])
 	if (!tasks)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (err == -ENOENT && (task = readdir(tasks))) {
-		ssize_t len;
-
 		if (*task->d_name == '.')
 			continue;
 		free(target->proc);
 		target->proc = xasprintf("/proc/%s", task->d_name);
 		free(target->root);
 		target->root = xstrdup(proc_path(path, target, "root"));
-		len = readlink(proc_path(path, target, "exe"), program, PATH_MAX - 1);
-		err = len < 0 ? -errno : 0;
-		program[err ? 0 : len] = '\0';
+		err = read_link(proc_path(path, target, "exe"), program) ? 0 : -errno;
 	}
 	closedir(tasks);
 	return err;
@@ -75,7 +71,6 @@ static int open_process(struct program *target)
 
 	if (err)
 		return err;
-	trim_deleted(name);
 	program = program_add_module(target, name);
 	target->memory = open(proc_path(path, target, "mem"), O_RDONLY | O_CLOEXEC);
 	if (target->memory < 0)
@@ -113,7 +108,8 @@ struct program *program_open_process(pid_t pid)
 	return NULL;
 }
 
-static bool is_code_of(const struct module *module, const struct mapping *mapping, const char *path)
+static bool is_code_of(const struct module *module, const struct map_entry *mapping,
+		       const char *path)
 {
 	/* An open file that is where it was has only been renamed. */
 	if (strcmp(module->path, path))
@@ -123,7 +119,7 @@ static bool is_code_of(const struct module *module, const struct mapping *mappin
 	return !module->inode || module->inode == mapping->inode;
 }
 
-static void note_code(struct program *target, const struct mapping *mapping, const char *path)
+static void note_code(struct program *target, const struct map_entry *mapping, const char *path)
 {
 	struct module *found = NULL;
 
@@ -142,7 +138,7 @@ static void note_code(struct program *target, const struct mapping *mapping, con
 /* "start-end perms offset major:minor inode   path" */
 static void note_mapping(struct program *target, char *line)
 {
-	struct mapping mapping;
+	struct map_entry mapping;
 	const char *perms;
 
 	line[strcspn(line, "\n")] = '\0';
@@ -155,8 +151,7 @@ static void note_mapping(struct program *target, char *line)
 	mapping.inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
 	line += strspn(line, " ");
 
-	target->mappings = xgrow(target->mappings, target->nr_mappings, sizeof(mapping));
-	target->mappings[target->nr_mappings++] = mapping;
+	xpush(target->mappings, target->nr_mappings, mapping);
 	if (mapping.executable && *line == '/') {
 		trim_deleted(line);
 		note_code(target, &mapping, line);
@@ -307,7 +302,7 @@ static int open_if_same(struct module *module, const char *path)
 	image_segment(image, PT_LOAD, &first);
 	size = first.file_size < sizeof(loaded) ? first.file_size : sizeof(loaded);
 	for (size_t i = 0; size && i < target->nr_mappings; i++) {
-		const struct mapping *mapping = &target->mappings[i];
+		const struct map_entry *mapping = &target->mappings[i];
 		uint64_t skipped = first.offset - mapping->offset;
 
 		if (mapping->inode == module->inode && skipped < mapping->end - mapping->start &&
@@ -322,11 +317,8 @@ static int open_if_same(struct module *module, const char *path)
 static bool leads_to(const char *link, const char *path)
 {
 	char name[PATH_MAX];
-	ssize_t len = readlink(link, name, sizeof(name) - 1);
 
-	name[len > 0 ? len : 0] = '\0';
-	trim_deleted(name);
-	return !strcmp(name, path);
+	return read_link(link, name) && !strcmp(name, path);
 }
 
 /* Returns 0 or -errno: -EAGAIN if it has been unloaded since the last refresh. */

@@ -10,7 +10,6 @@
 
 #include "annotate.h"
 #include "base/scalar.h"
-#include "base/stream.h"
 #include "base/util.h"
 #include "layout.h"
 

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "base/stream.h"
 #include "base/util.h"
 #include "build.h"
 

@@ -34,8 +34,7 @@ void *event_alloc(struct event *event, size_t count, size_t size)
 {
 	void *memory = xcalloc(count, size);
 
-	event->allocations = xgrow(event->allocations, event->nr_allocations, sizeof(void *));
-	event->allocations[event->nr_allocations++] = memory;
+	xpush(event->allocations, event->nr_allocations, memory);
 	return memory;
 }
 

@@ -12,8 +12,7 @@ struct cond *cond_list_add(struct cond_list *list)
 {
 	struct cond *cond = xcalloc(1, sizeof(*cond));
 
-	list->items = xgrow(list->items, list->count, sizeof(*list->items));
-	list->items[list->count++] = cond;
+	xpush(list->items, list->count, cond);
 	return cond;
 }
 

@@ -203,8 +203,7 @@ static void search_module(struct search *search, struct module *module, enum ind
 			locate_by_symbol(search, &definition);
 		else
 			locate(&definition);
-		search->found = xgrow(search->found, search->count, sizeof(definition));
-		search->found[search->count++] = definition;
+		xpush(search->found, search->count, definition);
 		/* Every file that includes the header has the same declaration. */
 		if (declarations && match == MATCH_EXACT)
 			return;

@@ -383,7 +383,8 @@ enum cond_result lookup_place(struct lookup *lookup)
 	for (; walk.steps < variable->nr_steps; walk.steps++) {
 		const struct step *step = &variable->steps[walk.steps];
 
-		if (unwrap_implicit(&walk) || (step->name ? take_member : take_element)(&walk, step))
+		if (unwrap_implicit(&walk) ||
+		    (step->name ? take_member : take_element)(&walk, step))
 			return COND_BAD;
 		if (step->kind == STEP_STAR)
 			walk.span = variable->span;

@@ -13,12 +13,6 @@
 #define BYTES_PER_WATCH		500
 #define BYTES_PER_SAMPLE	40
 
-static void push_watch(struct watch_array *array, struct watch watch)
-{
-	array->items = xgrow(array->items, array->count, sizeof(watch));
-	array->items[array->count++] = watch;
-}
-
 void watches_give_up(struct watches *watches, int status)
 {
 	struct monitor *monitor = watches->plan->monitor;
@@ -82,7 +76,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	}
 	if (watches->is_copy && attr.op == VARWATCH_UNCHANGED && !watch.has_moved) {
 		watch.idle = idle_variable_new(watches->memory, &attr);
-		push_watch(&watches->idle, watch);
+		xpush(watches->idle.items, watches->idle.count, watch);
 		return true;
 	}
 	if (watches->user->uid != OWN_USER && watches->user->nr_watches >= MAX_STRANGER_WATCHES) {
@@ -109,7 +103,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	watch.in_library = attr.anchor || attr.anchor2;
 	watch.addr = attr.addr;
 	watch.addr2 = attr.addr2;
-	push_watch(&watches->armed, watch);
+	xpush(watches->armed.items, watches->armed.count, watch);
 	watches->user->nr_watches++;
 	watches->was_armed = true;
 	watches->has_new_watches = true;
@@ -138,7 +132,7 @@ static void arm(struct watches *watches, struct condition *condition, const stru
 			continue;
 		if (thread || !watches->started)
 			report_wait(watches, watch.cond, watches->waiting.count);
-		push_watch(&watches->waiting, watch);
+		xpush(watches->waiting.items, watches->waiting.count, watch);
 	}
 }
 
@@ -290,7 +284,7 @@ static bool try_wake(struct watches *watches, struct watch watch)
 	free(watch.idle);
 	watch.idle = NULL;
 	watch.has_moved = true;
-	push_watch(&watches->waiting, watch);
+	xpush(watches->waiting.items, watches->waiting.count, watch);
 	return true;
 }
 
@@ -351,7 +345,7 @@ void watches_thread_started(struct watches *watches, const struct varwatch_threa
 		return;
 	if (known)
 		watches_end_thread(watches, thread->tid);
-	push_watch(&watches->threads, owner);
+	xpush(watches->threads.items, watches->threads.count, owner);
 	for_each_condition(condition, watches)
 		if (is_thread_local(condition))
 			arm(watches, condition, &owner);

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "backlog.h"
-#include "base/stream.h"
 #include "base/util.h"
 
 #define MAX_QUEUED		(4 << 20)

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/scalar.h"
-#include "base/stream.h"
 #include "base/util.h"
 #include "capture_file.h"
 

@@ -13,7 +13,6 @@
 
 #include "backlog.h"
 #include "base/escape.h"
-#include "base/stream.h"
 #include "base/util.h"
 #include "live.h"
 

@@ -28,11 +28,8 @@ static int compare_users_and_ages(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
 
-	if (a->uid != b->uid)
-		return a->uid < b->uid ? -1 : 1;
-	if (a->start_time != b->start_time)
-		return a->start_time < b->start_time ? -1 : 1;
-	return compare_pids(a, b);
+	return compare(a->uid, b->uid) ?: compare(a->start_time, b->start_time) ?:
+	       compare_pids(a, b);
 }
 
 static struct namesake *find(const struct namesakes *namesakes, pid_t pid)
@@ -72,12 +69,9 @@ static bool has_argument(pid_t tid, const char *name)
 static bool runs_file(pid_t tid, const char *link, const char *name)
 {
 	char path[PATH_MAX];
-	ssize_t len = readlink(link, path, sizeof(path) - 1);
 
-	if (len <= 0)
+	if (!read_link(link, path))
 		return false;
-	path[len] = '\0';
-	trim_deleted(path);
 	if (is_file(path, name))
 		return true;
 	return (!strncmp(base_name(path), "ld-", 3) || !strncmp(base_name(path), "ld.so", 5)) &&
@@ -124,8 +118,7 @@ static void consider(pid_t pid, void *data)
 	if (known && (known->state == NAMESAKE_WATCHED ||
 		      (known->start_time == found.start_time && runs_same_program(known, &found))))
 		found.state = known->state;
-	search->items = xgrow(search->items, search->count, sizeof(found));
-	search->items[search->count++] = found;
+	xpush(search->items, search->count, found);
 }
 
 static bool is_copy(const struct search *search, const struct namesake *process)

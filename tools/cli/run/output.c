@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backlog.h"
-#include "base/stream.h"
+#include "base/util.h"
 #include "capture_write.h"
 #include "format/format.h"
 #include "record/annotate.h"

@@ -44,8 +44,7 @@ static int read_threads(pid_t pid, struct thread_list *list)
 		if (record->type != VARWATCH_RECORD_THREAD_START)
 			continue;
 		varwatch_find_section(record, VARWATCH_SECTION_THREAD, &thread, sizeof(thread));
-		list->items = xgrow(list->items, list->count, sizeof(thread));
-		list->items[list->count++] = thread;
+		xpush(list->items, list->count, thread);
 	}
 	varwatch_close(session);
 	return err;
@@ -118,8 +117,7 @@ unsigned int watches_recover(struct watches *watches)
 
 		if (watch->ended || watches_kernel_has(watches, watch))
 			continue;
-		missing = xgrow(missing, count, sizeof(*missing));
-		missing[count++] = watch->id;
+		xpush(missing, count, watch->id);
 	}
 	/* The program may have ended while the kernel was asked. */
 	if (count) {

@@ -33,8 +33,7 @@ static void read_thread(pid_t tid, void *data)
 		reader->error = err;
 		return;
 	}
-	reader->live = xgrow(reader->live, reader->nr_live, sizeof(stack));
-	reader->live[reader->nr_live++] = stack;
+	xpush(reader->live, reader->nr_live, stack);
 }
 
 static void read_process(pid_t pid, void *data)
@@ -75,12 +74,6 @@ static pid_t *find_pid(struct stack_reader *reader, pid_t pid)
 	return NULL;
 }
 
-static void add_pid(struct stack_reader *reader, pid_t pid)
-{
-	reader->pids = xgrow(reader->pids, reader->nr_pids, sizeof(pid));
-	reader->pids[reader->nr_pids++] = pid;
-}
-
 static void follow_if_child(pid_t pid, void *data)
 {
 	struct stack_reader *reader = data;
@@ -92,7 +85,7 @@ static void follow_if_child(pid_t pid, void *data)
 		return;
 
 	/* Even if it is out of reach, its own children may not be. */
-	add_pid(reader, pid);
+	xpush(reader->pids, reader->nr_pids, pid);
 	err = varwatch_subscribe(reader->monitor->session, pid, reader->follow_flags, 0);
 	if (err && err != -ESRCH) {
 		notice("cannot follow child process %d: %s", pid, varwatch_error());
@@ -153,7 +146,7 @@ static void take_record(struct stack_reader *reader, const struct varwatch_recor
 	switch (record->type) {
 	case VARWATCH_RECORD_THREAD_START:
 		if (!find_pid(reader, record->pid))
-			add_pid(reader, record->pid);
+			xpush(reader->pids, reader->nr_pids, record->pid);
 		return;
 	case VARWATCH_RECORD_THREAD_EXIT:
 		return;
@@ -230,7 +223,7 @@ static void follow(struct stack_reader *reader)
 		target_stop_at_exec(target);
 	monitor_check(monitor, varwatch_subscribe(monitor->session, target->pid,
 						  reader->follow_flags, 0), "follow");
-	add_pid(reader, target->pid);
+	xpush(reader->pids, reader->nr_pids, target->pid);
 	follow_present_children(reader);
 	if (reader->own->limit)
 		monitor_check(monitor, varwatch_limit_stacks(monitor->session, target->pid,

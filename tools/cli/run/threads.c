@@ -71,8 +71,7 @@ static void add_held(struct follower *follower, pid_t tid)
 		if (follower->held[i] == tid)
 			return;
 	notice("thread %d is held; Enter releases it", tid);
-	follower->held = xgrow(follower->held, follower->nr_held, sizeof(pid_t));
-	follower->held[follower->nr_held++] = tid;
+	xpush(follower->held, follower->nr_held, tid);
 	update_input(follower);
 }
 

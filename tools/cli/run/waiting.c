@@ -34,13 +34,10 @@ int waiting_announce(const char *name)
 static void visit_descriptor(int fd, void *data)
 {
 	const struct visitor *visitor = data;
-	char path[48], link[2 * MAX_MEMFD_NAME] = "";
+	char path[48], link[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", visitor->pid, fd);
-	if (readlink(path, link, sizeof(link) - 1) < 0)
-		return;
-	trim_deleted(link);
-	if (!strncmp(link, LINK_PREFIX, strlen(LINK_PREFIX)))
+	if (read_link(path, link) && !strncmp(link, LINK_PREFIX, strlen(LINK_PREFIX)))
 		visitor->visit(visitor->pid, link + strlen(LINK_PREFIX));
 }
 

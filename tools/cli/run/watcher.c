@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/stream.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "live.h"
@@ -63,8 +62,7 @@ static void retry_soon(struct watcher *watcher)
 
 static void add_process(struct watcher *watcher, struct watches *process)
 {
-	watcher->processes = xgrow(watcher->processes, watcher->nr_processes, sizeof(process));
-	watcher->processes[watcher->nr_processes++] = process;
+	xpush(watcher->processes, watcher->nr_processes, process);
 	retry_soon(watcher);
 }
 
@@ -131,8 +129,7 @@ static struct watch_user *add_user(struct watcher *watcher, uint32_t uid,
 
 	user->uid = uid;
 	user->session = session;
-	watcher->users = xgrow(watcher->users, watcher->nr_users, sizeof(user));
-	watcher->users[watcher->nr_users++] = user;
+	xpush(watcher->users, watcher->nr_users, user);
 	return user;
 }
 

@@ -56,8 +56,7 @@ static void mark_ended(struct watches *watches, struct watch *watch)
 {
 	struct watch_user *user = watches->user;
 
-	user->ended_ids = xgrow(user->ended_ids, user->nr_ended_ids, sizeof(*user->ended_ids));
-	user->ended_ids[user->nr_ended_ids++] = watch->id;
+	xpush(user->ended_ids, user->nr_ended_ids, watch->id);
 	user->nr_watches--;
 	watch->ended = true;
 	watches->nr_ended++;

@@ -159,7 +159,7 @@ void watches_give_up(struct watches *watches, int status);
 void watches_unresolve(struct watches *watches, struct condition *condition);
 void watches_end_thread(struct watches *watches, pid_t tid);
 void watches_remove_if(struct watches *watches, struct watch_array *array,
-		       bool (*is_done)(struct watches *, struct watch));
+		       bool (*is_done)(struct watches *watches, struct watch watch));
 
 /* recover.c. These find out what the records that were lost would have said. */
 /* Returns why the program is over, or 0. */

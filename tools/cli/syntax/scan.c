@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The words and numbers of a condition. */
+/* The words and numbers of a condition, and pointing at a mistake among them. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
+#include "base/escape.h"
 #include "syntax.h"
 
 bool is_name_char(char c)
@@ -84,4 +85,31 @@ bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value)
 		refuse(parser->syntax, span, "%s", problem);
 	parser->at = span.end;
 	return !problem;
+}
+
+static void underline(const char *from, const char *to, char mark)
+{
+	for (; from < to; from++)
+		if ((*from & 0xc0) != 0x80)
+			fputc(mark, stderr);
+}
+
+enum cond_result refuse(const struct syntax *syntax, struct span span, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	set_error(syntax->origin, fmt, args);
+	va_end(args);
+	if (errors_are_quiet())
+		return COND_BAD;
+
+	fputs("  ", stderr);
+	put_escaped(stderr, syntax->source);
+	fputs("\n  ", stderr);
+	underline(syntax->source, span.start, ' ');
+	fputc('^', stderr);
+	underline(span.start + 1, span.end, '~');
+	fputc('\n', stderr);
+	return COND_BAD;
 }

@@ -120,7 +120,7 @@ bool scan_unsigned(struct parser *parser, const char *what, uint64_t *value);
 /* Say that @what was expected here. Returns false. */
 bool complain(struct parser *parser, const char *what);
 
-/* error.c. Print a mistake, with a caret under @span. Returns COND_BAD. */
+/* Print a mistake, with a caret under @span. Returns COND_BAD. */
 __printf(3, 4) enum cond_result refuse(const struct syntax *syntax, struct span span,
 				       const char *fmt, ...);
 

@@ -100,8 +100,8 @@ static bool has_cfi(struct binary *binary, uint64_t address, bool *signal_frame)
 	Dwarf_CFI *cfi = dwfl_module_eh_cfi(binary->files.module, &bias);
 
 	if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame)) {
-		cfi = binary_dwarf(binary, &bias) ? dwfl_module_dwarf_cfi(binary->files.module, &bias) :
-						    NULL;
+		cfi = binary_dwarf(binary, &bias) ?
+		      dwfl_module_dwarf_cfi(binary->files.module, &bias) : NULL;
 		if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame))
 			return false;
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The options that watch, snapshot, threads and stacks have in common. */
-#ifndef VARWATCH_CMD_OPTIONS_H
-#define VARWATCH_CMD_OPTIONS_H
+/* The subcommands, and the options that watch, snapshot, threads and stacks have in common. */
+#ifndef VARWATCH_CMD_H
+#define VARWATCH_CMD_H
 
 #include <getopt.h>
 #include <sys/types.h>
@@ -39,5 +39,14 @@ void require_target(const struct options *options);
 
 /* The argument of @option: a time from 1 ns to a day. */
 uint64_t period_option(const char *option, const char *text);
+
+/* argv[0] is the name of the subcommand. Each returns the exit status. */
+int cmd_watch(int argc, char **argv);
+int cmd_resolve(int argc, char **argv);
+int cmd_snapshot(int argc, char **argv);
+int cmd_threads(int argc, char **argv);
+int cmd_stacks(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_status(int argc, char **argv);
 
 #endif
