@@ -538,7 +538,8 @@ static void run(struct watcher *watcher)
 
 static void stop(struct watcher *watcher)
 {
-	live_close();
+	if (HAS_LIVE_VIEW)
+		live_close();
 	watcher->is_stopping = true;
 	for (size_t i = 0; i < watcher->nr_processes; i++) {
 		const struct watches *process = watcher->processes[i];
