@@ -188,6 +188,12 @@ static void swap_objects(void)
 		conn = &objects[i % 256];
 		__sync_synchronize();
 		old->backlog = POISON;
+		/*
+		 * A pointer that leaves and comes back within one sample cannot be seen to, and
+		 * an emulated CPU can stall for a whole round. This waits for any such sample.
+		 */
+		if (!(i % 128))
+			totals_of(s);
 	}
 }
 

@@ -210,17 +210,20 @@ void varwatch_link_follow(struct varwatch_link *link, u32 flags, u64 hold_ns, bo
 /* Ends all that a session has on a process, but for what outlasts an exec. */
 void varwatch_link_end(struct varwatch_link *link, u8 reason)
 {
+	bool had_items = link->nr_items;
+
 	lockdep_assert_held(&link->target->mutex);
 
 	if (link->ended)
 		return;
 
 	refcount_inc(&link->refs);
-	if (link->nr_items)
-		varwatch_emit_state(link, 0, VARWATCH_STATE_ENDED, reason);
 	varwatch_call_services_reverse(link_end, link, reason);
 	if (reason != VARWATCH_END_EXEC)
 		varwatch_link_follow(link, 0, 0, false);
+	/* Last, so that whoever reads of the end finds the items gone. */
+	if (had_items)
+		varwatch_emit_state(link, 0, VARWATCH_STATE_ENDED, reason);
 	if (!link->nr_items)
 		link->ended = reason;
 	varwatch_link_put(link);

@@ -201,8 +201,14 @@ void varwatch_watch_remove(struct varwatch_watch *watch)
 /* Removes a watch that its owner has not asked to, and says why. */
 void varwatch_watch_end(struct varwatch_watch *watch, u8 reason)
 {
-	varwatch_emit_state(watch->link, watch->id, VARWATCH_STATE_ENDED, reason);
+	struct varwatch_link *link = watch->link;
+	u32 id = watch->id;
+
+	/* Whoever reads of the end must find the watch gone. */
+	refcount_inc(&link->refs);
 	varwatch_watch_remove(watch);
+	varwatch_emit_state(link, id, VARWATCH_STATE_ENDED, reason);
+	varwatch_link_put(link);
 }
 
 /* Any watch that is bound to @thread, or NULL. Under its target's mutex. */
