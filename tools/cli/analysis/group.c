@@ -2,32 +2,7 @@
 /* Grouping tasks that are in the same place, and putting the telling ones first. */
 #include <string.h>
 
-#include "analysis.h"
-
-/* In the kernel these are all futex(); the C library's frames tell them apart. */
-static const struct wait waits[] = {
-	{ "pthread_cond_", "on a condition variable", false },
-	{ "pthread_mutex_", "for a mutex", true },
-	{ "pthread_rwlock_", "for a read-write lock", true },
-	{ "pthread_barrier_", "at a barrier", false },
-	{ "pthread_join", "for a thread to end", false },
-	{ "pthread_clockjoin", "for a thread to end", false },
-	{ "sem_wait", "on a semaphore", false },
-};
-
-static const struct wait *find_wait(const struct task *task)
-{
-	const struct frame *own = own_frame(task);
-
-	if (task->head.state != VARWATCH_TASK_SLEEPING)
-		return NULL;
-	/* From the call that the program made, inwards */
-	for (size_t i = own ? own - task->user.frames : 0; i--;)
-		for (size_t j = 0; j < ARRAY_SIZE(waits); j++)
-			if (strstr(task->user.frames[i].symbol ?: "", waits[j].function))
-				return &waits[j];
-	return NULL;
-}
+#include "cause.h"
 
 /* From the most likely to explain an incident; all but the last three are the target's. */
 enum rank { ORIGIN, RUNNABLE, BLOCKED, CONTENDING, RUNNING, SLEEPING, IDLING, ON_CPU, OTHER, OWN };
@@ -51,7 +26,9 @@ static enum rank rank(const struct task *task)
 	case VARWATCH_TASK_RUNNING:
 		return RUNNING;
 	}
-	return !task->wait ? SLEEPING : task->wait->contended ? CONTENDING : IDLING;
+	if (!task->wait || !is_futex_wait(task->wait))
+		return SLEEPING;
+	return is_lock_wait(task->wait) ? CONTENDING : IDLING;
 }
 
 static int compare_stacks(const struct stack *a, const struct stack *b)
@@ -74,27 +51,38 @@ static uint64_t cpu_claim(const struct task *task)
 	       (uint8_t)head->nice;
 }
 
+static int compare_waits(const struct task *a, const struct task *b)
+{
+	if (!a->wait || !b->wait)
+		return compare(!a->wait, !b->wait);
+	return compare(a->wait->kind, b->wait->kind) ?:
+	       strcmp(a->wait->name ?: "", b->wait->name ?: "") ?:
+	       is_lock_wait(a->wait) ? compare(a->wait->address, b->wait->address) : 0;
+}
+
 static int compare_places(const struct task *a, const struct task *b)
 {
 	return compare(rank(a), rank(b)) ?: compare(a->head.state, b->head.state) ?:
 	       compare(a->delay, b->delay) ?: compare(cpu_claim(a), cpu_claim(b)) ?:
 	       strcmp(a->user.cut ?: "", b->user.cut ?: "") ?:
 	       compare_stacks(&a->user, &b->user) ?: compare_stacks(&a->kernel, &b->kernel) ?:
-	       a->user.nr ? compare(a->head.pid, b->head.pid) : 0;
+	       compare_waits(a, b) ?: a->user.nr ? compare(a->head.pid, b->head.pid) : 0;
 }
 
 static int compare_tasks(const void *left, const void *right)
 {
 	const struct task *a = *(const struct task **)left, *b = *(const struct task **)right;
 
-	return compare_places(a, b) ?: compare(a->head.tid, b->head.tid);
+	return compare_places(a, b) ?: compare(b->prominence, a->prominence) ?:
+	       compare(a->head.tid, b->head.tid);
 }
 
 static int compare_groups(const void *left, const void *right)
 {
 	const struct group *a = left, *b = right;
 
-	return compare(rank(*a->tasks), rank(*b->tasks)) ?: compare(b->nr, a->nr) ?:
+	return compare((*b->tasks)->prominence, (*a->tasks)->prominence) ?:
+	       compare(rank(*a->tasks), rank(*b->tasks)) ?: compare(b->nr, a->nr) ?:
 	       compare((*a->tasks)->head.tid, (*b->tasks)->head.tid);
 }
 
@@ -104,10 +92,8 @@ void group_tasks(struct event *event)
 	struct group *groups = event_alloc(event, event->nr_tasks, sizeof(*groups));
 	size_t nr = 0;
 
-	for (size_t i = 0; i < event->nr_tasks; i++) {
-		event->tasks[i].wait = find_wait(&event->tasks[i]);
+	for (size_t i = 0; i < event->nr_tasks; i++)
 		sorted[i] = &event->tasks[i];
-	}
 	qsort(sorted, event->nr_tasks, sizeof(*sorted), compare_tasks);
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		if (!i || compare_places(sorted[i - 1], sorted[i]))

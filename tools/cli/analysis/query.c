@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Questions about tasks, frames and hits that several formats ask. */
+#include <ctype.h>
 #include <string.h>
 
 #include "analysis.h"
+#include "base/calls.h"
 #include "base/path.h"
 
 #define MAX_PERIOD	16	/* frames in one round of a recursion */
@@ -21,10 +23,56 @@ const char *target_name(const struct event *event)
 	return name;
 }
 
+/* For runtimes that are linked into the program, or inlined there */
+static bool is_runtime_source(const char *file)
+{
+	static const char *const parts[] = {
+		"/include/c++/", "/rustc/", "/src/rustc-", "library/std/src/", "library/core/src/",
+		"library/alloc/src/",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strstr(file, parts[i]))
+			return true;
+	return !strncmp(file, "/usr/include/", 13);
+}
+
+static bool is_runtime_function(const char *name)
+{
+	static const char *const prefixes[] = {
+		"std::", "__gnu_cxx::", "__gthread_", "core::", "alloc::", "_$LT$std..",
+		"_$LT$core..", "runtime.", "runtime/", "internal/", "sync.", "syscall.", "time.",
+		"os.", "net.",
+	};
+	const size_t type = strcspn(name, " <(");
+
+	/* A C++ template's name begins with the type that it returns. */
+	if (name[type] == ' ')
+		name += type + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+bool in_python(const struct frame *frame)
+{
+	const char *name = base_name(frame->module ?: "");
+
+	if (!strncmp(name, "lib", 3))
+		name += 3;
+	return (!strncmp(name, "python", 6) && (!name[6] || isdigit((unsigned char)name[6]))) ||
+	       strstr(frame->module ?: "", "/lib-dynload/");
+}
+
 bool in_runtime(const struct frame *frame)
 {
-	return !frame->module || is_runtime_library(frame->module) ||
-	       (frame->file && !strncmp(frame->file, "/usr/include/", 13));
+	/* Code in no file has a name only if a perf map gave it one. */
+	if (!frame->module || !WITH_DWARF)
+		return frame->module ? is_runtime_library(frame->module) : !frame->symbol;
+	return is_runtime_library(frame->module) || in_python(frame) ||
+	       !strncmp(base_name(frame->module), "libstd-", 7) ||
+	       is_runtime_source(frame->file ?: "") || is_runtime_function(frame->symbol ?: "");
 }
 
 const struct frame *own_frame(const struct task *task)
@@ -37,7 +85,7 @@ const struct frame *own_frame(const struct task *task)
 		if (in_runtime(frame))
 			continue;
 		/* In a static program, the C library is the part without line numbers. */
-		if (first && strcmp(first->module, frame->module))
+		if (first && strcmp(first->module ?: "", frame->module ?: ""))
 			break;
 		if (frame->file)
 			return frame;
@@ -73,7 +121,7 @@ uint64_t suggested_stack_size(const struct varwatch_stack *stack)
 	return align_up(usable + stack->tls_bytes, 4 << 10);
 }
 
-/* From a frame such as __x64_sys_read, __se_sys_read, ksys_read or sys_read */
+/* From a frame such as __x64_sys_read, __se_sys_read or ksys_read, or else from its number */
 const char *system_call(const struct task *task)
 {
 	for (size_t i = task->kernel.nr; i--;) {
@@ -84,7 +132,17 @@ const char *system_call(const struct task *task)
 		if (call && (call <= name + 1 || *name == '_') && strcmp(call, "sys_call"))
 			return call + 4;
 	}
-	return NULL;
+	if (!task->facts.since_ns || wants_cpu(task))
+		return NULL;
+	return syscall_name(task_arch(task), task->facts.syscall);
+}
+
+bool in_kernel_function(const struct task *task, const char *part)
+{
+	for (size_t i = 0; i < task->kernel.nr; i++)
+		if (strstr(task->kernel.frames[i].symbol ?: "", part))
+			return true;
+	return false;
 }
 
 bool hit_has_old_value(const struct hit *hit)
@@ -94,15 +152,20 @@ bool hit_has_old_value(const struct hit *hit)
 	return hit->head.source <= VARWATCH_SOURCE_KERNEL;
 }
 
+bool hit_saw_beginning(const struct hit *hit)
+{
+	/* A run of equal samples takes two places. A history that is full says nothing. */
+	return hit->nr_history >= hit->attr.history || hit->nr_history > 2 ||
+	       (hit->nr_history && hit->history[0].value != hit->head.value);
+}
+
 const char *hit_syscall_name(const struct hit *hit)
 {
 	const struct task *writer = hit->writer;
-	const struct arch *arch;
 
 	if (hit->head.source != VARWATCH_SOURCE_KERNEL || hit->head.syscall < 0 || !writer)
 		return NULL;
-	arch = writer->user_regs ? writer->user_regs->arch : NULL;
-	return syscall_name(arch, hit->head.syscall) ?: system_call(writer);
+	return syscall_name(task_arch(writer), hit->head.syscall) ?: system_call(writer);
 }
 
 uint64_t hit_address(const struct hit *hit)

@@ -30,6 +30,7 @@ static const struct arch arches[] = {
 	{
 		.machine = EM_X86_64, .word_size = 8, .nr_words = 21, .names = x86_64_names,
 		.compat_machine = EM_386, .compat = i386_on_x86_64,
+		.numbering = CALLS_X86_64, .call_words = { 15, 14, 13, 12 },
 		.nr_core_words = 27, .core_uid_size = 4,
 		.entry_type = R_X86_64_GLOB_DAT, .copy_type = R_X86_64_COPY,
 		.relative_type = R_X86_64_RELATIVE,
@@ -39,6 +40,7 @@ static const struct arch arches[] = {
 	},
 	{
 		.machine = EM_386, .word_size = 4, .nr_words = 17, .names = i386_names,
+		.numbering = CALLS_I386, .call_words = { 11, 0, 1, 2 },
 		.nr_core_words = 17, .core_uid_size = 2,
 		.entry_type = R_386_GLOB_DAT, .copy_type = R_386_COPY,
 		.relative_type = R_386_RELATIVE,
@@ -49,6 +51,7 @@ static const struct arch arches[] = {
 		.machine = EM_AARCH64, .word_size = 8, .nr_words = 34,
 		.nr_numbered = 31, .prefix = 'x', .names = "sp\0pc\0pstate\0",
 		.compat_machine = EM_ARM, .compat = arm_on_arm64,
+		.numbering = CALLS_GENERIC, .call_words = { 8, 0, 1, 2 },
 		.nr_core_words = 34, .core_uid_size = 4,
 		.entry_type = R_AARCH64_GLOB_DAT, .copy_type = R_AARCH64_COPY,
 		.relative_type = R_AARCH64_RELATIVE,
@@ -59,6 +62,7 @@ static const struct arch arches[] = {
 	{
 		.machine = EM_ARM, .word_size = 4, .nr_words = 18,
 		.nr_numbered = 13, .prefix = 'r', .names = "sp\0lr\0pc\0cpsr\0orig_r0\0",
+		.numbering = CALLS_ARM, .call_words = { 7, 0, 1, 2 },
 		.nr_core_words = 18, .core_uid_size = 2,
 		.entry_type = R_ARM_GLOB_DAT, .copy_type = R_ARM_COPY,
 		.relative_type = R_ARM_RELATIVE,
@@ -68,6 +72,7 @@ static const struct arch arches[] = {
 	{
 		.machine = EM_PPC, .word_size = 4, .nr_words = 39,
 		.nr_numbered = 32, .prefix = 'r', .names = ppc_names,
+		.numbering = CALLS_PPC, .call_words = { 0, 34, 4, 5 },
 		.nr_core_words = 48, .core_uid_size = 4,
 		.entry_type = R_PPC_GLOB_DAT, .copy_type = R_PPC_COPY,
 		.relative_type = R_PPC_RELATIVE,
@@ -77,12 +82,14 @@ static const struct arch arches[] = {
 	{
 		.machine = EM_PPC64, .word_size = 8, .nr_words = 39,
 		.nr_numbered = 32, .prefix = 'r', .names = ppc_names, .compat_machine = EM_PPC,
+		.numbering = CALLS_PPC, .call_words = { 0, 34, 4, 5 },
 		.nr_core_words = 48, .core_uid_size = 4,
 		.relative_type = R_PPC64_RELATIVE,
 		.unwind = { 33, 1, 1, PPC_LR, NULL },
 	},
 	{
 		.machine = EM_RISCV, .word_size = 8, .nr_words = 32, .names = riscv_names,
+		.numbering = CALLS_GENERIC,
 		.nr_core_words = 32, .core_uid_size = 4,
 		.copy_type = R_RISCV_COPY, .relative_type = R_RISCV_RELATIVE,
 		.unwind = { 32, 2, NO_REGISTER, 1, NULL },

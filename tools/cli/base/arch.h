@@ -29,6 +29,10 @@ struct tls_abi {
 	uint16_t index_type, distance_type, descriptor_type;	/* relocations */
 };
 
+/* The ways in which architectures number their system calls */
+enum numbering { CALLS_UNKNOWN, CALLS_X86_64, CALLS_I386, CALLS_ARM, CALLS_PPC, CALLS_GENERIC,
+		 NR_NUMBERINGS };
+
 struct arch {
 	uint16_t machine;	/* EM_* */
 	uint8_t word_size;
@@ -41,6 +45,9 @@ struct arch {
 	const char *names;	/* of the other registers, for nth_name() */
 	const uint8_t *compat;	/* from such a task's index to the kernel's; NULL if the same */
 
+	uint8_t numbering;	/* enum numbering */
+	uint8_t call_words[4];	/* the registers of a call's number and first arguments */
+
 	uint8_t nr_core_words;	/* in a core file's elf_gregset_t */
 	uint8_t core_uid_size;
 	uint16_t entry_type, copy_type, relative_type;	/* relocations */
@@ -50,8 +57,5 @@ struct arch {
 
 /* For an unknown @machine, one that is all zeros */
 const struct arch *find_arch(unsigned int machine);
-
-/* syscalls.c. NULL if it is not known; @arch may be NULL too. */
-const char *syscall_name(const struct arch *arch, int32_t number);
 
 #endif

@@ -105,10 +105,32 @@ int open_process_memory(pid_t pid)
 
 uint64_t read_labelled_number(const char *path, const char *label, uint64_t fallback)
 {
-	char text[1024];
+	char text[4096];
 	const char *at;
 
 	read_small_file(path, text, sizeof(text));
 	at = strstr(text, label);
 	return at ? strtoull(at + strlen(label), NULL, 10) : fallback;
+}
+
+uint64_t status_number(pid_t id, const char *label)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", id);
+	return read_labelled_number(path, label, 0);
+}
+
+pid_t id_in_own_namespace(pid_t id)
+{
+	char path[32], text[4096], *at;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", id);
+	read_small_file(path, text, sizeof(text));
+	/* It ends the line before this one. */
+	at = strstr(text, "\nNSpgid:");
+	if (!at)
+		return id;
+	*at = '\0';
+	return atoi(strrchr(text, '\t'));
 }

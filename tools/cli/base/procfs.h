@@ -34,6 +34,11 @@ int open_process_memory(pid_t pid);
 /* The number after @label, such as "\nUid:", near the start of a file; else @fallback. */
 uint64_t read_labelled_number(const char *path, const char *label, uint64_t fallback);
 
+/* The same for /proc/ID/status, with 0 as the fallback */
+uint64_t status_number(pid_t id, const char *label);
+/* What a process or thread in a container knows itself as */
+pid_t id_in_own_namespace(pid_t id);
+
 /* Calls @visit for each number in a directory of /proc. False if it cannot be read. */
 bool visit_ids(const char *directory, void (*visit)(pid_t id, void *data), void *data);
 bool visit_threads(pid_t pid, void (*visit)(pid_t tid, void *data), void *data);

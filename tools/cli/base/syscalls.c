@@ -2,14 +2,11 @@
 /* The names of system calls, for the architectures that have exact mode. */
 #include <string.h>
 
-#include "arch.h"
+#include "calls.h"
 #include "util.h"
 
 /* From this number on, all architectures agree. */
 #define FIRST_COMMON	424
-
-/* The small recorder has room only for the table of its own word size. */
-#define HAS_TABLE(word_size)	(WITH_DWARF || sizeof(long) == (word_size))
 
 /* By number; "-" is one that is not in use. */
 static const char x86_64_calls[] =
@@ -127,13 +124,15 @@ const char *syscall_name(const struct arch *arch, int32_t number)
 {
 	const char *name;
 
-	if (!arch || number < 0 || (arch->machine != EM_X86_64 && arch->machine != EM_386))
-		return NULL;
+	/* The small recorder has no room for these tables. */
+	if (!WITH_DWARF || !arch || number < 0 ||
+	    (arch->machine != EM_X86_64 && arch->machine != EM_386))
+		return waiting_call_name(arch, number);
 	if (number >= FIRST_COMMON)
 		name = nth_name(common_calls, number - FIRST_COMMON);
 	else if (arch->machine == EM_386)
-		name = nth_name(HAS_TABLE(4) ? i386_calls : "", number);
+		name = nth_name(i386_calls, number);
 	else
-		name = nth_name(HAS_TABLE(8) ? x86_64_calls : "", number);
+		name = nth_name(x86_64_calls, number);
 	return *name == '-' || !strcmp(name, "unknown") ? NULL : name;
 }

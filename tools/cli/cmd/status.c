@@ -147,6 +147,7 @@ static void print_json(const struct table *table, int features)
 	json_bool(&json, "has_threads", features & VARWATCH_HAS_THREADS);
 	json_bool(&json, "has_exact", features & VARWATCH_HAS_EXACT);
 	json_bool(&json, "has_stack", features & VARWATCH_HAS_STACK);
+	json_bool(&json, "has_causes", features & VARWATCH_HAS_CAUSES);
 	send_json(&json);
 
 	for (size_t row = 0; row < table->nr_rows; row++) {

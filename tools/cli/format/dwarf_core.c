@@ -202,7 +202,8 @@ static void add_threads(struct core *core)
 			if (!is_thread(core, task))
 				continue;
 			core->threads[core->nr_threads++] = task;
-			add_segment(core, task->memory_start, task->memory, task->memory_size);
+			add_segment(core, task->inner.start, task->inner.bytes, task->inner.size);
+			add_segment(core, task->outer.start, task->outer.bytes, task->outer.size);
 		}
 	}
 }

@@ -23,14 +23,25 @@ static const char *wait_channel(const struct task *task)
 	return NULL;
 }
 
-static void put_user_place(FILE *f, const char *lead, const struct task *task)
+static bool runs_python(const struct task *task)
+{
+	for (size_t i = 0; i < task->user.nr && WITH_DWARF; i++)
+		if (in_python(&task->user.frames[i]))
+			return true;
+	return false;
+}
+
+void put_user_place(FILE *f, const char *lead, const struct task *task)
 {
 	const struct frame *frame = own_frame(task);
 
-	if (frame) {
-		fputs(lead, f);
+	if (!frame)
+		return;
+	fputs(lead, f);
+	if (in_runtime(frame) && runs_python(task))
+		fputs("Python code", f);
+	else
 		put_short_frame(f, frame);
-	}
 }
 
 /* A stack that ends in the C library's own wrapper does not show who made the call. */
@@ -38,11 +49,11 @@ static bool shows_caller(const struct task *task)
 {
 	const struct frame *frame = own_frame(task);
 
-	return frame && (frame != task->user.frames ||
+	return frame && (frame != task->user.frames || runs_python(task) ||
 			 (frame->file && task->user.nr > 1 && !in_runtime(frame)));
 }
 
-static void put_place(FILE *f, const char *lead, const struct task *task)
+void put_place(FILE *f, const char *lead, const struct task *task)
 {
 	const char *channel = wants_cpu(task) ? NULL : wait_channel(task);
 	const char *call = system_call(task);
@@ -59,6 +70,15 @@ static void put_place(FILE *f, const char *lead, const struct task *task)
 		put_user_place(f, ", called from ", task);
 }
 
+/* For the others, the system call says more. */
+static bool waits_for_object(const struct task *task)
+{
+	return WITH_DWARF && task->wait &&
+	       (is_futex_wait(task->wait) ? task->wait->kind != WAIT_FUTEX || task->wait->name :
+					    task->wait->kind == WAIT_PAGE ||
+					    task->wait->kind == WAIT_QUOTA);
+}
+
 static void put_subject(FILE *f, const struct group *group)
 {
 	const struct task *task = group->tasks[0];
@@ -66,12 +86,12 @@ static void put_subject(FILE *f, const struct group *group)
 	if (group->nr == 1)
 		put_task(f, task);
 	else
-		put_text(f, "%zu threads (%s, ...)", group->nr, task->comm);
+		put_text(f, "%zu %s (%s, ...)", group->nr, group_noun(group), task->comm);
 	fputs(group->nr == 1 ? " was " : " were ", f);
 	if (task->delay != DELAY_REAL)
 		fputs("active", f);
 	else
-		fputs(task->wait ? "waiting" : task_state_name(task), f);
+		fputs(waits_for_object(task) ? "waiting" : task_state_name(task), f);
 }
 
 static void put_rival(FILE *f, const struct task *rival, uint32_t cpu)
@@ -97,13 +117,14 @@ static void put_group_fact(FILE *f, const struct group *group)
 		put_user_place(f, " in ", task);
 		return;
 	}
-	if (task->head.state == VARWATCH_TASK_RUNNABLE) {
-		put_rival(f, task->rival, task->head.cpu);
+	if (waits_for_object(task)) {
+		putc(' ', f);
+		put_awaited(f, task);
+		put_user_place(f, ", in ", task);
 		return;
 	}
-	if (task->wait) {
-		fprintf(f, " %s", task->wait->object);
-		put_user_place(f, ", in ", task);
+	if (task->head.state == VARWATCH_TASK_RUNNABLE) {
+		put_rival(f, task->rival, task->head.cpu);
 		return;
 	}
 	if (task->head.state == VARWATCH_TASK_RUNNING)
@@ -189,14 +210,17 @@ static void put_gap(const struct lines *lines, const char *fmt, unsigned int cou
 /* A stack that is only too long says so at its end, and has shown its telling frames. */
 static void put_cut_gaps(const struct lines *lines, const struct event *event)
 {
-	unsigned int swapped = 0, locked = 0;
+	unsigned int swapped = 0, locked = 0, skipped = 0;
 
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		const struct task *task = &event->tasks[i];
 
-		swapped += task->user.cut && task->memory_cut == VARWATCH_CUT_SWAP;
-		locked += task->user.cut && task->memory_cut == VARWATCH_CUT_LOCKED;
+		swapped += task->user.cut && task->inner.cut == VARWATCH_CUT_SWAP;
+		locked += task->user.cut && task->inner.cut == VARWATCH_CUT_LOCKED;
+		skipped += !!(task->peer.flags & PEER_SKIPPED);
 	}
+	put_gap(lines, "threads whose files and peers the recorder had no time to look up: %u",
+		WITH_DWARF ? skipped : 0);
 	put_gap(lines, "user stacks that end early because they were in swap: %u", swapped);
 	put_gap(lines, "user stacks that end early because the address space was locked: %u",
 		locked);
@@ -218,7 +242,8 @@ void put_gaps(const struct lines *lines, const struct event *event)
 	put_cut_gaps(lines, event);
 	put_gap(lines, "other processes and kernel stacks are shown only with CAP_SYS_ADMIN",
 		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS));
-	put_gap(lines, "for whole user stacks, use -o and run 'varwatch report' on the host",
+	put_gap(lines,
+		"for the cause and whole stacks, use -o and run 'varwatch report' on the host",
 		!WITH_DWARF && event->nr_mappings);
 	for (size_t i = 0; i < event->nr_mappings; i++) {
 		if (!event->mappings[i].problem)

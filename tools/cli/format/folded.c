@@ -94,7 +94,8 @@ static void folded_event(struct view *view, struct event *event)
 	struct folded_state *state = view->state;
 
 	for (size_t i = 0; i < event->nr_tasks && event_has_snapshot(event); i++)
-		count_task(state, &event->tasks[i]);
+		if (!(event->tasks[i].head.flags & TASK_PEER))
+			count_task(state, &event->tasks[i]);
 	if (state->held > MAX_HELD)
 		folded_flush(view);
 }

@@ -3,7 +3,7 @@
 #ifndef VARWATCH_FORMAT_FORMAT_H
 #define VARWATCH_FORMAT_FORMAT_H
 
-#include "analysis/analysis.h"
+#include "analysis/cause.h"
 #include "base/util.h"
 #include "json.h"
 #include "unwind/unwind.h"
@@ -86,6 +86,8 @@ void put_hit(FILE *f, const struct hit *hit);
 void put_load(FILE *f, const struct event *event);
 void put_task(FILE *f, const struct task *task);
 void put_policy(FILE *f, const struct task *task);
+/* "threads", "processes" or "tasks" */
+const char *group_noun(const struct group *group);
 void put_group(FILE *f, const struct group *group);
 void put_frame(FILE *f, const struct frame *frame);
 /* For use in a sentence */
@@ -130,6 +132,27 @@ size_t event_counts(const struct event *event, struct count counts[MAX_COUNTS]);
 /* facts.c. What points at the cause, and what the snapshot lacks. */
 void put_facts(const struct lines *lines, const struct event *event);
 void put_gaps(const struct lines *lines, const struct event *event);
+/* After @lead, the innermost function of the program's own, if one is known */
+void put_user_place(FILE *f, const char *lead, const struct task *task);
+/* Likewise, but with the system call or kernel function first */
+void put_place(FILE *f, const char *lead, const struct task *task);
+
+/* waits.c */
+/* "412 ms" */
+void put_duration(FILE *f, uint64_t ns);
+/* What follows "waiting": "for the mutex 'ledger'" */
+void put_awaited(FILE *f, const struct task *task);
+/* For JSON; NULL for what is no wait on an object */
+const char *wait_kind_name(const struct wait *wait);
+
+/* causes.c */
+const char *cause_kind_name(const struct cause *cause);
+void put_party(FILE *f, const struct party *party);
+/* A sentence for each link of the chain, with @separator between them */
+void put_cause(FILE *f, const struct cause *cause, const char *separator);
+/* Whether to say that there is no cause, and then the words for it */
+bool lacks_cause(const struct event *event);
+void put_no_cause(FILE *f, const struct event *event, const char *separator);
 
 /* jsonl.c */
 void json_stack_fields(struct json *json, const struct event *event);

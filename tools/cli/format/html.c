@@ -66,6 +66,53 @@ static void put_title(struct page *page, const struct event *event)
 	fputs("</p>\n", page->f);
 }
 
+/* A box for each task, and on the arrow to the next what it waits for */
+static void put_chain(struct page *page, const struct cause *cause)
+{
+	fputs("<ol class='chain'>", page->f);
+	for (size_t i = 0; i < cause->length; i++) {
+		const struct party *party = &cause->chain[i];
+		const bool is_last = i + 1 == cause->length && cause->kind != CAUSE_DEADLOCK;
+
+		fputs(is_last ? "<li class='blamed'><b>" : "<li><b>", page->f);
+		put_party(page->text, party);
+		fputs("</b><div>", page->f);
+		if (party->task)
+			put_user_place(page->text, "", party->task);
+		fputs("</div></li>", page->f);
+		if (is_last)
+			break;
+		fputs("<li class='arrow'>waits ", page->f);
+		put_awaited(page->text, party->task);
+		fputs("</li>", page->f);
+	}
+	if (cause->kind == CAUSE_DEADLOCK) {
+		fputs("<li class='blamed'>back to <b>", page->f);
+		put_party(page->text, &cause->chain[cause->length - 1].task->wait->holder);
+		fputs("</b></li>", page->f);
+	}
+	fputs("</ol>", page->f);
+}
+
+static void put_causes(struct page *page, const struct event *event)
+{
+	for (size_t i = 0; i < event->nr_causes; i++) {
+		const struct cause *cause = &event->causes[i];
+
+		fprintf(page->f, "<div class='cause'><b>%s%s:</b> ", i ? "Also" : "Cause",
+			cause->is_inferred ? " (inferred)" : "");
+		put_cause(page->text, cause, "\n");
+		if (cause->length > 1 || cause->kind == CAUSE_DEADLOCK)
+			put_chain(page, cause);
+		fputs("</div>\n", page->f);
+	}
+	if (lacks_cause(event)) {
+		fputs("<div class='cause none'>", page->f);
+		put_no_cause(page->text, event, "\n");
+		fputs("</div>\n", page->f);
+	}
+}
+
 static void put_histories(struct page *page, const struct event *event)
 {
 	fputs("<div><h3>History</h3>\n", page->f);
@@ -179,6 +226,7 @@ static void put_record(struct page *page, const struct event *event, uint64_t nu
 
 	fprintf(page->f, "<section data-number='%" PRIu64 "'>", number);
 	put_title(page, event);
+	put_causes(page, event);
 	fputs("<div class='columns'>", page->f);
 	if (event->nr_hits)
 		put_histories(page, event);

@@ -50,6 +50,7 @@ static void json_frame_fields(struct json *json, const struct frame *frame)
 	if (frame->module || frame->detail)
 		json_address(json, "offset", frame->offset);
 	json_flag(json, "inlined", frame->inlined);
+	json_flag(json, "tail_call", WITH_DWARF && frame->tail_call);
 	json_flag(json, "guessed", frame->guessed);
 }
 
@@ -63,6 +64,56 @@ static void json_frames(struct json *json, const char *key, const struct stack *
 		json_close(json, '}');
 	}
 	json_close(json, ']');
+}
+
+static void json_wait(struct json *json, const struct task *task)
+{
+	const struct wait *wait = task->wait;
+
+	if (!wait || !wait_kind_name(wait))
+		return;
+	json_open(json, "waits_on", '{');
+	json_string(json, "kind", wait_kind_name(wait));
+	if (wait->name)
+		json_string(json, "name", wait->name);
+	if (wait->address)
+		json_address(json, "address", wait->address);
+	if (wait->holder.pid) {
+		json_open(json, "holder", '{');
+		json_int(json, "pid", wait->holder.pid);
+		json_int(json, "tid", wait->holder.tid);
+		json_flag(json, "exited", wait->holder_is_gone);
+		json_flag(json, "inferred", wait->is_inferred);
+		json_close(json, '}');
+	}
+	if (task->facts.since_ns)
+		json_time(json, "since_ns", task->facts.since_ns);
+	json_close(json, '}');
+}
+
+static void json_cause(struct json *json, const struct cause *cause)
+{
+	char *text;
+	size_t size;
+	FILE *f = memory_stream(&text, &size);
+
+	put_cause(f, cause, " ");
+	memory_close(f);
+	json_open(json, NULL, '{');
+	json_string(json, "kind", cause_kind_name(cause));
+	json_string(json, "certainty", cause->is_inferred ? "inferred" : "observed");
+	json_string(json, "text", text);
+	json_open(json, "chain", '[');
+	for (size_t i = 0; i < cause->length; i++) {
+		json_open(json, NULL, '{');
+		json_int(json, "pid", cause->chain[i].pid);
+		json_int(json, "tid", cause->chain[i].tid);
+		json_string(json, "comm", cause->chain[i].comm);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+	free(text);
 }
 
 static void json_task(struct json *json, const struct event *event, const struct task *task)
@@ -87,13 +138,17 @@ static void json_task(struct json *json, const struct event *event, const struct
 	json_flag(json, "in_user", head->flags & VARWATCH_TASK_IN_USER);
 	json_flag(json, "spared", head->flags & VARWATCH_TASK_SPARED);
 	json_flag(json, "moved", head->flags & VARWATCH_TASK_MOVED);
+	json_flag(json, "peer", head->flags & TASK_PEER);
+	if (WITH_DWARF)
+		json_wait(json, task);
 	json_frames(json, "kernel_stack", &task->kernel,
 		    event->system.flags & VARWATCH_SYSTEM_HIDDEN_ADDRS);
 	json_frames(json, "user_stack", &task->user, false);
 	json_flag(json, "user_stack_cut", task->user.cut);
 	if (task->user.cut)
 		json_string(json, "user_stack_cut_reason",
-			    nth_name("unknown\0size\0room\0swap\0locked\0", task->memory_cut - 1));
+			    nth_name("unknown\0size\0room\0swap\0locked\0signal_stack\0",
+				     task->inner.cut - 1));
 	json_registers(json, "registers", task->user_regs ?: task->kernel_regs);
 	if (task->kernel_regs)
 		json_registers(json, "kernel_registers", task->kernel_regs);
@@ -135,6 +190,8 @@ static void json_hit(struct json *json, const struct hit *hit)
 	json_source_fields(json, hit);
 	json_address(json, "address", hit_address(hit));
 	json_time(json, "time_ns", hit->head.time_ns);
+	if (hit->head.since_ns)
+		json_time(json, "since_ns", hit->head.since_ns);
 	json_open(json, "history", '[');
 	for (size_t i = 0; i < hit->nr_history; i++) {
 		json_open(json, NULL, '{');
@@ -151,6 +208,12 @@ static void json_snapshot_fields(struct json *json, const struct event *event)
 	const struct varwatch_system *system = &event->system;
 	char text[VALUE_TEXT_SIZE];
 
+	if (WITH_DWARF) {
+		json_open(json, "causes", '[');
+		for (size_t i = 0; i < event->nr_causes; i++)
+			json_cause(json, &event->causes[i]);
+		json_close(json, ']');
+	}
 	json_open(json, "load", '[');
 	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++) {
 		snprintf(text, sizeof(text), "%u.%02u", system->load[i] / 100,

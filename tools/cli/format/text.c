@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The text format: what fired, its history, the facts, and then the stacks. */
+/* The text format: the cause, what fired, its history, the facts, and then the stacks. */
 #include <inttypes.h>
 #include <math.h>
 #include <sys/wait.h>
@@ -51,7 +51,8 @@ static void put_history(FILE *f, const struct hit *hit)
 		for (first = at; at < end && at->value == first->value; at++)
 			;
 		put_value(f, hit, first->value);
-		if (at - first > 1)
+		/* While a duration is timed, only two of a run of equal samples are kept. */
+		if (at - first > 1 && !hit->head.since_ns)
 			fprintf(f, " (%td times)", at - first);
 		fputs(at < end ? ", " : "\n", f);
 	}
@@ -102,16 +103,46 @@ void put_heading(FILE *f, const struct event *event)
 	put_wall_time(f, event->head.wall_ns);
 }
 
+static void put_causes(FILE *f, const struct event *event)
+{
+	for (size_t i = 0; i < event->nr_causes; i++) {
+		fputs(i ? "Also" : "Cause", f);
+		fputs(event->causes[i].is_inferred ? " (inferred): " : ": ", f);
+		put_cause(f, &event->causes[i], "\n       ");
+		putc('\n', f);
+	}
+	if (lacks_cause(event)) {
+		put_no_cause(f, event, "\n       ");
+		putc('\n', f);
+	}
+	if (event->nr_causes || lacks_cause(event))
+		putc('\n', f);
+}
+
+static void put_since(FILE *f, const struct hit *hit)
+{
+	char text[UNIT_LEN];
+
+	fprintf(f, "    %s %s before the trigger\n",
+		!hit_saw_beginning(hit) ? "it has been so since the watch began," :
+		hit->attr.op == VARWATCH_UNCHANGED ? "it last moved" : "it became true",
+		format_time(text, hit->head.time_ns - hit->head.since_ns));
+}
+
 static void put_snapshot(FILE *f, const struct event *event)
 {
 	put_heading(f, event);
 	putc('\n', f);
+	if (WITH_DWARF)
+		put_causes(f, event);
 	for (size_t i = 0; i < event->nr_hits; i++) {
 		const struct hit *hit = &event->hits[i];
 
 		put_text(f, "  %s: ", hit->label.condition);
 		put_hit(f, hit);
 		putc('\n', f);
+		if (hit->head.since_ns)
+			put_since(f, hit);
 		if (hit->nr_history > 1)
 			put_history(f, hit);
 	}

@@ -52,6 +52,11 @@ static void show(struct view *view, struct event *event)
 	if (!view->format->no_stacks) {
 		find_own_effect(event);
 		unwind_event(view->binaries, event);
+		/* The small recorder has no symbols, and leaves this to the host. */
+		if (WITH_DWARF && event_has_snapshot(event)) {
+			find_waits(event, view->binaries);
+			find_causes(event);
+		}
 		group_tasks(event);
 	}
 	view->format->event(view, event);

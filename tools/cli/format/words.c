@@ -198,12 +198,26 @@ void put_policy(FILE *f, const struct task *task)
 		fprintf(f, " nice %d", task->head.nice);
 }
 
+const char *group_noun(const struct group *group)
+{
+	size_t siblings = 0, leaders = 0;
+
+	for (size_t i = 0; i < group->nr; i++) {
+		const struct varwatch_task *task = &group->tasks[i]->head;
+
+		siblings += task->pid == group->tasks[0]->head.pid ||
+			    task->flags & VARWATCH_TASK_KTHREAD;
+		leaders += task->pid == task->tid;
+	}
+	return siblings == group->nr ? "threads" : leaders == group->nr ? "processes" : "tasks";
+}
+
 void put_group(FILE *f, const struct group *group)
 {
 	const struct task *task = group->tasks[0];
 
 	if (group->nr > 1)
-		fprintf(f, "%zu threads: ", group->nr);
+		fprintf(f, "%zu %s: ", group->nr, group_noun(group));
 	for (size_t i = 0; i < group->nr && i < MAX_MEMBERS; i++) {
 		fputs(i ? ", " : "", f);
 		put_task(f, group->tasks[i]);
@@ -221,6 +235,8 @@ void put_group(FILE *f, const struct group *group)
 		fputs("; only varwatch was in its way", f);
 	else if (task->delay == DELAY_UNKNOWN)
 		fputs("; nothing else is known to have been in its way", f);
+	if (task->head.flags & TASK_PEER)
+		fputs("; seen a moment later", f);
 	if (task->head.flags & VARWATCH_TASK_SPARED)
 		fputs("; not interrupted, so it has no stack", f);
 	if (task->head.flags & VARWATCH_TASK_MOVED)
@@ -239,6 +255,8 @@ void put_frame(FILE *f, const struct frame *frame)
 		put_text(f, " in %s", base_name(frame->module));
 	if (frame->inlined)
 		fputs(" (inlined)", f);
+	if (WITH_DWARF && frame->tail_call)
+		fputs(" (tail call)", f);
 }
 
 void put_short_frame(FILE *f, const struct frame *frame)

@@ -153,20 +153,13 @@ static const struct task *find_user(const struct event *event,
 {
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		const struct task *task = &event->tasks[i];
-		const struct registers *regs = task->user_regs;
+		uint64_t word;
 
-		if (task->head.pid != mapping->pid || !regs || !regs->arch)
-			continue;
-		if (regs->pc >= mapping->start && regs->pc < mapping->end)
-			return task;
-		/* A call from the vdso, or a signal's return through it; not the auxv's entry. */
-		for (size_t at = 0, step = regs->arch->word_size; at + step <= task->memory_size;
-		     at += step) {
-			uint64_t word = load_word(task->memory + at, step, HOST_BIG_ENDIAN);
-
+		/* Its PC, a call from the vdso, or a signal's return; not the auxv's entry. */
+		for (size_t at = 0; task->head.pid == mapping->pid &&
+				    next_task_word(event, task, &at, &word);)
 			if (word > mapping->start && word < mapping->end)
 				return task;
-		}
 	}
 	return NULL;
 }
@@ -244,8 +237,10 @@ static struct varwatch_record *rebuild(struct labels *labels, const struct event
 		else
 			put_section(builder.f, &section);
 	}
-	if (event_has_snapshot(event))
+	if (event_has_snapshot(event)) {
 		add_recorders(builder.f, event);
+		add_jit_names(builder.f, event);
+	}
 	return end_record(&builder);
 }
 

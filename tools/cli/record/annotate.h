@@ -35,4 +35,7 @@ void identify_file(struct known_files *files, struct varwatch_mapping *mapping, 
 		   struct digest *digest);
 void forget_files(struct known_files *files);
 
+/* jit.c. Writes what perf maps say about the addresses on the stacks of @event. */
+void add_jit_names(FILE *f, const struct event *event);
+
 #endif

@@ -38,6 +38,11 @@ void *event_alloc(struct event *event, size_t count, size_t size)
 	return memory;
 }
 
+char *event_strdup(struct event *event, const char *text)
+{
+	return strcpy(event_alloc(event, strlen(text) + 1, 1), text);
+}
+
 void event_free(struct event *event)
 {
 	for (size_t i = 0; i < event->nr_tasks; i++) {
@@ -52,6 +57,7 @@ void event_free(struct event *event)
 	free(event->tasks);
 	free(event->mappings);
 	free(event->symbols);
+	free(event->jit_names);
 }
 
 /* Appends a zeroed element to the array at @arrayp, and returns it. */
@@ -209,16 +215,25 @@ static bool decode_task_detail(struct event *event, const struct section *sectio
 		}
 		return true;
 	}
-	if (section->type == VARWATCH_SECTION_USER_STACK) {
+	if (section->type == VARWATCH_SECTION_USER_STACK ||
+	    section->type == VARWATCH_SECTION_OUTER_STACK) {
 		struct varwatch_memory memory;
 
 		if (!unpack_memory(&memory, body(event, section)))
 			return false;
-		task->memory_start = memory.addr;
-		task->memory_cut = memory.cut;
-		task->memory = section->tail;
-		task->memory_size = section->tail_size;
+		*(section->type == VARWATCH_SECTION_USER_STACK ? &task->inner : &task->outer) =
+			(struct memory){ memory.addr, section->tail, section->tail_size,
+					 memory.cut };
 		return true;
+	}
+	if (section->type == VARWATCH_SECTION_WAIT || section->type == SECTION_PEER) {
+		const char *name = tail_string(section, 0);
+
+		if (name && *name)
+			task->object = name;
+		if (section->type == SECTION_PEER)
+			return unpack_peer(&task->peer, body(event, section));
+		return unpack_wait(&task->facts, body(event, section));
 	}
 
 	if (!unpack_regs(&head, body(event, section)))
@@ -286,6 +301,14 @@ static bool decode_recorder(struct event *event, const struct section *section)
 	return true;
 }
 
+static bool decode_jit_name(struct event *event, const struct section *section)
+{
+	struct jit_name *jit = push(&event->jit_names, &event->nr_jit_names, sizeof(*jit));
+
+	jit->name = tail_string(section, 0);
+	return jit->name && unpack_jit_symbol(&jit->head, body(event, section));
+}
+
 static bool decode_section(struct event *event, const struct section *section)
 {
 	const struct packed from = body(event, section);
@@ -304,6 +327,9 @@ static bool decode_section(struct event *event, const struct section *section)
 	case VARWATCH_SECTION_KERNEL_REGS:
 	case VARWATCH_SECTION_USER_REGS:
 	case VARWATCH_SECTION_USER_STACK:
+	case VARWATCH_SECTION_OUTER_STACK:
+	case VARWATCH_SECTION_WAIT:
+	case SECTION_PEER:
 		return decode_task_detail(event, section);
 	case VARWATCH_SECTION_MAPPING:
 		return decode_mapping(event, section);
@@ -333,6 +359,8 @@ static bool decode_section(struct event *event, const struct section *section)
 		return unpack_trimmed(&event->trimmed, from);
 	case SECTION_RECORDER:
 		return decode_recorder(event, section);
+	case SECTION_JIT:
+		return !WITH_DWARF || decode_jit_name(event, section);
 	case SECTION_LABEL:
 		return decode_label(event, section);
 	case SECTION_ENUMERATOR:
@@ -395,6 +423,24 @@ struct mapping *find_mapping(const struct event *event, int32_t pid, uint64_t ad
 		return NULL;
 	return bsearch(&key, event->mappings, event->nr_mappings, sizeof(*event->mappings),
 		       compare_with_mapping);
+}
+
+static int compare_jit_names(const void *left, const void *right)
+{
+	const struct jit_symbol *a = left, *b = right;
+
+	return compare(a->pid, b->pid) ?: compare(a->address, b->address);
+}
+
+const char *jit_name(const struct event *event, int32_t pid, uint64_t address)
+{
+	const struct jit_symbol key = { .address = address, .pid = pid };
+	const struct jit_name *found = NULL;
+
+	if (event->nr_jit_names)
+		found = bsearch(&key, event->jit_names, event->nr_jit_names, sizeof(*found),
+				compare_jit_names);
+	return found ? found->name : NULL;
 }
 
 struct frame bare_frame(const struct mapping *mapping, uint64_t address)
@@ -474,6 +520,9 @@ bool event_decode(struct event *event, const void *record, size_t size, bool big
 	if (event->nr_mappings)
 		qsort(event->mappings, event->nr_mappings, sizeof(*event->mappings),
 		      compare_mappings);
+	if (WITH_DWARF && event->nr_jit_names)
+		qsort(event->jit_names, event->nr_jit_names, sizeof(*event->jit_names),
+		      compare_jit_names);
 	if (event->head.type == VARWATCH_RECORD_THREAD_START ||
 	    event->head.type == VARWATCH_RECORD_THREAD_EXIT)
 		return !more && event->nr_tasks == 1;

@@ -77,6 +77,7 @@ struct mapping {
  * @file: of the source, or NULL
  * @line: in @file
  * @inlined: into the frame that follows, which has the same address
+ * @tail_call: it left the stack by jumping to its callee; the debug information has it
  * @guessed: found without unwind tables, or by way of a frame that was
  */
 struct frame {
@@ -88,6 +89,7 @@ struct frame {
 	const char *file;
 	unsigned int line;
 	bool inlined;
+	bool tail_call;
 	bool guessed;
 };
 
@@ -104,6 +106,14 @@ enum delay {
 	DELAY_UNKNOWN,	/* a CPU on which no rival was seen, so probably varwatch too */
 };
 
+/* A part of a user stack, as it was copied */
+struct memory {
+	uint64_t start;
+	const uint8_t *bytes;
+	size_t size;
+	unsigned int cut;	/* VARWATCH_CUT_* */
+};
+
 struct task {
 	struct varwatch_task head;
 	char comm[VARWATCH_COMM_LEN + 1];
@@ -111,15 +121,17 @@ struct task {
 	struct registers *user_regs;
 	struct stack kernel;
 	struct stack user;
-	const struct wait *wait;	/* what its user stack says that it waits for, or NULL */
+	struct varwatch_wait facts;	/* about its wait; all zeros if the record has none */
+	struct peer peer;
+	const char *object;		/* the name that goes with @facts or @peer, or NULL */
+	struct wait *wait;		/* what those mean, or NULL if it does not wait */
+	unsigned int prominence;	/* 0, or more the nearer it is to the first cause */
 	bool own;			/* it is a part of varwatch */
 	enum delay delay;
 	const struct task *rival;	/* that kept it from its CPU, or NULL */
 	const struct hit *store;	/* in exact mode, the hit that names it, or NULL */
-	uint64_t memory_start;		/* the copy of the user stack */
-	const uint8_t *memory;
-	size_t memory_size;
-	unsigned int memory_cut;	/* VARWATCH_CUT_* */
+	struct memory inner;		/* the live end of the user stack */
+	struct memory outer;
 };
 
 static inline bool wants_cpu(const struct task *task)
@@ -128,10 +140,20 @@ static inline bool wants_cpu(const struct task *task)
 	       task->head.state == VARWATCH_TASK_RUNNABLE;
 }
 
+static inline const struct arch *task_arch(const struct task *task)
+{
+	return task->user_regs ? task->user_regs->arch : NULL;
+}
+
 struct kernel_symbol {
 	uint64_t address;
 	const char *name;
 	const char *detail;
+};
+
+struct jit_name {
+	struct jit_symbol head;
+	const char *name;
 };
 
 /* A record in the host's byte order. It points into the record's bytes. */
@@ -162,8 +184,14 @@ struct event {
 	struct task *tasks;
 	struct mapping *mappings;	/* by pid and address */
 	struct kernel_symbol *symbols;
+	struct jit_name *jit_names;	/* by pid and address */
+	size_t nr_hits, nr_labels, nr_enumerators, nr_tasks, nr_mappings, nr_symbols, nr_jit_names;
+
+	/* From the analysis */
 	struct group *groups;		/* the most telling first */
-	size_t nr_hits, nr_labels, nr_enumerators, nr_tasks, nr_mappings, nr_symbols, nr_groups;
+	struct cause *causes;		/* the best first */
+	size_t nr_groups, nr_causes;
+	struct onset *onset;
 
 	void **allocations;
 	size_t nr_allocations;
@@ -175,10 +203,13 @@ bool event_decode(struct event *event, const void *record, size_t size, bool big
 void event_free(struct event *event);
 /* Zeroed memory that lasts as long as the event */
 void *event_alloc(struct event *event, size_t count, size_t size);
+char *event_strdup(struct event *event, const char *text);
 bool event_has_snapshot(const struct event *event);
 struct mapping *find_mapping(const struct event *event, int32_t pid, uint64_t address);
 /* A frame that has only its address, module and offset */
 struct frame bare_frame(const struct mapping *mapping, uint64_t address);
+/* The name that a perf map gave to @address, or NULL */
+const char *jit_name(const struct event *event, int32_t pid, uint64_t address);
 void push_frame(struct stack *stack, const struct frame *frame);
 
 /* registers.c */
@@ -188,5 +219,8 @@ void registers_init(struct registers *regs, const struct varwatch_regs *head);
 bool register_value(const struct registers *regs, unsigned int index, uint64_t *value);
 const char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch,
 			  unsigned int index);
+/* Steps *@at, at first 0, through a task's PC, registers and stack. False at the end. */
+bool next_task_word(const struct event *event, const struct task *task, size_t *at,
+		    uint64_t *word);
 
 #endif

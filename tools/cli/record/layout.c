@@ -67,7 +67,7 @@ bool unpack_hit(struct varwatch_hit *to, struct packed from)
 {
 	return UNPACK(VARWATCH_HIT_SIZE_VER0, N(id), N(writer_tid), N(time_ns), N(value),
 		      N(other), N(old_value), N(addr), N(addr2), N(number), N(sample_size),
-		      N(source), N(syscall));
+		      N(source), N(syscall), N(since_ns));
 }
 
 bool unpack_sample(struct varwatch_sample *to, struct packed from)
@@ -166,4 +166,21 @@ bool unpack_digest(struct digest *to, struct packed from)
 bool unpack_recorder(struct recorder *to, struct packed from)
 {
 	return UNPACK(RECORDER_SIZE_VER0, N(pid), N(reserved));
+}
+
+bool unpack_wait(struct varwatch_wait *to, struct packed from)
+{
+	return UNPACK(VARWATCH_WAIT_SIZE_VER0, N(since_ns), N(start_ns), N(runtime_ns), N(tls),
+		      N(fault_addr), A(args), N(syscall), N(flags), N(own_tid), N(sleeps),
+		      N(tracer), N(reserved), A(words));
+}
+
+bool unpack_peer(struct peer *to, struct packed from)
+{
+	return UNPACK(PEER_SIZE_VER0, N(pid), N(tid), N(object), N(flags), A(comm));
+}
+
+bool unpack_jit_symbol(struct jit_symbol *to, struct packed from)
+{
+	return UNPACK(JIT_SIZE_VER0, N(address), N(pid), N(reserved));
 }

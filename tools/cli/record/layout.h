@@ -49,5 +49,8 @@ bool unpack_mark(struct mark *to, struct packed from);
 bool unpack_trimmed(struct trimmed *to, struct packed from);
 bool unpack_digest(struct digest *to, struct packed from);
 bool unpack_recorder(struct recorder *to, struct packed from);
+bool unpack_wait(struct varwatch_wait *to, struct packed from);
+bool unpack_peer(struct peer *to, struct packed from);
+bool unpack_jit_symbol(struct jit_symbol *to, struct packed from);
 
 #endif

@@ -35,3 +35,28 @@ const char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch,
 	snprintf(buf, REGISTER_NAME_SIZE, "%c%u", arch->prefix, index);
 	return buf;
 }
+
+bool next_task_word(const struct event *event, const struct task *task, size_t *at,
+		    uint64_t *word)
+{
+	const struct registers *regs = task->user_regs;
+	const struct memory *part = &task->inner;
+	size_t index = (*at)++, size;
+
+	if (!task_arch(task) || !regs->arch->word_size)
+		return false;
+	if (index <= regs->nr_words) {
+		*word = index ? regs->words[index - 1] : regs->pc;
+		return true;
+	}
+	size = regs->arch->word_size;
+	index -= regs->nr_words + 1;
+	if (index >= part->size / size) {
+		index -= part->size / size;
+		part = &task->outer;
+	}
+	if (index >= part->size / size)
+		return false;
+	*word = load_word(part->bytes + index * size, size, event->big_endian);
+	return true;
+}

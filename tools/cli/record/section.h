@@ -24,6 +24,8 @@
 #define SECTION_DIGEST		0x8008	/* digest, of the MAPPING before */
 #define SECTION_RECORDER	0x8009	/* recorder */
 #define SECTION_OWNER		0x800a	/* owner */
+#define SECTION_PEER		0x800b	/* peer; a name and NUL. After its TASK. */
+#define SECTION_JIT		0x800c	/* jit_symbol; a name and NUL */
 
 /* These structs grow as the kernel's do: at the end, from these sizes. */
 #define HOST_SIZE_VER0		0
@@ -34,6 +36,11 @@
 #define TRIMMED_SIZE_VER0	8
 #define DIGEST_SIZE_VER0	48
 #define RECORDER_SIZE_VER0	8
+#define PEER_SIZE_VER0		32
+#define JIT_SIZE_VER0		16
+
+/* In varwatch_task.flags: from a later snapshot, of a process that a task waited for */
+#define TASK_PEER		(1U << 31)
 
 /* The recording that starts here is to end with a summary or MARK_CONTINUED. */
 #define HOST_WILL_CLOSE		(1U << 0)
@@ -92,6 +99,38 @@ struct recorder {
 };
 
 #define MAX_RECORDERS	64
+
+/* What the name after a struct peer is */
+enum peer_object {
+	OBJECT_NONE,
+	OBJECT_FILE,
+	OBJECT_PIPE,
+	OBJECT_SOCKET,
+	OBJECT_TCP,		/* an address and port, as in /proc/net/tcp */
+	OBJECT_CGROUP,
+};
+
+#define PEER_GUESSED	(1U << 0)	/* @pid is only the likeliest of several */
+#define PEER_GONE	(1U << 1)	/* the owner that its lock names does not exist */
+#define PEER_WRITING	(1U << 2)	/* the task waits for room, and not for data */
+#define PEER_BUSY	(1U << 3)	/* the task was still running, and had not slept */
+#define PEER_SKIPPED	(1U << 4)	/* the recorder had no time to look */
+
+/* What the recorder found out about a task's wait, a moment after the snapshot */
+struct peer {
+	int32_t pid;		/* that it waits for, or 0 */
+	int32_t tid;		/* likewise, if the thread is known */
+	uint32_t object;	/* enum peer_object */
+	uint32_t flags;
+	char comm[VARWATCH_COMM_LEN];
+};
+
+/* An address in code that was made at run time */
+struct jit_symbol {
+	uint64_t address;
+	int32_t pid;
+	uint32_t reserved;
+};
 
 static inline size_t sample_stride(const struct varwatch_hit *hit)
 {

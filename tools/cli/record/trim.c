@@ -64,6 +64,9 @@ static struct section shorten(const struct trim *trim, struct section section)
 	} else if (section.type == VARWATCH_SECTION_USER_STACK && section.tail_size > trim->stack) {
 		section.body_size = sizeof(struct varwatch_memory);
 		section.tail_size = trim->stack;
+	} else if (section.type == VARWATCH_SECTION_OUTER_STACK &&
+		   section.tail_size > trim->stack) {
+		section.tail_size = 0;
 	}
 	return section;
 }
@@ -93,7 +96,7 @@ static enum rank task_rank(const struct section *section)
 		return ORIGIN;
 	if (task.flags & VARWATCH_TASK_TARGET)
 		return task.state == VARWATCH_TASK_SLEEPING ? IDLE_THREAD : BUSY_THREAD;
-	return task.state == VARWATCH_TASK_RUNNING ? ON_CPU : OTHER_TASK;
+	return task.state == VARWATCH_TASK_RUNNING || task.flags & TASK_PEER ? ON_CPU : OTHER_TASK;
 }
 
 /* @last is the latest part that later sections may belong to. Returns the new one. */
@@ -137,10 +140,14 @@ static struct item *classify(const struct trim *trim, struct item *item, struct 
 	case VARWATCH_SECTION_KERNEL_REGS:
 	case VARWATCH_SECTION_USER_REGS:
 	case VARWATCH_SECTION_USER_STACK:
+	case VARWATCH_SECTION_OUTER_STACK:
+	case VARWATCH_SECTION_WAIT:
+	case SECTION_PEER:
 	case SECTION_DIGEST:
 		item->part = last ? last->part : item;
 		return last;
 	case SECTION_RECORDER:
+	case SECTION_JIT:
 	case VARWATCH_SECTION_AUXV:
 	case VARWATCH_SECTION_SYMBOL:
 		item->rank = SYMBOL;

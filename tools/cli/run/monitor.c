@@ -8,6 +8,7 @@
 #include "backlog.h"
 #include "base/util.h"
 #include "monitor.h"
+#include "peers.h"
 
 /* How long an ending may take, should the reader of the only output be stuck. */
 #define ENDING_SECONDS	60
@@ -54,14 +55,20 @@ static void close_session_and_target(void)
 struct monitor *monitor_open(const struct options *options)
 {
 	struct monitor *monitor = &the_monitor;
+	const int features = varwatch_features();
 
 	monitor->options = options;
 	monitor->input = -1;
+	monitor->attr = options->session;
+	if (features > 0 && features & VARWATCH_HAS_CAUSES)
+		monitor->attr.flags |= VARWATCH_S_CAUSES;
+	/* The small recorder leaves causes to the host, which needs a capture. */
+	monitor->wants_peers = options->output.capture || (WITH_DWARF && !options->output.brief);
 	atexit(close_session_and_target);
 	/* Before the session exists, so that the waiting child does not keep it open. */
 	if (options->program)
 		target_fork(&monitor->target, options->program);
-	if (varwatch_open(&monitor->session, &options->session))
+	if (varwatch_open(&monitor->session, &monitor->attr))
 		die(EXIT_FAILURE, "cannot open a session: %s", varwatch_error());
 	if (options->pid)
 		target_attach(&monitor->target, options->pid);
@@ -180,10 +187,15 @@ void monitor_revoked(struct monitor *monitor, pid_t pid)
 
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record)
 {
+	struct varwatch_record *fuller = NULL;
 	struct varwatch_state state;
 
-	if (output_record(monitor->output, record))
+	if (monitor->wants_peers &&
+	    (record->type == VARWATCH_RECORD_TRIGGER || record->type == VARWATCH_RECORD_SNAPSHOT))
+		fuller = add_peers(record, &monitor->attr);
+	if (output_record(monitor->output, fuller ?: record))
 		exit(EXIT_FAILURE);
+	free(fuller);
 	if (record->type == VARWATCH_RECORD_WATCH_STATE &&
 	    (!monitor->target.pid || record->pid == monitor->target.pid) &&
 	    varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) &&

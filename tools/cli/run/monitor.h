@@ -25,6 +25,8 @@ struct options {
 
 struct monitor {
 	const struct options *options;
+	struct varwatch_session_attr attr;	/* of its sessions */
+	bool wants_peers;	/* each snapshot gets what its tasks wait for; see peers.h */
 	struct varwatch_session *session;
 	struct output *output;
 	struct target target;

@@ -37,6 +37,8 @@ int run_snapshots(const struct options *options, uint64_t period_ns, bool jitter
 	enum monitor_event event;
 	uint64_t due;
 
+	/* A profile is of the target alone, and its schedule must hold. */
+	monitor->wants_peers &= !period_ns;
 	if (options->program)
 		program_close(target_stop_at_main(&monitor->target));
 	due = monotonic_ns();

@@ -142,7 +142,7 @@ static struct watch_user *get_user(struct watcher *watcher, uid_t uid)
 	for (size_t i = 1; i < watcher->nr_users; i++)
 		if (watcher->users[i]->uid == uid)
 			return watcher->users[i];
-	if (!varwatch_open(&session, &watcher->monitor->options->session))
+	if (!varwatch_open(&session, &watcher->monitor->attr))
 		return add_user(watcher, uid, session);
 	notice("cannot open a session for the processes of user %u: %s", uid, varwatch_error());
 	return NULL;

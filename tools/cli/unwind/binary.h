@@ -29,6 +29,10 @@ struct binary {
 	uint64_t first_code;		/* debug information below this is for dropped code */
 	char *missing_dwo;		/* says that a frame needed such a file, or NULL */
 	void *places;			/* addresses that have been named */
+	void *calls;			/* return addresses whose calls have been looked up */
+	struct variable *variables;	/* by address, once one has been asked for */
+	size_t nr_variables;
+	bool has_variables;
 	struct step *step;		/* in progress, for libdw's callbacks */
 };
 
@@ -60,6 +64,16 @@ bool has_live_code_at(const struct binary *binary, Dwarf_Die *die, uint64_t addr
 void push_named_frames(struct binaries *binaries, struct mapping *mapping, uint64_t address,
 		       struct frame frame, struct stack *stack);
 void free_places(struct binary *binary);
+/* The function, not inlined, that has code at *@address; that becomes an address in DWARF. */
+bool find_function(struct binary *binary, uint64_t *address, Dwarf_Die *function);
+/* The caller frees these. The second is NULL if no symbol covers @address. */
+char *demangle(const char *name);
+char *symbol_name(Dwfl_Module *module, uint64_t address);
+
+/* dwarf_tail_call.c */
+/* Pushes the functions that left no frame between @stack's last and the call before @address. */
+void push_tail_calls(struct binaries *binaries, struct mapping *mapping, uint64_t address,
+		     struct stack *stack);
 
 #define CURSOR_REGS	33
 

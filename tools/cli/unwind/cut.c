@@ -2,16 +2,12 @@
 /* Why a stack could not be followed past the end of its copy. */
 #include "unwind.h"
 
-#define RUNNING_STACK	(32 << 10)	/* the kernel copies no more from a task on a CPU */
-
 const char *cut_reason(const struct task *task)
 {
-	switch (task->memory_cut) {
+	switch (task->inner.cut) {
 	case VARWATCH_CUT_NONE:
 		return NULL;
 	case VARWATCH_CUT_SIZE:
-		if (task->head.state == VARWATCH_TASK_RUNNING && task->memory_size >= RUNNING_STACK)
-			return "it is over the most that is copied from a running thread";
 		return "it is over the size that is copied; see --user-stack";
 	case VARWATCH_CUT_ROOM:
 		return "the record had no room for it";
@@ -19,6 +15,8 @@ const char *cut_reason(const struct task *task)
 		return "it was in swap";
 	case VARWATCH_CUT_LOCKED:
 		return "the address space was locked";
+	case VARWATCH_CUT_SIGNAL:
+		return "it is on the stack that the signal interrupted";
 	}
 	return "the record does not say why";
 }

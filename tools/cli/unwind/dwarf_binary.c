@@ -23,6 +23,8 @@ static void free_binary(void *item)
 	struct binary *binary = item;
 
 	free_places(binary);
+	tdestroy(binary->calls, free);
+	free(binary->variables);
 	close_binary_files(&binary->files);
 	free(binary->problem);
 	free(binary->path);

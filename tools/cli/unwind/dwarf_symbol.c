@@ -30,8 +30,19 @@ struct scopes {
 	size_t nr;
 };
 
+/* Rust ends a name with a hash: "::h" and 16 digits. */
+static char *without_hash(char *name)
+{
+	const size_t len = strlen(name), size = strlen("::h") + 16;
+
+	if (len > size && !strncmp(name + len - size, "::h", 3) &&
+	    strspn(name + len - 16, "0123456789abcdef") == 16)
+		name[len - size] = '\0';
+	return name;
+}
+
 /* The C++ library is loaded on demand, so that a C-only system need not have it. */
-static char *demangle(const char *name)
+char *demangle(const char *name)
 {
 	static char *(*cxa_demangle)(const char *name, char *buf, size_t *size, int *status);
 	static bool tried;
@@ -45,10 +56,11 @@ static char *demangle(const char *name)
 		tried = true;
 		cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
 	}
-	return (cxa_demangle ? cxa_demangle(name, NULL, NULL, &status) : NULL) ?: xstrdup(name);
+	return without_hash((cxa_demangle ? cxa_demangle(name, NULL, NULL, &status) : NULL) ?:
+			    xstrdup(name));
 }
 
-static char *symbol_name(Dwfl_Module *module, uint64_t address)
+char *symbol_name(Dwfl_Module *module, uint64_t address)
 {
 	const char *name;
 	char *bare, *result;
@@ -175,6 +187,17 @@ static bool find_functions(struct binary *binary, Dwarf_Die *unit, uint64_t addr
 		binary->missing_dwo = xasprintf("missing: %s, which frames of %s need for lines",
 						name ?: "a .dwo file", binary->path);
 	return false;
+}
+
+bool find_function(struct binary *binary, uint64_t *address, Dwarf_Die *function)
+{
+	struct scopes scopes = { .binary = binary };
+	Dwarf_Die unit;
+
+	if (find_unit(binary, address, &unit))
+		find_functions(binary, &unit, *address, &scopes);
+	*function = scopes.dies[0];
+	return scopes.nr;
 }
 
 static struct place *describe(struct binary *binary, uint64_t address)

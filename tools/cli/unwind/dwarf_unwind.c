@@ -28,17 +28,26 @@ static size_t word_size(const struct cursor *cursor)
 	return cursor->task->user_regs->arch->word_size;
 }
 
+static bool read_part(struct cursor *cursor, const struct memory *part, uint64_t address,
+		      uint64_t *word)
+{
+	const uint64_t skip = address - part->start;
+
+	if (skip > part->size || word_size(cursor) > part->size - skip)
+		return false;
+	*word = load_word(part->bytes + skip, word_size(cursor), cursor->event->big_endian);
+	return true;
+}
+
 bool read_stack(struct cursor *cursor, uint64_t address, uint64_t *word)
 {
 	const struct task *task = cursor->task;
-	const uint64_t skip = address - task->memory_start;
 
-	if (skip > task->memory_size || word_size(cursor) > task->memory_size - skip) {
-		cursor->ran_out |= address >= task->memory_start;
-		return false;
-	}
-	*word = load_word(task->memory + skip, word_size(cursor), cursor->event->big_endian);
-	return true;
+	if (read_part(cursor, &task->inner, address, word) ||
+	    read_part(cursor, &task->outer, address, word))
+		return true;
+	cursor->ran_out |= address >= task->inner.start || task->inner.cut == VARWATCH_CUT_SIGNAL;
+	return false;
 }
 
 static unsigned int machine(const struct cursor *cursor)
@@ -295,22 +304,25 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	binary = load_binary(step->binaries, cursor->event, mapping, machine(cursor));
 	if (binary) {
 		step->address = address - mapping->bias;
-		if (cursor->task->memory_size)
+		if (cursor->task->inner.size)
 			result = step_by_tables(step, mapping);
 		/* A signal handler returns to the start of a trampoline, not to after a call. */
 		if (cursor->interrupted)
 			address = frame.address;
 		else if (!stack->nr && made_the_store(cursor))
 			address--;
+		if (stack->nr && !first && !*guessed)
+			push_tail_calls(step->binaries, mapping, frame.address, stack);
 		push_named_frames(step->binaries, mapping, address, frame, stack);
 	} else {
+		frame.symbol = jit_name(cursor->event, cursor->task->head.pid, frame.address);
 		push_frame(stack, &frame);
 	}
 	if (result != STEP_UNKNOWN)
 		return result;
 	if (is_outermost(&stack->frames[stack->nr - 1]))
 		return STEP_END;
-	cursor->ran_out = !cursor->task->memory_size;
+	cursor->ran_out = !cursor->task->inner.size;
 	if (cursor->ran_out)
 		return STEP_END;
 
@@ -318,7 +330,7 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	if (binary)
 		result = step_scan(step, first);
 	/* A search that reaches the end of the copy proves nothing unless there was more. */
-	ran_out = cursor->ran_out && cursor->task->memory_cut;
+	ran_out = cursor->ran_out && cursor->task->inner.cut;
 	if (result == STEP_UNKNOWN)
 		result = step_frame_pointer(step);
 	cursor->ran_out = ran_out;
@@ -346,7 +358,7 @@ static void unwind_task(struct binaries *binaries, const struct event *event, st
 	struct cursor cursor = { .event = event, .task = task, .pc = task->user_regs->pc };
 	struct step step = { binaries, start_cursor(&cursor, task->user_regs), &cursor, 0, 0 };
 	unsigned int still = 0;
-	bool guessed = false;
+	bool guessed = false, left_signal_stack = false;
 	uint64_t highest;
 
 	if (!step.abi) {
@@ -370,6 +382,11 @@ static void unwind_task(struct binaries *binaries, const struct event *event, st
 		if (!mapping_at(&cursor, cursor.pc - !cursor.interrupted) &&
 		    (guessed || !event->system.omitted_details))
 			return;
+		/* A signal stack may lie above the thread's own. */
+		if (cursor.reg[step.abi->sp] < highest && !left_signal_stack) {
+			left_signal_stack = true;
+			highest = 0;
+		}
 		still = cursor.reg[step.abi->sp] > highest ? 0 : still + 1;
 		if (!still)
 			highest = cursor.reg[step.abi->sp];

@@ -25,7 +25,17 @@ void unwind_event(struct binaries *binaries, struct event *event)
 		frame = bare_frame(find_mapping(event, task->head.pid, task->user_regs->pc),
 				   task->user_regs->pc);
 		push_frame(&task->user, &frame);
-		if (!task->memory_size && task->memory_cut)
+		if (!task->inner.size && task->inner.cut)
 			task->user.cut = cut_reason(task);
 	}
+}
+
+const char *variable_name(struct binaries *binaries, struct event *event, const struct task *task,
+			  uint64_t address)
+{
+	(void)binaries;
+	(void)event;
+	(void)task;
+	(void)address;
+	return NULL;
 }

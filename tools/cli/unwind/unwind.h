@@ -15,6 +15,10 @@ void binaries_free(struct binaries *binaries);
 /* Fills in each task's user frames, which are valid until the next call. */
 void unwind_event(struct binaries *binaries, struct event *event);
 
+/* The variable, down to a member such as "cache.lock", that @task has at @address; or NULL */
+const char *variable_name(struct binaries *binaries, struct event *event, const struct task *task,
+			  uint64_t address);
+
 /* For a stack that the unwinder could not follow past the end of the copy */
 const char *cut_reason(const struct task *task);
 

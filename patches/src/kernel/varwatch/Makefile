@@ -3,12 +3,14 @@
 # From the lowest layer up. Services register in this order.
 
 obj-y += base/escape.o base/limits.o base/memory.o base/task.o base/worker.o
+obj-$(CONFIG_VARWATCH_CAUSES) += base/sched.o
 
 obj-y += session/account.o session/buffer.o session/link.o session/permission.o
 obj-y += session/record.o session/service.o session/session.o session/target.o
 
 obj-y += snapshot/cpus.o snapshot/dump.o snapshot/mapping.o snapshot/request.o
-obj-y += snapshot/snapshot.o snapshot/symbols.o
+obj-y += snapshot/snapshot.o snapshot/symbols.o snapshot/user_stack.o
+obj-$(CONFIG_VARWATCH_CAUSES) += snapshot/wait.o
 
 obj-$(CONFIG_VARWATCH_THREADS) += process/threads.o
 

@@ -12,7 +12,8 @@
 #define DEFAULT_USER_STACK	SZ_16K
 
 #define SESSION_FLAGS \
-	(VARWATCH_S_NONBLOCK | VARWATCH_S_SPARE_ISOLATED | VARWATCH_S_NO_USER_STACKS)
+	(VARWATCH_S_NONBLOCK | VARWATCH_S_SPARE_ISOLATED | VARWATCH_S_NO_USER_STACKS | \
+	 VARWATCH_S_CAUSES)
 
 static ssize_t session_read(struct file *file, char __user *buf, size_t count, loff_t *pos)
 {
@@ -68,6 +69,8 @@ int varwatch_session_open(const struct varwatch_session_attr *attr)
 
 	if ((attr->flags & ~SESSION_FLAGS) || attr->reserved)
 		return -EINVAL;
+	if ((attr->flags & VARWATCH_S_CAUSES) && !IS_ENABLED(CONFIG_VARWATCH_CAUSES))
+		return -EOPNOTSUPP;
 	if (size < VARWATCH_MIN_BUFFER || size > VARWATCH_MAX_BUFFER ||
 	    stack_bytes > VARWATCH_MAX_USER_STACK)
 		return -ERANGE;

@@ -45,6 +45,7 @@
 #define VARWATCH_HAS_THREADS	(1U << 0)
 #define VARWATCH_HAS_EXACT	(1U << 1)
 #define VARWATCH_HAS_STACK	(1U << 2)
+#define VARWATCH_HAS_CAUSES	(1U << 3)
 
 #define VARWATCH_ATTR_SIZE_VER0		120
 #define VARWATCH_SESSION_ATTR_SIZE_VER0	16
@@ -65,6 +66,7 @@
 #define VARWATCH_THREAD_SIZE_VER0	40
 #define VARWATCH_STACK_SIZE_VER0	96
 #define VARWATCH_LOST_SIZE_VER0		8
+#define VARWATCH_WAIT_SIZE_VER0		144
 
 #define VARWATCH_NAME_LEN	32	/* with the NUL */
 #define VARWATCH_COMM_LEN	16
@@ -184,6 +186,7 @@ struct varwatch_attr {
 #define VARWATCH_S_NONBLOCK		(1U << 0)
 #define VARWATCH_S_SPARE_ISOLATED	(1U << 1)	/* never interrupt an isolated CPU */
 #define VARWATCH_S_NO_USER_STACKS	(1U << 2)	/* nor mappings */
+#define VARWATCH_S_CAUSES		(1U << 3)	/* add WAIT and OUTER_STACK sections */
 
 #define VARWATCH_MIN_BUFFER	(1U << 14)
 #define VARWATCH_MAX_BUFFER	(1U << 26)
@@ -346,7 +349,7 @@ struct varwatch_record {
 #define VARWATCH_SECTION_SYSTEM		1	/* varwatch_system */
 #define VARWATCH_SECTION_WATCH		2	/* varwatch_attr, of the HIT that follows */
 #define VARWATCH_SECTION_HIT		3	/* varwatch_hit; varwatch_sample[] */
-#define VARWATCH_SECTION_TASK		4	/* varwatch_task, which the next four follow */
+#define VARWATCH_SECTION_TASK		4	/* varwatch_task; then its stacks, registers, WAIT */
 #define VARWATCH_SECTION_KERNEL_STACK	5	/* none; __u64[], innermost frame first */
 #define VARWATCH_SECTION_KERNEL_REGS	6	/* varwatch_regs; __u64[] */
 #define VARWATCH_SECTION_USER_REGS	7	/* varwatch_regs; __u64[] */
@@ -358,6 +361,8 @@ struct varwatch_record {
 #define VARWATCH_SECTION_THREAD		13	/* varwatch_thread */
 #define VARWATCH_SECTION_STACK		14	/* varwatch_stack */
 #define VARWATCH_SECTION_LOST		15	/* varwatch_lost */
+#define VARWATCH_SECTION_WAIT		16	/* varwatch_wait; any path and NUL */
+#define VARWATCH_SECTION_OUTER_STACK	17	/* varwatch_memory; the bytes */
 
 /**
  * struct varwatch_section - the head of a section
@@ -418,6 +423,8 @@ struct varwatch_system {
  * @source: VARWATCH_SOURCE_*
  * @syscall: with VARWATCH_SOURCE_KERNEL, the system call's number, or -1 if the
  *	thread was in none
+ * @since_ns: with a duration, the time since which the comparison has held or the
+ *	value has been the same; otherwise 0
  */
 struct varwatch_hit {
 	__u32 id;
@@ -432,6 +439,7 @@ struct varwatch_hit {
 	__u16 sample_size;
 	__u16 source;
 	__s32 syscall;
+	__aligned_u64 since_ns;
 };
 
 #define VARWATCH_TASK_RUNNING	1	/* on a CPU */
@@ -478,6 +486,54 @@ struct varwatch_task {
 	char comm[VARWATCH_COMM_LEN];
 };
 
+/* varwatch_wait.flags */
+#define VARWATCH_WAIT_IO	(1U << 0)	/* for block I/O */
+#define VARWATCH_WAIT_MEMORY	(1U << 1)	/* reclaims memory, or waits for lack of it */
+#define VARWATCH_WAIT_THROTTLED	(1U << 2)	/* its cgroup has used up its CPU quota */
+#define VARWATCH_WAIT_FROZEN	(1U << 3)
+#define VARWATCH_WAIT_FAULT	(1U << 4)	/* sleeps in the kernel, and in no system call */
+#define VARWATCH_WAIT_WORDS	(1U << 5)	/* @words is valid */
+
+#define VARWATCH_WAIT_NR_WORDS	12
+#define VARWATCH_WAIT_OWN_WORD	4	/* the index of the word at args[0] */
+
+/**
+ * struct varwatch_wait - the facts from which to tell what a task waits for
+ * @since_ns: when it last left a CPU; the task's own time if it is on one
+ * @start_ns: when it was created
+ * @runtime_ns: the CPU time that it has used
+ * @tls: its thread pointer
+ * @fault_addr: with VARWATCH_WAIT_FAULT, the missing page that its registers lead
+ *	to, or 0 if there is none or they are ambiguous. The tail names the page's file.
+ * @args: the first arguments of @syscall
+ * @syscall: the number of the system call that it is in, or -1
+ * @flags: VARWATCH_WAIT_*
+ * @own_tid: its id in its own pid namespace, which is what it stores in a lock
+ * @sleeps: how often it has given up the CPU
+ * @tracer: the process that has stopped it with ptrace, or 0
+ * @reserved: 0
+ * @words: the memory around the address in @args[0], such as a futex or the
+ *	descriptors of poll(). What is not in memory reads as 0.
+ *
+ * @tls, @args and @syscall come only with user registers, and @fault_addr and
+ * @words only with a user stack.
+ */
+struct varwatch_wait {
+	__aligned_u64 since_ns;
+	__aligned_u64 start_ns;
+	__aligned_u64 runtime_ns;
+	__aligned_u64 tls;
+	__aligned_u64 fault_addr;
+	__aligned_u64 args[4];
+	__s32 syscall;
+	__u32 flags;
+	__s32 own_tid;
+	__u32 sleeps;
+	__s32 tracer;
+	__u32 reserved;
+	__u32 words[VARWATCH_WAIT_NR_WORDS];
+};
+
 /* varwatch_regs.flags */
 #define VARWATCH_REGS_COMPAT	(1U << 0)	/* a 32-bit task on a 64-bit kernel */
 
@@ -503,16 +559,21 @@ struct varwatch_regs {
 
 /* varwatch_memory.cut: why the copy has no more bytes; 0 if that is not known */
 #define VARWATCH_CUT_NONE	1	/* the stack ends there */
-#define VARWATCH_CUT_SIZE	2	/* user_stack_bytes, or the limit for a running task */
+#define VARWATCH_CUT_SIZE	2	/* user_stack_bytes */
 #define VARWATCH_CUT_ROOM	3	/* the record is full */
 #define VARWATCH_CUT_SWAP	4	/* the next page is in swap */
 #define VARWATCH_CUT_LOCKED	5	/* the address space stayed locked */
+#define VARWATCH_CUT_SIGNAL	6	/* a signal stack ends there */
 
 /**
- * struct varwatch_memory - the live end of a user stack; the tail may be empty
+ * struct varwatch_memory - a part of a user stack; the tail may be empty
  * @addr: of the first byte
  * @cut: VARWATCH_CUT_*
  * @reserved: 0
+ *
+ * A USER_STACK is the live end. If that is a signal stack, an OUTER_STACK has the
+ * frames that the signal interrupted. If it was cut for its size, an OUTER_STACK has
+ * the outermost frames, so that one large frame does not hide its callers.
  */
 struct varwatch_memory {
 	__aligned_u64 addr;
@@ -534,6 +595,8 @@ struct varwatch_memory {
  *
  * The path is as /proc/PID/maps gives it to whoever opened the session: "[vdso]",
  * or "" for anonymous memory. A file outside the opener's chroot is "[unreachable]".
+ * Code that a program has copied to anonymous memory in the same place, to get huge
+ * pages, is given as the part of the file that it stands for.
  */
 struct varwatch_mapping {
 	__aligned_u64 start;

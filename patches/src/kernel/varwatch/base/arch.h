@@ -16,6 +16,7 @@
 
 #include <asm/irq_regs.h>
 #include <asm/shmparam.h>
+#include <asm/syscall.h>
 
 #if defined(CONFIG_X86)
 #include <asm/desc.h>
@@ -100,6 +101,19 @@ static inline unsigned long varwatch_tls(struct task_struct *task, struct pt_reg
 #else
 	return 0;
 #endif
+}
+
+/* The system call by which @task entered the kernel with @regs, or -1 */
+static inline int varwatch_syscall_nr(struct task_struct *task, struct pt_regs *regs)
+{
+	int nr = syscall_get_nr(task, regs);
+
+#ifdef CONFIG_ARM
+	/* An exception leaves the number of the last call, and marks only ORIG_r0. */
+	if (regs->ARM_ORIG_r0 == -1UL && (regs->ARM_r0 != -1UL || regs->ARM_r7 != nr))
+		return -1;
+#endif
+	return max(nr, -1);
 }
 
 /* The registers that this interrupt saved, or NULL. Interrupt context. */

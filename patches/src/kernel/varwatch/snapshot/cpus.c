@@ -22,6 +22,7 @@
 
 #include "dump.h"
 
+/* Enough for a session that asks for the default */
 #define STACK_BYTES	SZ_32K
 
 /* A CPU that is stuck with interrupts off must not take the snapshot with it. */
@@ -38,13 +39,14 @@ enum { EMPTY, ASKED, ANSWERING, ANSWERED };
  * @rival: the task that had it then; 0 if that was none, one of ours or the watcher
  * @ask: the interrupt
  * @answered: completed along with ANSWERED
- * @stack_bytes: how much of the user stack is wanted
+ * @inner_bytes: how much is wanted of the live end of the user stack
+ * @outer_bytes: and of its outer part
  * @copy_mutex: for the stack in @dump, and for clearing @uncopied
  * @uncopied: that stack is still to be copied
  * @queued: @copy is with a task, and has not been called yet
  * @copy: has the task copy its stack
  * @refs: one while varwatch is in use, and one for each @copy that is queued or running
- * @stack: room for the copy
+ * @stack: room for the copy. For a larger one, @dump has memory of its own.
  */
 struct cpu_dump {
 	struct varwatch_dump dump;
@@ -54,7 +56,8 @@ struct cpu_dump {
 	pid_t rival;
 	struct irq_work ask;
 	struct completion answered;
-	u32 stack_bytes;
+	u32 inner_bytes;
+	u32 outer_bytes;
 	struct rt_mutex copy_mutex;
 	bool uncopied;
 	bool queued;
@@ -76,6 +79,25 @@ static void put_dump(struct cpu_dump *cp)
 		vfree(cp);
 }
 
+/* Under copy_mutex */
+static bool copy_stack_locked(struct cpu_dump *cp)
+{
+	u32 size = cp->inner_bytes + cp->outer_bytes;
+	struct varwatch_dump *dump = &cp->dump;
+	u8 *larger;
+
+	if (size > STACK_BYTES && dump->stack == cp->stack) {
+		/* Most stacks fit all the same, and then the task need not wait for memory. */
+		if (!varwatch_dump_copy_stack(dump, STACK_BYTES - cp->outer_bytes, cp->outer_bytes))
+			return false;
+		larger = dump->inner.cut == VARWATCH_CUT_SIZE ? kvmalloc(size, VARWATCH_GFP) : NULL;
+		if (!larger)
+			return true;
+		dump->stack = larger;
+	}
+	return varwatch_dump_copy_stack(dump, cp->inner_bytes, cp->outer_bytes);
+}
+
 /*
  * Whoever comes first copies, be it the task of an earlier answer that is late.
  * Returns true once the copy no longer changes.
@@ -87,7 +109,7 @@ static bool copy_stack(struct cpu_dump *cp, bool last_try)
 	rt_mutex_lock(&cp->copy_mutex);
 	/* Pairs with the release in answer(). */
 	if (smp_load_acquire(&cp->uncopied)) {
-		done = varwatch_dump_copy_stack(&cp->dump, cp->stack_bytes) || last_try;
+		done = copy_stack_locked(cp) || last_try;
 		cp->uncopied = !done;
 	}
 	rt_mutex_unlock(&cp->copy_mutex);
@@ -127,7 +149,7 @@ static void answer(struct irq_work *work)
 	if (in_hardirq() && !is_idle_task(current)) {
 		varwatch_dump_interrupted(&cp->dump);
 
-		if (cp->dump.has_user_regs && cp->stack_bytes) {
+		if (cp->dump.has_user_regs && cp->inner_bytes) {
 			/* Without it, the task runs on while the snapshot thread copies. */
 			if (!queue_copy(cp))
 				cp->dump.info.flags |= VARWATCH_TASK_MOVED;
@@ -164,6 +186,9 @@ static void forget(struct cpu_dump *cp)
 		}
 		rt_mutex_lock(&cp->copy_mutex);
 		cp->uncopied = false;
+		if (cp->dump.stack != cp->stack)
+			kvfree(cp->dump.stack);
+		cp->dump.stack = cp->stack;
 		rt_mutex_unlock(&cp->copy_mutex);
 		varwatch_dump_release(&cp->dump);
 	}
@@ -200,11 +225,13 @@ static bool is_wanted(int cpu, struct varwatch_link *link)
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 {
 	struct cpu_dump *cp = dump_of(cpu, link->session->privileged);
-	u32 stack_bytes = min_t(u32, link->session->user_stack_bytes, STACK_BYTES);
+	u32 inner_bytes = link->session->user_stack_bytes;
+	u32 outer_bytes = varwatch_outer_bytes(link->session);
 	bool asked = false;
 
 	if (atomic_read(&cp->state) != EMPTY) {
-		if (cp->asked_at >= since && cp->stack_bytes >= stack_bytes)
+		if (cp->asked_at >= since && cp->inner_bytes >= inner_bytes &&
+		    cp->outer_bytes >= outer_bytes)
 			return true;
 		/* Only the thread gets here: with no request outstanding, all are empty. */
 		forget(cp);
@@ -214,7 +241,8 @@ bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 	preempt_disable();
 	if (cpu_online(cpu) && (cpu != smp_processor_id() || in_hardirq()) &&
 	    is_wanted(cpu, link)) {
-		cp->stack_bytes = stack_bytes;
+		cp->inner_bytes = inner_bytes;
+		cp->outer_bytes = outer_bytes;
 		cp->asked_at = ktime_get_ns();
 		/* Pairs with the cmpxchg() in answer(). */
 		atomic_set_release(&cp->state, ASKED);

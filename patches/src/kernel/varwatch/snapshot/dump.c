@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: catching one task as it is: state, registers and stacks. */
 #include <linux/cgroup.h>
-#include <linux/highmem.h>
 #include <linux/sched/loadavg.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
 #include "../base/arch.h"
 #include "dump.h"
-
-/* How far below its stack pointer a leaf function may keep its variables */
-#define RED_ZONE	(IS_ENABLED(CONFIG_X86_64) ? 128UL : IS_ENABLED(CONFIG_PPC64) ? 288UL : 0UL)
 
 /* If this is the same later, and the task is not on a CPU, it has not run in between. */
 unsigned long varwatch_switches(struct task_struct *task)
@@ -43,6 +38,18 @@ static u8 state_of(struct task_struct *task)
 	return VARWATCH_TASK_SLEEPING;
 }
 
+static void save_user_regs(struct varwatch_dump *dump, struct task_struct *task)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+
+	/* A task that the kernel started has none until its first exec. */
+	if (varwatch_has_user_mode(task) && regs && user_mode(regs)) {
+		dump->user_regs = *regs;
+		dump->compat = varwatch_is_compat(task, regs);
+		dump->has_user_regs = true;
+	}
+}
+
 /* The task is the caller, or is held still. */
 static void describe(struct varwatch_dump *dump, struct task_struct *task)
 {
@@ -62,23 +69,17 @@ static void describe(struct varwatch_dump *dump, struct task_struct *task)
 	data_race(memcpy(info->comm, task->comm, sizeof(info->comm) - 1));
 
 	dump->nr_frames = 0;
-	dump->stack_len = 0;
-	dump->stack_cut = VARWATCH_CUT_SIZE;
+	dump->inner = (struct varwatch_stack_part) { .cut = VARWATCH_CUT_SIZE };
+	dump->outer.len = 0;
 	dump->has_kernel_regs = false;
 	dump->has_user_regs = false;
 	dump->switches = varwatch_switches(task);
-}
 
-static void save_user_regs(struct varwatch_dump *dump, struct task_struct *task)
-{
-	struct pt_regs *regs = task_pt_regs(task);
-
-	/* A task that the kernel started has none until its first exec. */
-	if (varwatch_has_user_mode(task) && regs && user_mode(regs)) {
-		dump->user_regs = *regs;
-		dump->compat = varwatch_is_compat(task, regs);
-		dump->has_user_regs = true;
-	}
+	/* The registers of a task that is on another CPU mean nothing. */
+	if (task == current || info->state != VARWATCH_TASK_RUNNING)
+		save_user_regs(dump, task);
+	if (IS_ENABLED(CONFIG_VARWATCH_CAUSES))
+		varwatch_dump_wait(dump, task);
 }
 
 static void hold(struct varwatch_dump *dump, struct task_struct *task)
@@ -112,7 +113,6 @@ void varwatch_dump_interrupted(struct varwatch_dump *dump)
 
 	hold(dump, current);
 	describe(dump, current);
-	save_user_regs(dump, current);
 
 	if (!regs) {
 		dump->nr_frames = stack_trace_save(dump->frames, VARWATCH_MAX_FRAMES, 0);
@@ -141,7 +141,6 @@ static int dump_still(struct task_struct *task, void *arg)
 	if (dump->info.state == VARWATCH_TASK_RUNNING)
 		return false;
 
-	save_user_regs(dump, task);
 	if (call->kernel)
 		dump->nr_frames = varwatch_save_stack(task, dump->frames, VARWATCH_MAX_FRAMES);
 	return true;
@@ -170,100 +169,21 @@ bool varwatch_dump_task(struct varwatch_dump *dump, struct task_struct *task, bo
 	return still;
 }
 
-/*
- * The mapping with which a stack goes on above @vma, or NULL. mlock() or mprotect() of
- * a part splits a mapping, but the parts keep their anon_vma. Anything else may be a
- * stranger, even a device.
- */
-static struct vm_area_struct *next_part(struct vm_area_struct *vma)
-{
-	struct vm_area_struct *next = vma_lookup(vma->vm_mm, vma->vm_end);
-
-	if (varwatch_check_vma(next) || !vma->anon_vma)
-		return NULL;
-	return next->anon_vma == vma->anon_vma ? next : NULL;
-}
-
-/* Under mmap_lock. Returns VARWATCH_CUT_*. */
-static u32 copy_pages(struct varwatch_dump *dump, struct vm_area_struct *vma, u32 size)
-{
-	u32 done, len;
-
-	for (done = 0; ; done += len) {
-		unsigned long addr = dump->stack_addr + done;
-		struct page *page;
-		void *from;
-
-		if (addr == vma->vm_end)
-			vma = next_part(vma);
-		if (!vma)
-			return VARWATCH_CUT_NONE;
-		if (done == size)
-			return VARWATCH_CUT_SIZE;
-
-		len = min_t(u32, size - done, PAGE_SIZE - offset_in_page(addr));
-		page = varwatch_lookup_page(vma, addr);
-		if (!page) {
-			if (varwatch_is_paged_out(vma, addr))
-				return VARWATCH_CUT_SWAP;
-			/* A large frame has not touched it. */
-			memset(dump->stack + done, 0, len);
-			continue;
-		}
-
-		from = kmap_local_page(page);
-		copy_from_user_page(vma, page, addr, dump->stack + done,
-				    from + offset_in_page(addr), len);
-		kunmap_local(from);
-		put_page(page);
-		dump->stack_len = done + len;
-	}
-}
-
-/*
- * Copies the live end of the user stack into @dump, @size bytes at most. It never waits,
- * and returns false if it is worth another try.
- */
-bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 size)
-{
-	unsigned long sp = user_stack_pointer(&dump->user_regs);
-	struct mm_struct *mm = dump->has_user_regs ? get_task_mm(dump->task) : NULL;
-	struct vm_area_struct *vma;
-
-	dump->stack_addr = sp;
-	dump->stack_len = 0;
-	dump->stack_cut = 0;
-	if (!mm)
-		return true;
-
-	if (mmap_read_trylock(mm)) {
-		vma = vma_lookup(mm, sp);
-		if (!varwatch_check_vma(vma)) {
-			dump->stack_addr -= min3(sp - vma->vm_start, RED_ZONE,
-						  ALIGN_DOWN(size / 4UL, 16));
-			dump->stack_cut = copy_pages(dump, vma, size);
-		}
-		mmap_read_unlock(mm);
-	} else {
-		dump->stack_cut = VARWATCH_CUT_LOCKED;
-	}
-	mmput_async(mm);
-	return dump->stack_cut != VARWATCH_CUT_LOCKED;
-}
-
 /**
  * varwatch_dump_origin - catch the thread that caused an event, before it moves on
  * @task: the caller, on its way back to user mode; or a task that is off the CPU
- * @stack_bytes: how much of its user stack to keep
+ * @inner_bytes: how much to keep of the live end of its user stack
+ * @outer_bytes: and of the outer part
  *
  * Return: a dump for varwatch_dump_free(), or NULL. The snapshot then shows the
  * thread as it finds it.
  */
-struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 stack_bytes)
+struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 inner_bytes,
+					   u32 outer_bytes)
 {
 	struct varwatch_dump *dump;
 
-	dump = kvmalloc(sizeof(*dump) + stack_bytes, VARWATCH_GFP);
+	dump = kvmalloc(sizeof(*dump) + inner_bytes + outer_bytes, VARWATCH_GFP);
 	if (!dump)
 		return NULL;
 	memset(dump, 0, sizeof(*dump));
@@ -272,7 +192,6 @@ struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 stack_b
 	if (task == current) {
 		hold(dump, task);
 		describe(dump, task);
-		save_user_regs(dump, task);
 		dump->info.flags |= VARWATCH_TASK_IN_USER;
 		dump->info.time_ns = ktime_get_ns();
 	} else if (!varwatch_dump_task(dump, task, true)) {
@@ -281,7 +200,7 @@ struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 stack_b
 	}
 
 	dump->info.flags |= VARWATCH_TASK_ORIGIN;
-	varwatch_dump_copy_stack(dump, stack_bytes);
+	varwatch_dump_copy_stack(dump, inner_bytes, outer_bytes);
 	return dump;
 }
 

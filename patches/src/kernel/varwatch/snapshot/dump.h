@@ -4,10 +4,23 @@
 #define _VARWATCH_SNAPSHOT_DUMP_H
 
 #include <linux/ptrace.h>
+#include <linux/sizes.h>
 
 #include "snapshot.h"
 
 #define VARWATCH_MAX_FRAMES	64
+
+/**
+ * struct varwatch_stack_part - a stretch of a user stack that has been copied
+ * @addr: where it begins
+ * @len: its bytes
+ * @cut: VARWATCH_CUT_*, why there are no more
+ */
+struct varwatch_stack_part {
+	unsigned long addr;
+	u32 len;
+	u32 cut;
+};
 
 /**
  * struct varwatch_dump - one task, caught at one moment
@@ -23,10 +36,11 @@
  * @frames: its kernel stack
  * @kernel_regs: where it was interrupted
  * @user_regs: where it entered the kernel
- * @stack_addr: where @stack was copied from
- * @stack_len: bytes in @stack
- * @stack_cut: VARWATCH_CUT_*, why there are no more
- * @stack: a copy of its user stack; whoever owns the dump provides the room
+ * @wait: what it waits for, as far as that must be read while it is held still
+ * @inner: the live end of its user stack
+ * @outer: a second part of that stack, if one was wanted and is needed
+ * @stack: the bytes of @inner, and from the next multiple of 8 those of @outer.
+ *	Whoever owns the dump provides the room.
  */
 struct varwatch_dump {
 	struct varwatch_task info;
@@ -41,11 +55,22 @@ struct varwatch_dump {
 	unsigned long frames[VARWATCH_MAX_FRAMES];
 	struct pt_regs kernel_regs;
 	struct pt_regs user_regs;
-	unsigned long stack_addr;
-	u32 stack_len;
-	u32 stack_cut;
+	struct varwatch_wait wait;
+	struct varwatch_stack_part inner;
+	struct varwatch_stack_part outer;
 	u8 *stack;
 };
+
+static inline bool varwatch_wants_causes(struct varwatch_session *session)
+{
+	return IS_ENABLED(CONFIG_VARWATCH_CAUSES) && (session->flags & VARWATCH_S_CAUSES);
+}
+
+/* The most that @session is given of the outer part of a user stack */
+static inline u32 varwatch_outer_bytes(struct varwatch_session *session)
+{
+	return varwatch_wants_causes(session) ? min_t(u32, session->user_stack_bytes, SZ_16K) : 0;
+}
 
 /* dump.c */
 bool varwatch_is_blocked(struct task_struct *task);
@@ -53,9 +78,21 @@ bool varwatch_dump_task(struct varwatch_dump *dump, struct task_struct *task, bo
 void varwatch_dump_interrupted(struct varwatch_dump *dump);
 unsigned long varwatch_switches(struct task_struct *task);
 void varwatch_dump_release(struct varwatch_dump *dump);
-struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 stack_bytes);
+struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 inner_bytes,
+					   u32 outer_bytes);
 void varwatch_dump_free(struct varwatch_dump *dump);
-bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 size);
+
+/* user_stack.c */
+bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 inner_bytes, u32 outer_bytes);
+
+/* wait.c */
+void varwatch_dump_wait(struct varwatch_dump *dump, struct task_struct *task);
+bool varwatch_add_wait(struct varwatch_draft *draft, struct varwatch_session *session,
+		       struct varwatch_dump *dump, bool has_regs, bool has_memory);
+
+/* mapping.c */
+bool varwatch_put_path(struct varwatch_draft *draft, void *body, struct varwatch_session *session,
+		       struct vm_area_struct *vma);
 
 /* cpus.c */
 int varwatch_cpus_start(bool privileged);

@@ -181,7 +181,8 @@ void varwatch_raise(struct varwatch_request *request, u64 time, struct list_head
 struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 type,
 						u32 head_size, u32 stack_bytes, u64 time)
 {
-	u32 kb = link->charged ? (head_size + stack_bytes) / SZ_1K + 2 : 0;
+	u32 outer_bytes = stack_bytes ? varwatch_outer_bytes(link->session) : 0;
+	u32 kb = link->charged ? (head_size + stack_bytes + outer_bytes) / SZ_1K + 2 : 0;
 	struct varwatch_account *account = link->session->account;
 	struct varwatch_request *request;
 	int err = -EBUSY;
@@ -216,7 +217,10 @@ lost:
 /* Takes over @request. If there is an @origin, it is caught as it is now. */
 void varwatch_request_submit(struct varwatch_request *request, struct task_struct *origin)
 {
-	request->origin = origin ? varwatch_dump_origin(origin, request->stack_bytes) : NULL;
+	u32 inner = request->stack_bytes;
+	u32 outer = inner ? varwatch_outer_bytes(request->link->session) : 0;
+
+	request->origin = origin ? varwatch_dump_origin(origin, inner, outer) : NULL;
 	raw_spin_lock_irq(&varwatch_lock);
 	varwatch_raise(request, request->head.record->time_ns, NULL);
 	raw_spin_unlock_irq(&varwatch_lock);
@@ -471,6 +475,7 @@ static void link_init(struct varwatch_link *link)
 }
 
 static struct varwatch_service service __ro_after_init = {
+	.features = IS_ENABLED(CONFIG_VARWATCH_CAUSES) ? VARWATCH_HAS_CAUSES : 0,
 	.state_size[VARWATCH_IN_ACCOUNT]	= sizeof(struct user_queue),
 	.state_size[VARWATCH_IN_LINK]		= sizeof(struct link_queue),
 	.operations[VARWATCH_SNAPSHOT]		= take_snapshot,

@@ -15,6 +15,8 @@
 /* What a task takes without a user stack, generously */
 #define TASK_BYTES	768
 
+#define STACK_HEAD_BYTES	(sizeof(struct varwatch_section) + sizeof(struct varwatch_memory))
+
 /* Attempts at a task that keeps getting on and off a CPU */
 #define TRIES		3
 
@@ -103,17 +105,39 @@ static bool has_moved(struct varwatch_dump *dump)
 	return task_curr(dump->task) || varwatch_switches(dump->task) != dump->switches;
 }
 
+static void end_stack_part(struct snapshot *s, struct varwatch_memory *memory,
+			   const struct varwatch_stack_part *part, u32 len, u32 cut)
+{
+	memory->addr = part->addr;
+	memory->cut = cut;
+	varwatch_section_trim(&s->draft, memory, len);
+}
+
+/* @bytes may lie in the draft, where the section is to go or a little before. */
+static void add_outer_stack(struct snapshot *s, const struct varwatch_stack_part *part, u8 *bytes)
+{
+	u8 *tail = (u8 *)s->draft.record + s->draft.record->size + STACK_HEAD_BYTES;
+
+	memmove(tail, bytes, part->len);
+	end_stack_part(s, varwatch_add(&s->draft, OUTER_STACK, varwatch_memory, part->len), part,
+		       part->len, part->cut);
+}
+
 /* A dump without room for a stack is of a task off the CPU, and is copied from it now. */
 static void add_user_stack(struct snapshot *s, struct varwatch_dump *dump,
 			   struct varwatch_task *info)
 {
-	u32 wanted = s->link->session->user_stack_bytes, size, len;
+	u32 wanted = s->link->session->user_stack_bytes, room = stack_room(s, info);
+	u32 outer = varwatch_outer_bytes(s->link->session), size, len, cut;
 	struct varwatch_memory *memory;
+	u8 *bytes = dump->stack;
 
-	if (dump->stack && (dump->stack_len < wanted || (info->flags & VARWATCH_TASK_ORIGIN)))
-		wanted = dump->stack_len;
-	size = min(wanted, stack_room(s, info));
-	len = size;
+	if (bytes && (dump->inner.len < wanted || (info->flags & VARWATCH_TASK_ORIGIN)))
+		wanted = dump->inner.len;
+	size = min(wanted, room);
+	/* Unlike the live end, the outer part is of no use if it is cut short. */
+	if (room - size < (bytes ? dump->outer.len : outer) + 2 * STACK_HEAD_BYTES)
+		outer = 0;
 
 	memory = varwatch_add(&s->draft, USER_STACK, varwatch_memory, size);
 	if (!memory) {
@@ -121,26 +145,27 @@ static void add_user_stack(struct snapshot *s, struct varwatch_dump *dump,
 		return;
 	}
 
-	if (dump->stack) {
-		memcpy(memory + 1, dump->stack, size);
+	if (bytes) {
+		memcpy(memory + 1, bytes, size);
 	} else {
-		dump->stack = (u8 *)(memory + 1);
-		while (!varwatch_dump_copy_stack(dump, size) && wait_a_little(s))
+		bytes = (u8 *)(memory + 1);
+		dump->stack = bytes;
+		while (!varwatch_dump_copy_stack(dump, size, outer) && wait_a_little(s))
 			;
 		dump->stack = NULL;
-		len = dump->stack_len;
 		if (has_moved(dump))
 			info->flags |= VARWATCH_TASK_MOVED;
 	}
 
-	memory->addr = dump->stack_addr;
+	len = min(size, dump->inner.len);
 	if (len == size && size < wanted)
-		memory->cut = VARWATCH_CUT_ROOM;
+		cut = VARWATCH_CUT_ROOM;
 	else
-		memory->cut = len < dump->stack_len ? VARWATCH_CUT_SIZE : dump->stack_cut;
-	varwatch_section_trim(&s->draft, memory, len);
-	s->system->omitted_details += !len || memory->cut == VARWATCH_CUT_ROOM ||
-				      memory->cut == VARWATCH_CUT_SWAP;
+		cut = len < dump->inner.len ? VARWATCH_CUT_SIZE : dump->inner.cut;
+	end_stack_part(s, memory, &dump->inner, len, cut);
+	s->system->omitted_details += !len || cut == VARWATCH_CUT_ROOM || cut == VARWATCH_CUT_SWAP;
+	if (outer && dump->outer.len)
+		add_outer_stack(s, &dump->outer, bytes + ALIGN(dump->inner.len, 8));
 }
 
 static void add_kernel_side(struct snapshot *s, struct varwatch_dump *dump)
@@ -168,6 +193,7 @@ static pid_t add_task(struct snapshot *s, struct varwatch_dump *dump)
 	pid_t tid = pid_nr_ns(dump->tid, session->ns);
 	bool target = is_target(s, dump), on_cpu = dump->info.state == VARWATCH_TASK_RUNNING;
 	struct varwatch_task *info;
+	bool regs, memory;
 
 	if (!tid || (!target && !(session->view & VARWATCH_VIEW_TASKS)))
 		return 0;
@@ -188,14 +214,17 @@ static pid_t add_task(struct snapshot *s, struct varwatch_dump *dump)
 	if (session->view & VARWATCH_VIEW_TASKS)
 		add_kernel_side(s, dump);
 
-	if (dump->has_user_regs && (target || on_cpu)) {
-		if (!varwatch_add_regs(&s->draft, VARWATCH_SECTION_USER_REGS, &dump->user_regs,
+	regs = dump->has_user_regs && (target || on_cpu);
+	memory = regs && session->user_stack_bytes &&
+		 (target || (session->view & VARWATCH_VIEW_MEMORY));
+	if (varwatch_wants_causes(session))
+		s->system->omitted_details += !varwatch_add_wait(&s->draft, session, dump, regs,
+								 memory);
+	if (regs && !varwatch_add_regs(&s->draft, VARWATCH_SECTION_USER_REGS, &dump->user_regs,
 				       dump->compat))
-			s->system->omitted_details++;
-		else if (session->user_stack_bytes &&
-			 (target || (session->view & VARWATCH_VIEW_MEMORY)))
-			add_user_stack(s, dump, info);
-	}
+		s->system->omitted_details++;
+	else if (memory)
+		add_user_stack(s, dump, info);
 	return tid;
 }
 

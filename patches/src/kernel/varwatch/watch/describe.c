@@ -65,6 +65,7 @@ void varwatch_trigger_describe(struct varwatch_watch *watch, struct varwatch_hit
 
 	hit->other = extra->fired_other;
 	hit->old_value = extra->fired_old;
+	hit->since_ns = extra->fired_since;
 	hit->source = extra->fired_source;
 	hit->addr = extra->paths[0] ? extra->paths[0]->fired_addr : 0;
 	hit->addr2 = extra->paths[1] ? extra->paths[1]->fired_addr : 0;

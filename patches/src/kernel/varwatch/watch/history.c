@@ -58,18 +58,46 @@ static void save_entry(struct varwatch_extra *extra)
 	extra->uncopied = entry->next;
 }
 
-/* Adds the sample that was just tested. Any context, under varwatch_lock. */
-void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
+static struct varwatch_entry *entry_before(struct varwatch_extra *extra,
+					   struct varwatch_entry *entry)
+{
+	return (entry == extra->ring ? extra->ring + extra->history : entry) - 1;
+}
+
+/* A stall would fill the ring with one value, and push out what led up to it. */
+static bool extends_stall(struct varwatch_watch *watch, struct varwatch_entry *newest, u64 data)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	struct varwatch_entry *entry = *extra->cursor;
+	struct varwatch_entry *older = entry_before(extra, newest);
 
+	if (!extra->terms.timing || !extra->terms.duration || extra->nr_uncopied || !older->time)
+		return false;
+	if (!varwatch_fits_word(watch))
+		return newest->data == data && older->data == data;
+	return varwatch_word_value(watch, newest->data) == watch->cond.value &&
+	       varwatch_word_value(watch, older->data) == watch->cond.value;
+}
+
+/*
+ * Adds the sample that was just tested. While a duration is being timed, only the first
+ * and the latest of equal samples are kept. Any context, under varwatch_lock.
+ */
+void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
+{
+	u64 data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
+					       watch->cond.value;
+	struct varwatch_extra *extra = varwatch_extra(watch);
+	struct varwatch_entry *entry = *extra->cursor, *newest = entry_before(extra, entry);
+
+	if (extends_stall(watch, newest, data)) {
+		newest->time = now;
+		return;
+	}
 	if (extra->nr_uncopied && extra->uncopied == entry)
 		save_entry(extra);
 
 	entry->time = now;
-	entry->data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
-						  watch->cond.value;
+	entry->data = data;
 	*extra->cursor = entry->next;
 }
 

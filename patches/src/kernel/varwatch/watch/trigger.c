@@ -80,6 +80,8 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
 		return;
 
 	extra->fired_other = extra->terms.other;
+	if (extra->terms.timing && extra->terms.duration)
+		extra->fired_since = now - (varwatch_awake_time(now) - extra->terms.since);
 	if (watch->cond.op == VARWATCH_CHANGED)
 		extra->fired_old = extra->changed_from;
 	else if (watch->flags & VARWATCH_F_EXACT)

@@ -47,6 +47,7 @@ struct varwatch_anchor {
  * @nr_uncopied: how many are
  * @fired_other: @terms.other at the latest trigger
  * @fired_old: likewise, @terms.old
+ * @fired_since: likewise, when its duration began
  * @fired_source: likewise, VARWATCH_SOURCE_*
  * @changed_from: for VARWATCH_CHANGED, the value before the latest change
  * @thread: the watch ends with this thread, if not NULL
@@ -72,6 +73,7 @@ struct varwatch_extra {
 	u16 fired_source;
 	u64 fired_other;
 	u64 fired_old;
+	u64 fired_since;
 	u64 changed_from;
 	struct task_struct *thread;
 	struct hlist_node thread_node;

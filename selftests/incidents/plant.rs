@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+//! An incident in Rust, whose mutex records no owner. It is used as stage.c is.
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{mpsc, Mutex};
+use std::thread::{sleep, Builder};
+use std::time::Duration;
+
+#[export_name = "beats"]
+static BEATS: AtomicU32 = AtomicU32::new(0);
+static ORDERS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+fn start(name: &str, run: impl FnOnce() + Send + 'static) {
+    Builder::new().name(name.into()).spawn(run).unwrap();
+}
+
+fn export_orders() {
+    let orders = ORDERS.lock().unwrap();
+    sleep(Duration::from_secs(1000));
+    println!("{}", orders.len());
+}
+
+fn take_order() {
+    ORDERS.lock().unwrap().push(BEATS.fetch_add(1, Ordering::SeqCst));
+}
+
+fn main() {
+    let (_sender, receiver) = mpsc::channel::<u32>();
+
+    start("worker", move || drop(receiver.recv()));
+    start("victim", || loop {
+        take_order();
+        sleep(Duration::from_millis(10));
+    });
+    std::fs::write("started", "").unwrap();
+    std::io::stdin().read_line(&mut String::new()).unwrap();
+    sleep(Duration::from_millis(200));
+    start("culprit", export_orders);
+    sleep(Duration::from_secs(1000));
+}
