@@ -2,7 +2,7 @@
 
 BUILD ?= build
 
-.PHONY: all help selftests check check-host test test-matrix soak coverage demo bench
+.PHONY: all help selftests check check-host test test-matrix soak coverage demo bench incidents
 .PHONY: patches sparse coccicheck htmldocs dist install-selftests
 .DELETE_ON_ERROR:
 
@@ -16,6 +16,7 @@ help:
 	@echo 'make check              selftests in one guest: [TESTS=name...] [VM="--profile debug"]'
 	@echo 'make check-host         the static checks and host tests: [TESTS=name...]'
 	@echo 'make test-matrix        every kernel, architecture and profile: [ROWS=name...]'
+	@echo 'make incidents          plant incidents, and count how often the cause is named'
 	@echo 'make soak               random calls under stress, with KASAN: [DURATION=seconds]'
 	@echo 'make coverage           line coverage of the kernel files'
 	@echo 'make sparse             sparse, on the command, the library and the examples'
@@ -46,6 +47,11 @@ test:
 
 test-matrix:
 	@tools/vm/matrix $(ROWS)
+
+incidents:
+	@tools/vm/packages tools test incidents
+	@$(MAKE) -s all
+	@BUILD=$(abspath $(BUILD)) selftests/incidents/score.sh .
 
 DURATION ?= 1800
 soak:

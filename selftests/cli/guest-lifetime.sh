@@ -177,17 +177,19 @@ a_closed_standard_error_does_not_harm_the_capture() {
 	assert_grep seven capture
 }
 
-the_demo_ends_with_the_line_that_caused_the_backlog() {
+the_demo_names_the_cause_of_the_backlog() {
 	run "$TOP/tools/examples/demo.sh" .
 	assert_status 0
-	tail -n 1 "$OUT" | grep 'backlog.c:.*poll(&reply'
-	assert_grep audit_ledger backlog.html
+	line=$(grep -n 'poll(&reply' "$TOP/tools/examples/backlog.c" | cut -d: -f1)
+	assert_grep "^Cause: consumer .* for the mutex 'ledger.lock', in book_order at backlog.c" "$OUT"
+	assert_grep "^ +auditor .* holds it, .* poll\(\), called from audit_ledger at backlog.c:$line\.$" "$OUT"
+	assert_grep "class='blamed'><b>auditor" backlog.html
 }
 
 run_tests \
 	losing_the_right_to_a_process_is_told \
 	a_closed_standard_error_does_not_harm_the_capture \
-	the_demo_ends_with_the_line_that_caused_the_backlog \
+	the_demo_names_the_cause_of_the_backlog \
 	the_end_of_the_count_terminates_a_started_program \
 	a_program_that_ignores_sigterm_is_killed \
 	the_duration_ends_it_and_leaves_a_pid_running \

@@ -13,9 +13,6 @@
 
 #include "stage.h"
 
-/* record.sh makes it, and lifts its limits afterwards. */
-#define CGROUP	"/sys/fs/cgroup/incident/"
-
 static volatile int go;
 static pthread_mutex_t bus = PTHREAD_MUTEX_INITIALIZER;
 static pid_t victim_tid;
@@ -139,7 +136,7 @@ INCIDENT(slow_page_fault)
 	volatile char *disk = mmap(NULL, 1 << 24, PROT_READ, MAP_SHARED, open_slow_disk(), 0);
 
 	CHECK(disk != MAP_FAILED);
-	for (size_t at = 1 << 20; !disk[at]; at += 1 << 20)
+	for (volatile size_t at = 1 << 20; !disk[at]; at += 1 << 20)
 		beat();
 }
 

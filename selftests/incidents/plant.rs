@@ -26,7 +26,7 @@ fn take_order() {
 fn main() {
     let (_sender, receiver) = mpsc::channel::<u32>();
 
-    start("worker", move || drop(receiver.recv()));
+    start("worker", move || assert!(receiver.recv().is_ok()));
     start("victim", || loop {
         take_order();
         sleep(Duration::from_millis(10));

@@ -16,7 +16,7 @@ clean_up() {
 	if [ -d $cgroup ]; then
 		echo max >$cgroup/memory.high
 		echo max >$cgroup/cpu.max
-		echo 1:0 rbps=max >$cgroup/io.max
+		echo 1:0 rbps=max wbps=max >$cgroup/io.max
 	fi
 	kill -KILL "-$started" 2>/dev/null || true
 	wait "$started" 2>/dev/null || true

@@ -49,7 +49,7 @@ the_guest_records_the_incidents() {
 	recorder=$BUILD/$arch/varwatch
 	[ $arch != x86_64 ] || recorder=$BUILD/musl/varwatch
 	make -s -C "$TOP" BUILD="$BUILD" "$BUILD/musl/varwatch"
-	"$TOP/tools/vm/run" "$@" --share "$S" -- sh "$HERE/record.sh" "$S" "$recorder"
+	"$TOP/tools/vm/run" "$@" --timeout 1200 --share "$S" -- sh "$HERE/record.sh" "$S" "$recorder"
 	[ -z "${KEEP:-}" ] || cp -R "$S/." "$TMP/debug" "$KEEP"
 }
 
@@ -89,6 +89,7 @@ judge() {
 
 unset MAKEFLAGS
 check "the guest records the incidents" the_guest_records_the_incidents "$@"
+[ "$tap_failures" -eq 0 ] || finish
 : >"$TMP/verdicts"
 while read -r number program incident place watch kind chain text <&4; do
 	check "$program $incident, $place, $watch" judge "$number" "$kind" "$chain" "$text"

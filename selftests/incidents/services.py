@@ -45,11 +45,14 @@ def ask_stopped_server(pid):
         server.recv(16)
 
 
-def long_requests(port):
+def send_requests(port):
     while True:
         with socket.create_connection(("127.0.0.1", int(port))) as server:
-            server.send(b"GET /" + b"x" * 4000 + b" HTTP/1.0\r\n\r\n")
+            path = b"/logged" + b"x" * 4000 if Path("logging").exists() else b"/"
+            server.send(b"GET " + path + b" HTTP/1.0\r\n\r\n")
             server.recv(256)
+        Path("served").touch()
+        time.sleep(0.02)
 
 
 def cron_counter(pid):

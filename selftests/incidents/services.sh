@@ -8,8 +8,10 @@
 
 set -eu
 
+# await COMMAND...: for as long as the latest program that was started runs.
 await() {
 	until "$@" >/dev/null 2>&1; do
+		kill -0 $!
 		sleep 0.1
 	done
 }
@@ -55,14 +57,26 @@ nginx_log_is_full() {
 	# shellcheck disable=SC2217 # it stands for a log reader that is stuck
 	sleep 600 <access.log &
 	cat >nginx.conf <<-END
-		daemon off; user root; pid nginx.pid; timer_resolution 20ms;
+		daemon off; user root; pid nginx.pid;
 		events {}
-		http { access_log access.log; server { listen 127.0.0.1:7003; return 204; } }
+		http {
+			$(printf '%s_temp_path .; ' client_body proxy fastcgi uwsgi scgi)
+			access_log off;
+			server {
+				listen 127.0.0.1:7003;
+				location / { return 204; }
+				location /logged { access_log access.log; return 204; }
+			}
+		}
 	END
 	nginx -p "$PWD" -c nginx.conf -e error.log &
 	await pgrep -P $!
-	started "$(pgrep -P $!)" u64@ngx_current_msec
-	python3 "${0%/*}/services.py" long_requests 7003
+	worker=$(pgrep -P $!)
+	python3 "${0%/*}/services.py" send_requests 7003 &
+	await test -e served
+	started "$worker" u64@ngx_current_msec
+	touch logging
+	wait
 }
 
 python_file_lock() {

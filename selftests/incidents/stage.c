@@ -200,5 +200,5 @@ int main(int argc, char **argv)
 	sem_init(readiness, 1, 0);
 	CHECK(!pthread_create(&thread, NULL, run_party, &party));
 	pthread_join(thread, NULL);
-	linger();
+	return pause();
 }

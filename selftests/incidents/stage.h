@@ -17,6 +17,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* For incidents whose place is "root". record.sh makes it, and lifts its limits afterwards. */
+#define CGROUP	"/sys/fs/cgroup/incident/"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -121,7 +121,8 @@ TEST(triggers_that_an_exec_overtakes_are_still_delivered)
 	shared = map_shared(PAGE);
 	pid = spawn(fire_and_exec);
 	for (int i = 0; i < BURST; i++)
-		add(s, WATCH(depths[i], GT, 0, .pid = pid, .history = 256, .interval_ns = 20 * MSEC));
+		add(s, WATCH(depths[i], GT, 0, .pid = pid, .history = 256,
+			     .interval_ns = 20 * MSEC));
 	tune(SYSCTL("cpu_budget_percent"), "1");
 	shared[GO] = 1;
 	while (totals_of(s).counts.triggers < BURST)

@@ -13,6 +13,7 @@ static struct session *s;
 
 static void check_stall_counts_from_now(int id, void (*let_go)(pid_t), pid_t tid)
 {
+	const struct varwatch_hit *hit;
 	uint64_t since = now();
 
 	WAIT_FOR(now() > since + 3 * STALL);
@@ -20,8 +21,8 @@ static void check_stall_counts_from_now(int id, void (*let_go)(pid_t), pid_t tid
 	CHECK_EQ(counts_of(s, id).triggers, 0);
 	since = now();
 	let_go(tid);
-	CHECK_GE(((const struct varwatch_hit *)GET(skip_to(s, VARWATCH_RECORD_TRIGGER), HIT))->time_ns,
-		 since + STALL);
+	hit = GET(skip_to(s, VARWATCH_RECORD_TRIGGER), HIT);
+	CHECK_GE(hit->time_ns, since + STALL);
 }
 
 static void stop_for_tracer(void)

@@ -223,7 +223,8 @@ TEST(a_rate_adds_up_steps_and_wraps_only_between_the_ends_of_the_range)
 		struct comparison c = {};
 
 		c.attr.type = types[random_below(ARRAY_SIZE(types))];
-		c.attr.bit_width = random_below(2) * (16 + random_below(type_bits(c.attr.type) - 15));
+		c.attr.bit_width = random_below(2) *
+				   (16 + random_below(type_bits(c.attr.type) - 15));
 		c.attr.op = VARWATCH_INCREASED + random_below(2);
 		c.attr.duration_ns = SEC;
 		c.attr.threshold = random64() >> random_below(64) ?: 1;

@@ -26,6 +26,8 @@ static const struct {
 	[VARWATCH_SECTION_THREAD]	= { sizeof(struct varwatch_thread) },
 	[VARWATCH_SECTION_STACK]	= { sizeof(struct varwatch_stack) },
 	[VARWATCH_SECTION_LOST]		= { sizeof(struct varwatch_lost) },
+	[VARWATCH_SECTION_WAIT]		= { sizeof(struct varwatch_wait), 1 },
+	[VARWATCH_SECTION_OUTER_STACK]	= { sizeof(struct varwatch_memory), 1 },
 };
 
 static const int first_sections[] = {

@@ -17,6 +17,8 @@ for subject in lines-*; do
 	case $subject in *.*) continue ;; esac
 	env -i "$BUILD/varwatch" watch -q -n 1 -w 's32@depth > 150 for 300ms' -o "$subject.vw" -- "./$subject"
 done
+varwatch watch -q -n 1 -w 's32@depth > 150 for 500ms' -o obstacles.vw -- ./obstacles
+varwatch watch -q -n 1 -w 's32@depth > 150 for 500ms' -o moved-text.vw -- ./obstacles move
 [ -f stripped ] || exit 0
 varwatch watch -n 1 --exact -w 'depth > 150' -- ./unseen read >read.live
 mkswap -q /dev/ram0

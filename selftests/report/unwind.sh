@@ -55,6 +55,8 @@ build_subjects() {
 	# The dropped function comes first, in a .debug_frame section too.
 	compile_lines dropped "$triplet-gcc" -fPIE -pie -ffunction-sections -fno-asynchronous-unwind-tables \
 		-fno-toplevel-reorder "-Wl,--gc-sections,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
+	compile obstacles "$triplet-gcc" -fPIE -pie "$HERE/fixtures/obstacles.c" \
+		"-Wl,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
 	[ "$arch" = x86_64 ] || return 0
 
 	compile_lines dropped-clang clang -gdwarf-4 -gz -ffunction-sections -Wl,--gc-sections
@@ -130,7 +132,7 @@ the_text_groups_threads_and_folds_recursion() {
 	assert_status 0
 	assert_grep "\* reader \(tid [0-9]+\) was sleeping.* read_header at subject.c:$(line_of read)$" "$OUT"
 	assert_grep '\* 3 threads \(idler, \.\.\.\) were sleeping in the same call' "$OUT"
-	assert_grep '\* locker \(tid [0-9]+\) was waiting for a mutex, in locker at subject.c' "$OUT"
+	assert_grep '\* locker \(tid [0-9]+\) was waiting for the mutex .[a-z_]+., in locker at subject.c' "$OUT"
 	assert_grep 'the same, [0-9]{2} more times' "$OUT"
 	assert_eq "$(grep -c 'the rest was not copied' "$OUT")" 1
 	assert_no_grep 'missing|mismatch' "$OUT"
@@ -278,6 +280,32 @@ a_stack_in_swap_says_so_and_has_no_caller() {
 	assert_grep 'note: .* were in swap: 1$' "$S/swap.live"
 }
 
+a_signal_stack_leads_on_to_what_the_signal_interrupted() {
+	stack_of signalled "$1"
+	assert_grep ' on_signal:[0-9]+ .* provoke:[0-9]+ take_signal:[0-9]+ signalled:' stack
+	stack_of obstacles "$1"
+	assert_grep ' on_signal:[0-9]+ .* provoke:[0-9]+ take_signal:[0-9]+ main:' stack
+}
+
+a_large_frame_does_not_hide_its_callers() {
+	stack_of large obstacles
+	assert_grep '^ crunch:[0-9]+ large:[0-9]+ run:' stack
+}
+
+tail_calls_are_shown_and_marked() {
+	stack_of jumper obstacles
+	assert_grep " stay:[0-9]+ second_jump:$(line_of second_jump obstacles.c) first_jump:$(
+		line_of first_jump obstacles.c) jumper:" stack
+	run varwatch report "$S/obstacles.vw"
+	assert_eq "$(sed -n 's/.*user  . \([a-z_]*\) at .*obstacles.c.* (tail call)$/\1/p' "$OUT" | xargs)" \
+		'second_jump first_jump'
+}
+
+compiled_code_has_the_name_from_its_perf_map() {
+	stack_of compiled obstacles
+	assert_grep ' stay:[0-9]+ Orders::book \(hot\): \?compiled:' stack
+}
+
 named() {
 	check "$(echo "$1${2:+, $2}" | tr _ ' ')" "$@"
 }
@@ -291,6 +319,10 @@ for subject in static dynamic; do
 	named the_text_groups_threads_and_folds_recursion $subject
 	named gdb_opens_the_core $subject
 done
+named a_signal_stack_leads_on_to_what_the_signal_interrupted obstacles
+named a_signal_stack_leads_on_to_what_the_signal_interrupted moved-text
+named a_large_frame_does_not_hide_its_callers
+named tail_calls_are_shown_and_marked
 named each_frame_has_the_line_of_its_call dropped
 named gdb_reads_constants_and_no_initial_value dropped
 named kernel_stacks_name_the_system_call
@@ -303,7 +335,8 @@ for subject in dropped-clang split split-4 split-clang; do
 	named each_frame_has_the_line_of_its_call $subject
 done
 named gdb_reads_constants_and_no_initial_value split
-run_tests a_missing_dwo_is_named_and_gives_no_function_the_line_of_another \
+run_tests compiled_code_has_the_name_from_its_perf_map \
+	a_missing_dwo_is_named_and_gives_no_function_the_line_of_another \
 	names_from_a_binary_are_escaped a_rebuilt_program_with_no_build_id_is_refused \
 	a_stripped_program_with_no_build_id_takes_names_from_its_original \
 	gdb_reads_no_initial_value_if_report_found_no_binary \

@@ -21,16 +21,3 @@ rm -f "$out/backlog.html"
 varwatch report --format html -o "$out/backlog.html" "$out/backlog.vw"
 echo
 echo "The capture is $out/backlog.vw, and the HTML report $out/backlog.html."
-
-# show FUNCTION: the source line at which the report has it.
-show() {
-	line=$(sed -n "s/.*$1 .*backlog\\.c:\\([0-9][0-9]*\\).*/\\1/p" "$out/backlog.txt" | head -n 1)
-	[ -n "$line" ] || { echo "$0: the report has no frame in $1()" >&2 && exit 1; }
-	echo "  backlog.c:$line, in $1():$(sed -n "${line}s/\t/ /gp" "$examples/backlog.c")"
-}
-
-echo
-echo "The consumer was waiting for the ledger:"
-show book_order
-echo "The auditor had it, at the line that caused the backlog:"
-show audit_ledger

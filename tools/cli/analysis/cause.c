@@ -113,6 +113,29 @@ static bool follow(struct cause *cause, struct task *task)
 	}
 }
 
+/* A thread that has waited since it was born has never moved the variable. */
+static bool began_at_onset(const struct onset *onset, const struct task *task)
+{
+	const struct varwatch_wait *facts = &task->facts;
+
+	return onset->kind != ONSET_NONE && !onset->is_open && facts->since_ns >= onset->earliest_ns &&
+	       facts->since_ns <= onset->latest_ns && facts->start_ns < onset->earliest_ns &&
+	       waited_ns(task) >= MIN_WAIT_NS;
+}
+
+/* poll() mostly has a time limit, and two idle processes may both listen to each other. */
+static bool is_deadlock(const struct onset *onset, const struct cause *cause)
+{
+	bool has_hindrance = false;
+
+	for (size_t i = 0; i < cause->length; i++) {
+		if (cause->chain[i].task->wait->kind == WAIT_POLL)
+			return false;
+		has_hindrance |= is_hindrance(cause->chain[i].task);
+	}
+	return has_hindrance || !cause->is_inferred || began_at_onset(onset, cause->chain[0].task);
+}
+
 static bool is_inversion(const struct cause *cause)
 {
 	const struct task *holder = cause->length > 2 ? cause->chain[cause->length - 2].task : NULL;
@@ -126,9 +149,13 @@ static bool classify(struct cause *cause, const struct task *task)
 {
 	const struct wait *wait = task->wait;
 
+	/* A pipe between threads is no more than a condition variable. */
+	if (task->peer.flags & PEER_SELF && wait->kind != WAIT_FILE_LOCK)
+		return false;
 	switch (wait->kind) {
 	case WAIT_MUTEX:
 	case WAIT_RWLOCK:
+	case WAIT_ONCE:
 	case WAIT_FILE_LOCK:
 		cause->kind = CAUSE_LOCK;
 		cause->is_inferred |= !wait->holder.pid;
@@ -172,14 +199,10 @@ static bool classify(struct cause *cause, const struct task *task)
 	}
 }
 
-/* A thread that has waited since it was born has never moved the variable. */
-static bool began_at_onset(const struct onset *onset, const struct task *task)
+/* Whoever moved it has either woken up for each move, or been running all that time. */
+static bool could_have_moved_it(const struct onset *onset, const struct task *task)
 {
-	const struct varwatch_wait *facts = &task->facts;
-
-	return onset->kind != ONSET_NONE && !onset->is_open && facts->since_ns >= onset->earliest_ns &&
-	       facts->since_ns <= onset->latest_ns && facts->start_ns < onset->earliest_ns &&
-	       waited_ns(task) >= MIN_WAIT_NS;
+	return task->facts.sleeps >= onset->nr_moves || task->facts.runtime_ns >= onset->moving_ns / 4;
 }
 
 static uint64_t age_of(const struct onset *onset)
@@ -239,10 +262,11 @@ static enum merit judge(const struct onset *onset, struct cause *cause, bool is_
 	}
 	if (is_hindrance(task))
 		return judge_hindrance(onset, task);
+	if (cause->kind == CAUSE_SLEEP)
+		return began_at_onset(onset, task) && could_have_moved_it(onset, task) ? ASLEEP : NO_MERIT;
 	if (began_at_onset(onset, task))
-		return cause->kind == CAUSE_SLEEP ? ASLEEP :
-		       ends_in_hindrance(cause) ? AT_ONSET : ORDINARY;
-	if (cause->kind == CAUSE_SLEEP || judge_hindrance(onset, task) > DURING)
+		return ends_in_hindrance(cause) ? AT_ONSET : ORDINARY;
+	if (judge_hindrance(onset, task) > DURING)
 		return NO_MERIT;
 	/* With no other thread, there is no doubt whose wait it is. */
 	if (is_alone && onset->kind != ONSET_NONE && has_times(task))
@@ -283,7 +307,7 @@ static bool consider_waiter(const struct onset *onset, struct task *task, bool i
 	is_cycle = follow(cause, task);
 	if (!classify(cause, task))
 		return false;
-	if (is_cycle)
+	if (is_cycle && is_deadlock(onset, cause))
 		cause->kind = CAUSE_DEADLOCK;
 	else if (is_inversion(cause))
 		cause->kind = CAUSE_INVERSION;
@@ -291,6 +315,9 @@ static bool consider_waiter(const struct onset *onset, struct task *task, bool i
 	candidate->merit = judge(onset, cause, is_alone);
 	candidate->distance_ns = since > onset->time_ns ? since - onset->time_ns :
 							  onset->time_ns - since;
+	/* Any of the idle threads may happen to begin an ordinary wait at about that time. */
+	if (!is_hindrance(task) && cause->kind != CAUSE_DEADLOCK && !is_alone)
+		cause->is_inferred |= onset->is_rough || !could_have_moved_it(onset, task);
 	/* A task that has just woken up has not run for long either. */
 	cause->is_inferred |= candidate->merit == EARLIER || !has_times(task) ||
 			      (cause->kind == CAUSE_CPU && onset->kind == ONSET_NONE) ||
@@ -443,6 +470,9 @@ void find_causes(struct event *event)
 	while (count > 1 && best[count - 1].merit > best[0].merit && best[count - 1].merit > DURING &&
 	       best[count - 1].cause.kind != CAUSE_DEADLOCK)
 		count--;
+	if (count > 1 && best[0].merit == ORDINARY)
+		for (size_t i = 0; i < count; i++)
+			best[i].cause.is_inferred |= best[i].merit == ORDINARY;
 	event->causes = event_alloc(event, count, sizeof(*event->causes));
 	event->nr_causes = count;
 	for (size_t i = 0; i < count; i++) {

@@ -16,6 +16,7 @@ enum wait_kind {
 	/* In futex() */
 	WAIT_MUTEX,
 	WAIT_RWLOCK,
+	WAIT_ONCE,	/* an initialisation that another thread has begun */
 	WAIT_CONDITION,
 	WAIT_SEMAPHORE,
 	WAIT_BARRIER,
@@ -72,7 +73,7 @@ static inline bool is_futex_wait(const struct wait *wait)
 
 static inline bool is_lock_wait(const struct wait *wait)
 {
-	return wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK ||
+	return wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK || wait->kind == WAIT_ONCE ||
 	       wait->kind == WAIT_FILE_LOCK;
 }
 
@@ -125,6 +126,9 @@ enum onset_kind {
  * @earliest_ns: a wait that began from then ...
  * @latest_ns: ... until then, began with it
  * @is_open: it may have been under way for any time before @time_ns
+ * @is_rough: it lies before the history, and is an estimate
+ * @nr_moves: for a stall, how often the history shows the variable moving before it
+ * @moving_ns: and for how long
  * @hit: of that variable, or NULL
  * @idler: a thread that began an ordinary wait with it, or NULL
  */
@@ -134,6 +138,9 @@ struct onset {
 	uint64_t earliest_ns;
 	uint64_t latest_ns;
 	bool is_open;
+	bool is_rough;
+	size_t nr_moves;
+	uint64_t moving_ns;
 	const struct hit *hit;
 	const struct task *idler;
 };

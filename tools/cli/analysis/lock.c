@@ -32,6 +32,8 @@ static const struct {
 	{ "pthread_rwlock_", WAIT_RWLOCK },
 	{ "RwLock::read", WAIT_RWLOCK },
 	{ "RwLock::write", WAIT_RWLOCK },
+	{ "pthread_once", WAIT_ONCE },
+	{ "cxa_guard_acquire", WAIT_ONCE },
 	{ "pthread_cond_", WAIT_CONDITION },
 	{ "Condvar::wait", WAIT_CONDITION },
 	{ "sem_wait", WAIT_SEMAPHORE },

@@ -62,7 +62,13 @@ static void find_duration(const struct hit *hit, struct onset *onset)
 		seen = hit->history[i].time_ns;
 	onset->kind = hit->attr.op == VARWATCH_UNCHANGED ? ONSET_STALL : ONSET_HELD;
 	onset->is_open = !hit_saw_beginning(hit);
-	set_times(onset, seen, since, onset->kind == ONSET_STALL ? usual_gap(hit, &steps) : 0);
+	if (onset->kind == ONSET_HELD) {
+		set_times(onset, seen, since, 0);
+		return;
+	}
+	set_times(onset, seen, since, usual_gap(hit, &steps));
+	onset->nr_moves = steps.count;
+	onset->moving_ns = steps.count * usual_gap(hit, &steps);
 }
 
 /* Where the run of samples begins in which the value only ever got worse */
@@ -93,6 +99,7 @@ static void extrapolate(const struct hit *hit, bool upwards, struct onset *onset
 		return;
 	}
 	/* The rate of the last few samples says only roughly what it was before. */
+	onset->is_rough = true;
 	onset->time_ns = first->time_ns - span;
 	onset->earliest_ns = before(onset->time_ns, span + SLACK_NS);
 	onset->latest_ns -= span / 2;

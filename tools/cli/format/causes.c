@@ -164,7 +164,8 @@ void put_cause(FILE *f, const struct cause *cause, const char *separator)
 		put_party(f, &wait->holder);
 		putc(' ', f);
 		put_role(f, wait);
-		fputs(cause->length > 1 ? ", which closes the cycle." : " itself.", f);
+		fputs(wait->holder.tid == cause->chain[cause->length - 1].tid ? " itself." :
+		      ", which closes the cycle.", f);
 	} else if (missing_link(cause)) {
 		fprintf(f, "%s%s", separator, missing_link(cause));
 	}

@@ -19,6 +19,7 @@ const char *wait_kind_name(const struct wait *wait)
 	static const char *const names[WAIT_FREEZE + 1] = {
 		[WAIT_MUTEX] = "mutex",
 		[WAIT_RWLOCK] = "rwlock",
+		[WAIT_ONCE] = "futex",
 		[WAIT_CONDITION] = "condition",
 		[WAIT_SEMAPHORE] = "semaphore",
 		[WAIT_BARRIER] = "futex",
@@ -78,6 +79,9 @@ void put_awaited(FILE *f, const struct task *task)
 		break;
 	case WAIT_RWLOCK:
 		put_object(f, "for", "read-write lock", wait);
+		break;
+	case WAIT_ONCE:
+		put_object(f, "for", "initialisation guard", wait);
 		break;
 	case WAIT_CONDITION:
 		put_object(f, "on", "condition variable", wait);

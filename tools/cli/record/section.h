@@ -115,6 +115,7 @@ enum peer_object {
 #define PEER_WRITING	(1U << 2)	/* the task waits for room, and not for data */
 #define PEER_BUSY	(1U << 3)	/* the task was still running, and had not slept */
 #define PEER_SKIPPED	(1U << 4)	/* the recorder had no time to look */
+#define PEER_SELF	(1U << 5)	/* only its own process has what it waits for */
 
 /* What the recorder found out about a task's wait, a moment after the snapshot */
 struct peer {

@@ -55,6 +55,8 @@ static void run_search(struct search *search, int (*rate)(struct search *search)
 	visit_ids("/proc", consider, search);
 	if (search->count > 1)
 		search->task->peer.flags |= PEER_GUESSED;
+	else if (search->count && !search->task->peer.pid)
+		search->task->peer.flags |= PEER_SELF;
 }
 
 static char *proc_path(char path[PROC_PATH_SIZE], pid_t id, const char *format, int number)
