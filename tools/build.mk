@@ -65,6 +65,8 @@ ifeq ($(WITH_DWARF),0)
 CLI_SRCS := $(filter-out $(call cli_named,dwarf_%),$(cli_all))
 cli_cflags := $(call cc_accepts,-flto -flto-partition=one) -fno-asynchronous-unwind-tables \
 	-ffunction-sections -fdata-sections -fno-jump-tables -fmerge-all-constants \
+	$(call cc_accepts,-fno-inline-functions-called-once -fno-move-loop-invariants) \
+	$(call cc_accepts,-fno-tree-loop-optimize -fno-caller-saves) \
 	$(call cc_accepts,-malign-data=abi) $(if $(filter 1,$(STATIC)),-fno-pie)
 cli_ldflags := $(cli_cflags) -Wl,--gc-sections,-z,noseparate-code $(if $(filter -g%,$(CFLAGS)),,-s)
 # musl never applies it to a static program, and it costs a page.

@@ -26,7 +26,7 @@ esac
 # build PROGRAM: the guest gets it stripped, and the host keeps the original.
 build() {
 	flags="-O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -Wl,--build-id"
-	[ $arch = x86_64 ] || flags="$flags -static"
+	[ "$arch" = x86_64 ] || flags="$flags -static"
 	cd "$HERE" || return
 	# shellcheck disable=SC2086
 	case $1 in
@@ -43,11 +43,11 @@ the_guest_records_the_incidents() {
 	mkdir -m 755 "$S" "$TMP/debug"
 	"$TOP/tools/vm/packages" test "$arch"
 	grep -v '^#' "$HERE/table" | grep -E -e "$SELECTION" | awk '{ print NR, $0 }' >"$S/rows"
-	for program in $(awk '!seen[$2]++ { print $2 }' "$S/rows"); do
-		(build "$program")
+	awk '!seen[$2]++ { print $2 }' "$S/rows" | while read -r program; do
+		build "$program"
 	done
 	recorder=$BUILD/$arch/varwatch
-	[ $arch != x86_64 ] || recorder=$BUILD/musl/varwatch
+	[ "$arch" != x86_64 ] || recorder=$BUILD/musl/varwatch
 	make -s -C "$TOP" BUILD="$BUILD" "$BUILD/musl/varwatch"
 	"$TOP/tools/vm/run" "$@" --timeout 1200 --share "$S" -- sh "$HERE/record.sh" "$S" "$recorder"
 	[ -z "${KEEP:-}" ] || cp -R "$S/." "$TMP/debug" "$KEEP"

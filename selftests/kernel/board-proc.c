@@ -310,7 +310,7 @@ TEST(the_kernel_log_has_a_file_and_an_offset_and_no_address)
 
 	/* The trigger comes while this runs, and the record is made while it still lives. */
 	id = add(s, WATCH(depth, LT, 0, .flags = VARWATCH_F_LOG | VARWATCH_F_AGAINST,
-			     SECOND(limit)));
+			  SECOND(limit)));
 	while (!named_pc) {
 		limit = -1;
 		await_samples(s, id, 1);

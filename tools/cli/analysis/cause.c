@@ -118,9 +118,9 @@ static bool began_at_onset(const struct onset *onset, const struct task *task)
 {
 	const struct varwatch_wait *facts = &task->facts;
 
-	return onset->kind != ONSET_NONE && !onset->is_open && facts->since_ns >= onset->earliest_ns &&
-	       facts->since_ns <= onset->latest_ns && facts->start_ns < onset->earliest_ns &&
-	       waited_ns(task) >= MIN_WAIT_NS;
+	return onset->kind != ONSET_NONE && !onset->is_open && waited_ns(task) >= MIN_WAIT_NS &&
+	       facts->since_ns >= onset->earliest_ns && facts->since_ns <= onset->latest_ns &&
+	       facts->start_ns < onset->earliest_ns;
 }
 
 /* poll() mostly has a time limit, and two idle processes may both listen to each other. */
@@ -202,7 +202,8 @@ static bool classify(struct cause *cause, const struct task *task)
 /* Whoever moved it has either woken up for each move, or been running all that time. */
 static bool could_have_moved_it(const struct onset *onset, const struct task *task)
 {
-	return task->facts.sleeps >= onset->nr_moves || task->facts.runtime_ns >= onset->moving_ns / 4;
+	return task->facts.sleeps >= onset->nr_moves ||
+	       task->facts.runtime_ns >= onset->moving_ns / 4;
 }
 
 static uint64_t age_of(const struct onset *onset)
@@ -263,7 +264,8 @@ static enum merit judge(const struct onset *onset, struct cause *cause, bool is_
 	if (is_hindrance(task))
 		return judge_hindrance(onset, task);
 	if (cause->kind == CAUSE_SLEEP)
-		return began_at_onset(onset, task) && could_have_moved_it(onset, task) ? ASLEEP : NO_MERIT;
+		return began_at_onset(onset, task) && could_have_moved_it(onset, task) ?
+		       ASLEEP : NO_MERIT;
 	if (began_at_onset(onset, task))
 		return ends_in_hindrance(cause) ? AT_ONSET : ORDINARY;
 	if (judge_hindrance(onset, task) > DURING)
@@ -430,7 +432,8 @@ static void count_others(const struct event *event, const int32_t *roots, struct
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		const struct party party = party_of(&event->tasks[i]);
 
-		best->cause.nr_others += roots[i] == best->root && !is_in_chain(&best->cause, &party);
+		if (roots[i] == best->root && !is_in_chain(&best->cause, &party))
+			best->cause.nr_others++;
 	}
 }
 
@@ -467,8 +470,8 @@ void find_causes(struct event *event)
 	}
 
 	/* Beside a hindrance, the rest are more likely its effects than further causes. */
-	while (count > 1 && best[count - 1].merit > best[0].merit && best[count - 1].merit > DURING &&
-	       best[count - 1].cause.kind != CAUSE_DEADLOCK)
+	while (count > 1 && best[count - 1].merit > best[0].merit &&
+	       best[count - 1].merit > DURING && best[count - 1].cause.kind != CAUSE_DEADLOCK)
 		count--;
 	if (count > 1 && best[0].merit == ORDINARY)
 		for (size_t i = 0; i < count; i++)

@@ -58,20 +58,23 @@ static bool looks_like_mutex(const struct task *task)
 /* The innermost frame that tells the kind, which goes into *@kind; or NULL */
 static const struct frame *find_telling_frame(const struct task *task, enum wait_kind *kind)
 {
+	const struct frame *own = own_frame(task);
+
 	for (size_t i = 0; i < task->user.nr && i < MAX_LIBRARY_FRAMES; i++) {
 		const struct frame *frame = &task->user.frames[i];
 
 		for (size_t j = 0; j < ARRAY_SIZE(functions) && frame->symbol; j++) {
+			const bool is_mutex = functions[j].kind == WAIT_MUTEX;
+
 			if (!strstr(frame->symbol, functions[j].part))
 				continue;
 			/* A guessed frame may be left over from an earlier call. */
-			if (frame->guessed && has_words(task) &&
-			    looks_like_mutex(task) != (functions[j].kind == WAIT_MUTEX))
+			if (frame->guessed && has_words(task) && looks_like_mutex(task) != is_mutex)
 				continue;
 			*kind = functions[j].kind;
 			return frame;
 		}
-		if (frame->file && !frame->guessed && frame == own_frame(task) && !in_runtime(frame))
+		if (frame == own && frame->file && !frame->guessed && !in_runtime(frame))
 			break;
 	}
 	return NULL;
@@ -133,7 +136,9 @@ static void set_owner(const struct roster *roster, struct task *task, int32_t ow
 	} else if (task->peer.flags & PEER_GONE ||
 		   (is_private && !roster->event->system.omitted_tasks &&
 		    task->head.flags & VARWATCH_TASK_TARGET)) {
-		wait->holder = (struct party){ is_private ? task->head.pid : own_tid, own_tid, "", NULL };
+		wait->holder.pid = is_private ? task->head.pid : own_tid;
+		wait->holder.tid = own_tid;
+		wait->holder.comm = "";
 		wait->holder_is_gone = true;
 		wait->is_inferred |= !(task->peer.flags & PEER_GONE);
 	}
@@ -154,10 +159,13 @@ static bool looks_like_semaphore(const struct task *task)
 {
 	const uint32_t *word = futex_words(task);
 
-	return futex_operation(task) == FUTEX_WAIT_BITSET && is_in_unnamed_library(task) &&
-	       task->user.nr && in_runtime(task->user.frames) &&
-	       (task_arch(task)->word_size == 8 ? !word[0] && word[1] - 1 < 1024 && !(word[2] & 0x7f) :
-						  word[0] == 1 && !(word[1] & 0x7f) && word[2]);
+	if (futex_operation(task) != FUTEX_WAIT_BITSET || !is_in_unnamed_library(task) ||
+	    !task->user.nr || !in_runtime(task->user.frames))
+		return false;
+	/* The value, the number of waiters, and FUTEX_PRIVATE_FLAG or 0; the order varies. */
+	if (task_arch(task)->word_size == 8)
+		return !word[0] && word[1] - 1 < 1024 && !(word[2] & ~FUTEX_PRIVATE_FLAG);
+	return word[0] == 1 && !(word[1] & ~FUTEX_PRIVATE_FLAG) && word[2];
 }
 
 void describe_futex(const struct roster *roster, struct task *task)

@@ -55,7 +55,8 @@ static void set_times(struct onset *onset, uint64_t seen_ns, uint64_t time_ns, u
 static void find_duration(const struct hit *hit, struct onset *onset)
 {
 	const struct steps steps = count_steps(hit, 0);
-	const uint64_t since = hit->head.since_ns ?: before(hit->head.time_ns, hit->attr.duration_ns);
+	const uint64_t since = hit->head.since_ns ?:
+			       before(hit->head.time_ns, hit->attr.duration_ns);
 	uint64_t seen = before(since, hit->attr.interval_ns);
 
 	for (size_t i = 0; i < hit->nr_history && hit->history[i].time_ns < since; i++)
@@ -105,12 +106,24 @@ static void extrapolate(const struct hit *hit, bool upwards, struct onset *onset
 	onset->latest_ns -= span / 2;
 }
 
+static bool gets_worse_upwards(const struct hit *hit)
+{
+	switch (hit->attr.op) {
+	case VARWATCH_GT:
+	case VARWATCH_GE:
+	case VARWATCH_INCREASED:
+		return true;
+	case VARWATCH_LT:
+	case VARWATCH_LE:
+	case VARWATCH_DECREASED:
+		return false;
+	}
+	return value_is_less(hit->attr.type, hit->history[0].value, hit->head.value);
+}
+
 static bool find_climb(const struct hit *hit, struct onset *onset)
 {
-	const unsigned int op = hit->attr.op;
-	const bool upwards = op == VARWATCH_GT || op == VARWATCH_GE || op == VARWATCH_INCREASED ||
-			     (op != VARWATCH_LT && op != VARWATCH_LE && op != VARWATCH_DECREASED &&
-			      value_is_less(hit->attr.type, hit->history[0].value, hit->head.value));
+	const bool upwards = gets_worse_upwards(hit);
 	const size_t start = start_of_climb(hit, upwards);
 	const struct steps steps = count_steps(hit, start);
 	const uint64_t gap = usual_gap(hit, &steps);

@@ -128,7 +128,8 @@ static int kind_of_wait(const struct task *task)
 	if (flags & VARWATCH_WAIT_FAULT || in_kernel_function(task, "handle_mm_fault"))
 		return WAIT_PAGE;
 	kind = kind_of_call(task);
-	if (kind == NO_WAIT && (flags & VARWATCH_WAIT_IO || in_kernel_function(task, "io_schedule")))
+	if (kind == NO_WAIT &&
+	    (flags & VARWATCH_WAIT_IO || in_kernel_function(task, "io_schedule")))
 		return WAIT_FILE;
 	/* Without registers, as for a task of another process */
 	return kind == NO_WAIT && in_kernel_function(task, "futex_wait") ? WAIT_FUTEX : kind;

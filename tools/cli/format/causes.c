@@ -38,6 +38,13 @@ static void put_stopped(FILE *f, const struct task *task)
 		put_text(f, ", with the cgroup '%s'", wait->name);
 }
 
+/* For these, the system call says more than the kind of object. */
+static bool is_vague(const struct wait *wait, bool is_followed)
+{
+	return !wait || wait->kind == WAIT_TIMER ||
+	       (!is_followed && (wait->kind == WAIT_POLL || wait->kind == WAIT_FUTEX));
+}
+
 /* What the task is doing, after its name */
 static void put_doing(FILE *f, const struct task *task, bool is_followed)
 {
@@ -45,22 +52,20 @@ static void put_doing(FILE *f, const struct task *task, bool is_followed)
 
 	if (wait && wait->kind >= WAIT_STOP) {
 		put_stopped(f, task);
+		put_user_place(f, ", in ", task);
 	} else if (wants_cpu(task) && (!wait || (wait->kind == WAIT_CPU && !is_followed))) {
 		fputs("is running", f);
 		put_user_place(f, " in ", task);
-		return;
-	} else if (!wait || wait->kind == WAIT_TIMER ||
-		   (!is_followed && (wait->kind == WAIT_POLL || wait->kind == WAIT_FUTEX))) {
+	} else if (is_vague(wait, is_followed)) {
 		fprintf(f, "is %s", task_state_name(task));
 		put_place(f, " in ", task);
-		return;
 	} else {
 		fputs(waited_ns(task) >= NSEC_PER_MSEC ? "has waited" : "is waiting", f);
 		put_time_waited(f, " ", task);
 		putc(' ', f);
 		put_awaited(f, task);
+		put_user_place(f, ", in ", task);
 	}
-	put_user_place(f, ", in ", task);
 }
 
 /* What a holder is to the task that waits for it */
@@ -187,6 +192,27 @@ static bool has_wait_facts(const struct event *event)
 	return false;
 }
 
+static const struct {
+	const char *suspicion, *remedy;
+} advice[] = {
+	[ONSET_NONE] = {
+		"If a delay led to this value, it is over.",
+		"Watch a counter with 'unchanged for' to catch one, or the store with --exact.",
+	},
+	[ONSET_STALL] = {
+		"The thread that should move the variable may have exited, or taken another path.",
+		"'varwatch threads' shows exits, and --exact the line that stores the variable.",
+	},
+	[ONSET_CLIMB] = {
+		"It may just be more work than the program can do.",
+		"'varwatch snapshot --every' shows where the time goes.",
+	},
+	[ONSET_HELD] = {
+		"The program may have chosen this state.",
+		"--exact, on the comparison alone, shows the line that stores the value.",
+	},
+};
+
 void put_no_cause(FILE *f, const struct event *event, const char *separator)
 {
 	const struct onset *onset = event->onset;
@@ -203,16 +229,7 @@ void put_no_cause(FILE *f, const struct event *event, const char *separator)
 		fputs(" has not run since the variable went wrong, and ", f);
 		put_doing(f, onset->idler, false);
 		fprintf(f, ".%sLook at the code that was to wake it.", separator);
-	} else if (onset->kind == ONSET_NONE) {
-		fputs("A delay that led to this value may be over: watch a counter with 'unchanged for'", f);
-		fprintf(f, "%sto catch one in the act. --exact names the line that stores the value.",
-			separator);
-	} else if (onset->kind == ONSET_CLIMB) {
-		fputs("It may just be more work than the program can do: 'varwatch snapshot --every'", f);
-		fprintf(f, "%sshows where the time goes.", separator);
-	} else {
-		fputs("The thread that should move the variable may have exited or taken another path:", f);
-		fprintf(f, "%s'varwatch threads' shows exits, and --exact the line that stores it.",
-			separator);
+		return;
 	}
+	fprintf(f, "%s%s%s", advice[onset->kind].suspicion, separator, advice[onset->kind].remedy);
 }

@@ -155,9 +155,10 @@ static const struct task *find_user(const struct event *event,
 		const struct task *task = &event->tasks[i];
 		uint64_t word;
 
+		if (task->head.pid != mapping->pid)
+			continue;
 		/* Its PC, a call from the vdso, or a signal's return; not the auxv's entry. */
-		for (size_t at = 0; task->head.pid == mapping->pid &&
-				    next_task_word(event, task, &at, &word);)
+		for (size_t at = 0; next_task_word(event, task, &at, &word);)
 			if (word > mapping->start && word < mapping->end)
 				return task;
 	}

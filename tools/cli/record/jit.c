@@ -26,9 +26,12 @@ static size_t find_addresses(const struct event *event, int32_t pid, struct want
 	size_t count = 0;
 	uint64_t word;
 
-	for (const struct task *task = event->tasks; task < event->tasks + event->nr_tasks; task++)
-		for (size_t at = 0; task->head.pid == pid && count < MAX_ADDRESSES &&
-				    next_task_word(event, task, &at, &word);) {
+	for (size_t nth = 0; nth < event->nr_tasks; nth++) {
+		const struct task *task = &event->tasks[nth];
+		size_t at = 0;
+
+		while (task->head.pid == pid && count < MAX_ADDRESSES &&
+		       next_task_word(event, task, &at, &word)) {
 			const struct mapping *mapping = find_mapping(event, pid, word);
 			size_t i = 0;
 
@@ -39,6 +42,7 @@ static size_t find_addresses(const struct event *event, int32_t pid, struct want
 				i++;
 			count += i == count;
 		}
+	}
 	return count;
 }
 
@@ -49,7 +53,8 @@ static FILE *open_map(int32_t pid)
 	struct stat st;
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", pid, id_in_own_namespace(pid));
+	snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", pid,
+		 id_in_own_namespace(pid));
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	if (fd < 0)
 		return NULL;

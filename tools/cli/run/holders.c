@@ -16,6 +16,9 @@
 #include "record/futex.h"
 
 #define PROC_PATH_SIZE		48
+/* The link to a descriptor has these permissions. */
+#define FOR_READING		0400
+#define FOR_WRITING		0200
 #define DONT_ASK_SERVER		0x4000	/* AT_STATX_DONT_SYNC, for NFS and FUSE */
 /* A task that has run for this long without sleeping is not just passing through. */
 #define BUSY_NS			(20 * NSEC_PER_MSEC)
@@ -31,7 +34,7 @@ struct search {
 	pid_t id;		/* to look for, in its own pid namespace; 0 for any */
 	char link[PATH_MAX];	/* to look for: where a descriptor or a namespace leads */
 	bool needs_lock;	/* on that descriptor */
-	mode_t access;		/* S_IRUSR and S_IWUSR, of those that @pid has */
+	mode_t access;		/* FOR_*, of the descriptors that @pid has */
 };
 
 static void consider(pid_t pid, void *data)
@@ -79,10 +82,11 @@ static void check_descriptor(int fd, void *data)
 	char path[PROC_PATH_SIZE];
 	struct stat st;
 
-	if (leads_to(proc_path(path, search->pid, "fd/%d", fd), search->link) && !lstat(path, &st) &&
-	    (!search->needs_lock ||
-	     read_labelled_number(proc_path(path, search->pid, "fdinfo/%d", fd), "\nlock:", 0)))
-		search->access |= st.st_mode & (S_IRUSR | S_IWUSR);
+	if (!leads_to(proc_path(path, search->pid, "fd/%d", fd), search->link) || lstat(path, &st))
+		return;
+	if (!search->needs_lock ||
+	    read_labelled_number(proc_path(path, search->pid, "fdinfo/%d", fd), "\nlock:", 0))
+		search->access |= st.st_mode & (FOR_READING | FOR_WRITING);
 }
 
 static int has_descriptor(struct search *search)
@@ -99,7 +103,7 @@ static int has_descriptor(struct search *search)
 /* One that has both ends has probably just inherited them. */
 static int has_other_end(struct search *search)
 {
-	const mode_t wanted = search->task->peer.flags & PEER_WRITING ? S_IRUSR : S_IWUSR;
+	const mode_t wanted = search->task->peer.flags & PEER_WRITING ? FOR_READING : FOR_WRITING;
 
 	if (search->pid == search->task->head.pid && status_number(search->pid, "\nThreads:") == 1)
 		return 0;
@@ -165,8 +169,8 @@ static void find_file_locker(struct search *search, int fd)
 	FILE *locks = fopen("/proc/locks", "re");
 	pid_t holder = 0;
 
-	sprintf(inode, ":%llu ", (unsigned long long)
-		read_labelled_number(proc_path(line, task->head.tid, "fdinfo/%d", fd), "\nino:", 0));
+	proc_path(line, task->head.tid, "fdinfo/%d", fd);
+	sprintf(inode, ":%llu ", (unsigned long long)read_labelled_number(line, "\nino:", 0));
 	while (locks && fgets(line, sizeof(line), locks)) {
 		const char *type = strstr(line, "WRITE") ?: strstr(line, "READ ");
 		const pid_t pid = type ? atoi(type + strlen("WRITE")) : 0;

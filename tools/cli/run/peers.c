@@ -147,15 +147,17 @@ static void put_member(FILE *f, const struct family *family, size_t member)
 		if (task)
 			kept = is_kept(family, member, task);
 		else if (type == VARWATCH_SECTION_MAPPING)
-			kept = !member || (mapping->pid == event->head.pid &&
-					   !find_mapping(family->events, mapping->pid, mapping->start));
+			kept = !member ||
+			       (mapping->pid == event->head.pid &&
+				!find_mapping(family->events, mapping->pid, mapping->start));
 		else if (type == VARWATCH_SECTION_AUXV || type == VARWATCH_SECTION_SYMBOL)
 			kept = !member || type == VARWATCH_SECTION_SYMBOL;
 		if (!kept)
 			continue;
 
 		if (task && member)
-			((struct varwatch_task *)section.body)->flags ^= VARWATCH_TASK_TARGET | TASK_PEER;
+			((struct varwatch_task *)section.body)->flags ^=
+				VARWATCH_TASK_TARGET | TASK_PEER;
 		if (event->system.flags & VARWATCH_SYSTEM_HIDDEN_ADDRS &&
 		    (type == VARWATCH_SECTION_SYMBOL || type == VARWATCH_SECTION_KERNEL_STACK))
 			make_keys_unique(&section, member);

@@ -13,7 +13,8 @@
 #include "peers.h"
 
 /* Columns of /proc/net/tcp and /proc/net/unix */
-enum { TCP_LOCAL = 1, TCP_REMOTE, TCP_STATE, TCP_INODE = 9, UNIX_INODE = 6, UNIX_PATH, NR_COLUMNS = 10 };
+enum { TCP_LOCAL = 1, TCP_REMOTE, TCP_STATE, TCP_INODE = 9, NR_COLUMNS };
+enum { UNIX_INODE = 6, UNIX_PATH };
 
 #define PORT_LEN	4
 #define IPV4_END_LEN	13	/* also the end of an IPv6 address that stands for one of IPv4 */
@@ -42,13 +43,18 @@ static bool next_row(struct table *table)
 		table->file = fopen(table->line, "re");
 	}
 	for (int i = 0; i < NR_COLUMNS; i++)
-		table->column[i] = strtok_r(i ? NULL : table->line, " \n", &rest) ?: "";
+		table->column[i] = strtok_r(i ? NULL : table->line, "\n ", &rest) ?: "";
 	return true;
 }
 
 static unsigned long number_in(const struct table *table, int column)
 {
 	return strtoul(table->column[column], NULL, 10);
+}
+
+static bool is_listening(const struct table *table)
+{
+	return !strcmp(table->column[TCP_STATE], "0A");
 }
 
 static bool same_end(const char *a, const char *b, size_t len)
@@ -69,12 +75,12 @@ static unsigned long find_tcp_peer(struct task *task, unsigned long inode, char 
 			continue;
 		task->peer.object = OBJECT_TCP;
 		strcpy(local, table.column[TCP_LOCAL]);
-		strcpy(name, strcmp(table.column[TCP_STATE], "0A") ? table.column[TCP_REMOTE] : local);
+		strcpy(name, is_listening(&table) ? local : table.column[TCP_REMOTE]);
 	}
 	for (table = first; task->peer.object == OBJECT_TCP && next_row(&table);) {
 		if (!same_end(table.column[TCP_LOCAL], name, PORT_LEN))
 			continue;
-		if (!strcmp(table.column[TCP_STATE], "0A")) {
+		if (is_listening(&table)) {
 			listener = number_in(&table, TCP_INODE);
 		} else if (same_end(table.column[TCP_LOCAL], name, IPV4_END_LEN) &&
 			   same_end(table.column[TCP_REMOTE], local, IPV4_END_LEN)) {
@@ -115,7 +121,10 @@ static uint32_t peer_in(const struct nlmsghdr *message, uint32_t inode)
 
 		if (attr->rta_type == UNIX_DIAG_PEER && described->udiag_ino == inode)
 			return *inodes;
-		for (size_t i = 0; attr->rta_type == UNIX_DIAG_ICONS && i < RTA_PAYLOAD(attr) / 4; i++)
+		if (attr->rta_type != UNIX_DIAG_ICONS)
+			continue;
+		/* The connections that a listener has yet to accept */
+		for (size_t i = 0; i < RTA_PAYLOAD(attr) / sizeof(*inodes); i++)
 			if (inodes[i] == inode)
 				return described->udiag_ino;
 	}

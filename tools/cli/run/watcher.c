@@ -439,9 +439,9 @@ static void start_by_name(struct watcher *watcher)
 	struct rlimit files;
 
 	/* Each process takes a few descriptors. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+	if (!prlimit(0, RLIMIT_NOFILE, NULL, &files)) {
 		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
+		prlimit(0, RLIMIT_NOFILE, &files, NULL);
 	}
 	monitor_start(watcher->monitor);
 	warn_of_min_interval(&watcher->plan->defaults);
