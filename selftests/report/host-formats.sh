@@ -36,9 +36,10 @@ browse() {
 	assert_status 0
 }
 
-text_leads_with_the_value_and_the_facts() {
+text_leads_with_the_cause_the_value_and_the_facts() {
 	report everything text
-	head -n 8 "$OUT" >top
+	head -n 11 "$OUT" >top
+	assert_grep '^Cause \(inferred\): consumer .* is waiting for CPU 1' top
 	assert_grep '^Trigger in consumer \(pid 100\) at 2023-11-14 22:13:25.040000 UTC$' top
 	assert_grep '^  queue.depth > 150: queue.depth = 151$' top
 	assert_grep 'history: 64 samples over 63ms, min -38, max 151: .* 148, 151$' top
@@ -223,7 +224,7 @@ output_that_cannot_be_written_is_an_error() {
 	done
 }
 
-run_tests text_leads_with_the_value_and_the_facts text_shows_identical_stacks_once \
+run_tests text_leads_with_the_cause_the_value_and_the_facts text_shows_identical_stacks_once \
 	text_has_a_row_for_each_stack json_has_every_event_in_order json_describes_a_trigger \
 	json_values_keep_all_their_digits json_gives_hostile_names_back_unchanged \
 	live_output_is_the_same_as_the_report records_of_a_later_kernel_read_the_same \

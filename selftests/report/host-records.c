@@ -154,8 +154,8 @@ static void expect_innermost_bytes(const struct event *whole, const struct event
 	for (const struct task *task = part->tasks; task < part->tasks + part->nr_tasks; task++) {
 		const struct task *source = last - (task->head.tid - PID);
 
-		EXPECT(task->user_regs && !memcmp(task->memory, noise, task->memory_size));
-		EXPECT(task->memory_cut == (task->memory_size < source->memory_size ?
+		EXPECT(task->user_regs && !memcmp(task->inner.bytes, noise, task->inner.size));
+		EXPECT(task->inner.cut == (task->inner.size < source->inner.size ?
 					    VARWATCH_CUT_ROOM : VARWATCH_CUT_NONE));
 	}
 }

@@ -175,7 +175,8 @@ static bool classify(struct cause *cause, const struct task *task)
 	case WAIT_PAGE:
 		cause->kind = CAUSE_IO;
 		cause->is_inferred |= !is_hindrance(task);
-		return true;
+		/* A healthy program is often seen in a short one. */
+		return has_times(task);
 	case WAIT_MEMORY:
 		cause->kind = CAUSE_MEMORY;
 		return true;
@@ -276,7 +277,7 @@ static enum merit judge(const struct onset *onset, struct cause *cause, bool is_
 	return ends_in_hindrance(cause) && task->wait->kind != WAIT_THREAD ? ORDINARY : NO_MERIT;
 }
 
-/* A debugger or a cgroup holds up a whole process at once. */
+/* A signal, a cgroup or a disk holds up many threads of a process at once. */
 static int32_t root_of(const struct cause *cause)
 {
 	const struct party *last = &cause->chain[cause->length - 1];
@@ -293,8 +294,7 @@ static int32_t root_of(const struct cause *cause)
 		return last->tid;
 	if (is_lock_wait(last->task->wait) && last->task->wait->address)
 		return last->task->wait->address | 1U << 30;
-	return last->task->wait->kind >= WAIT_STOP || last->task->wait->kind == WAIT_QUOTA ?
-	       last->pid : last->tid;
+	return is_hindrance(last->task) && !last->task->wait->holder.pid ? last->pid : last->tid;
 }
 
 static bool consider_waiter(const struct onset *onset, struct task *task, bool is_alone,

@@ -6,7 +6,10 @@
  * before it. Its times are on a clock that each run queue has for itself, which is why
  * this one file needs its private header.
  */
+/* sched.h needs these, and leaves them to whoever includes it. */
 #include <linux/mmu_context.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/cputime.h>
 
 #include "../../sched/sched.h"
 #include "base.h"
