@@ -326,7 +326,7 @@ TEST(a_descriptor_that_is_no_session_is_refused)
 
 TEST(bad_session_attributes_are_refused)
 {
-	CHECK_ERRNO(TRY_OPEN(.flags = VARWATCH_S_NO_USER_STACKS << 1), EINVAL);
+	CHECK_ERRNO(TRY_OPEN(.flags = VARWATCH_S_CAUSES << 1), EINVAL);
 	CHECK_ERRNO(TRY_OPEN(.reserved = 1), EINVAL);
 	CHECK_ERRNO(TRY_OPEN(.buffer_bytes = VARWATCH_MIN_BUFFER - 1), ERANGE);
 	CHECK_ERRNO(TRY_OPEN(.buffer_bytes = VARWATCH_MAX_BUFFER + 1), ERANGE);

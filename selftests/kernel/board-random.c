@@ -76,7 +76,7 @@ static long call_in(int session, unsigned int op, unsigned long arg, size_t size
 static void random_open(void)
 {
 	struct varwatch_session_attr attr = {
-		.flags = pick(random_below(8)) | VARWATCH_S_NONBLOCK,
+		.flags = pick(random_below(16)) | VARWATCH_S_NONBLOCK,
 		.buffer_bytes = pick(VARWATCH_MIN_BUFFER << random_below(4)) & ~(127 * MB),
 		.user_stack_bytes = pick(random_below(32 * KB)),
 	};

@@ -4,7 +4,7 @@
 
 #include "calls.h"
 
-#define LARGE_FRAME	(200 * KB)
+#define LARGE_FRAME	(80 * KB)
 #define MARKER		"the frame of a caller"
 
 static volatile int32_t heartbeat;

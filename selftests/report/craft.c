@@ -14,10 +14,13 @@
 #include "base/util.h"
 #include "record/build.h"
 #include "record/capture.h"
+#include "record/futex.h"
 
 #define PID		100
 #define RECORDER_PID	300
 #define NAMED_VALUE	77	/* has an enumerator */
+#define X86_64_WRITE	1
+#define X86_64_FUTEX	202
 #define CODE		0x400000
 #define KERNEL		0xffffffff81000000ULL
 
@@ -245,6 +248,31 @@ static void user(const uint64_t *arg)
 	free(path);
 }
 
+/* owner, milliseconds: the task waits for a priority-inheriting futex */
+static void futex(const uint64_t *arg)
+{
+	const struct varwatch_wait body = {
+		.since_ns = now - arg[1] * NSEC_PER_MSEC, .args = { 0x5000, FUTEX_LOCK_PI },
+		.syscall = X86_64_FUTEX, .flags = VARWATCH_WAIT_WORDS,
+		.words[VARWATCH_WAIT_OWN_WORD] = arg[0],
+	};
+
+	ADD_KERNEL(WAIT, body, NULL, 0);
+}
+
+/* reader, milliseconds: the task waits to write to a pipe; both have the latest text for a name */
+static void full_pipe(const uint64_t *arg)
+{
+	const struct varwatch_wait body = {
+		.since_ns = now - arg[1] * NSEC_PER_MSEC, .syscall = X86_64_WRITE,
+	};
+	struct peer peer = { .pid = arg[0], .object = OBJECT_PIPE, .flags = PEER_WRITING };
+
+	memcpy(peer.comm, text, strnlen(text, sizeof(peer.comm)));
+	ADD_KERNEL(WAIT, body, NULL, 0);
+	ADD(SECTION_PEER, PEER_SIZE_VER0, peer, text, strlen(text) + 1);
+}
+
 /* A kernel stack of one frame, which has the name of the latest text */
 static void kernel(const uint64_t *arg)
 {
@@ -284,7 +312,8 @@ static const struct {
 	{ "summary", summary }, { "lost", lost }, { "mark", mark }, { "state", state },
 	{ "trigger", trigger }, { "hit", hit }, { "followed", followed }, { "exact", exact },
 	{ "target", target }, { "other", other }, { "user", user }, { "kernel", kernel },
-	{ "thread", thread }, { "stack", stack }, { "later", later },
+	{ "thread", thread }, { "stack", stack }, { "later", later }, { "futex", futex },
+	{ "pipe", full_pipe },
 };
 
 /* "=TEXT" names the watches, tasks and hosts that follow. */

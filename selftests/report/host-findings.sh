@@ -7,6 +7,8 @@
 
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/report/escaping.sh
+. "$TOP/selftests/report/escaping.sh"
 
 PATH=$BUILD/selftests/report:$PATH
 
@@ -239,7 +241,63 @@ a_real_wait_for_a_cpu_is_still_a_finding() {
 	assert_facts "$lead waiting for CPU 1"
 }
 
-run_tests every_format_counts_lost_triggers a_released_capture_claims_no_count_of_lost_triggers \
+WAITER="target:$SLEEPING user"
+CAUSES='[.causes[] | [.kind, .certainty, .chain[].tid]]'
+
+a_short_wait_is_no_cause() {
+	show json later:900000 trigger hit:151 $WAITER futex:101:49 $WAITER
+	assert_jq "$CAUSES, .tasks[0].waits_on.holder.tid" '[] 101'
+	run varwatch report capture
+	assert_grep '^No cause found' "$OUT"
+	show json later:900000 trigger hit:151 $WAITER futex:101:50 $WAITER
+	assert_jq "$CAUSES" '[["lock","observed",100,101]]'
+}
+
+a_deadlock_is_told_once_and_from_within() {
+	show json later:900000 trigger $WAITER futex:101:500 $WAITER futex:102:500 $WAITER futex:101:500
+	assert_jq '[.causes[] | [.kind, (.chain | map(.tid) | sort)]]' '[["deadlock",[101,102]]]'
+}
+
+a_chain_has_a_limit() {
+	# shellcheck disable=SC2046
+	show json later:900000 trigger $(seq -f "$WAITER futex:%g:500" 101 200) $WAITER
+	assert_jq '.causes[0].chain | length' 32
+}
+
+an_owner_that_the_record_lacks_is_not_said_to_have_exited() {
+	# shellcheck disable=SC2046
+	show json later:900000 trim:2048 trigger $WAITER futex:149:500 $(yes target:$SLEEPING | head -n 50)
+	assert_jq "$CAUSES, .tasks[0].waits_on.holder" '[["lock","inferred",100]] null'
+}
+
+a_peer_that_may_not_be_seen_is_still_named() {
+	show text later:900000 trigger:1 $WAITER =logger pipe:555:700
+	assert_grep "^Cause: depth \(tid 100\) has waited 700 ms to write to the pipe 'logger'" "$OUT"
+	assert_grep '^ +logger \(pid 555\) is at the other end\.$' "$OUT"
+}
+
+names_in_a_cause_are_escaped() {
+	craft later:900000 "=$EVIL" trigger hit:151 $WAITER pipe:555:700 >capture
+	assert_escaped capture
+}
+
+a_released_capture_gets_the_cause_that_it_shows() {
+	show json released trigger target:$RUNNABLE =hog other:$RUNNING:0:50
+	assert_jq "$CAUSES" '[["cpu","inferred",100,200]]'
+	show json released trigger target:$RUNNABLE =equal other:$RUNNING
+	assert_jq "$CAUSES" '[]'
+}
+
+processes_are_not_called_threads() {
+	show text trigger =dd other:$BLOCKED:0:0:200 other:$BLOCKED:0:0:202
+	assert_facts '2 processes (dd, ...) were blocked'
+}
+
+run_tests a_short_wait_is_no_cause a_deadlock_is_told_once_and_from_within a_chain_has_a_limit \
+	an_owner_that_the_record_lacks_is_not_said_to_have_exited \
+	a_peer_that_may_not_be_seen_is_still_named names_in_a_cause_are_escaped \
+	a_released_capture_gets_the_cause_that_it_shows processes_are_not_called_threads \
+	every_format_counts_lost_triggers a_released_capture_claims_no_count_of_lost_triggers \
 	every_format_says_that_a_capture_was_full_or_not_closed a_recording_that_ended_raises_no_alarm \
 	a_released_capture_says_that_it_matched_a_binary_by_name \
 	a_page_keeps_its_summary_however_many_events_come_first a_trimmed_record_counts_what_it_lacks \
