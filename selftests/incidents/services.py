@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The parts of services.sh that are in Python: services.py FUNCTION ARGUMENT"""
+
 import ctypes
 import fcntl
 import os
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import pairwise
 from pathlib import Path
 
 beats = ctypes.c_uint32()
@@ -58,15 +60,15 @@ def send_requests(port):
 def cron_counter(pid):
     """Print the address of a word in redis's struct "server" that keeps counting up."""
     symbols = subprocess.check_output(["nm", "-DS", f"/proc/{pid}/exe"], text=True)
-    offset, size = next(line.split()[:2] for line in symbols.splitlines() if line.endswith(" server"))
+    offset, size, *_ = next(row.split() for row in symbols.splitlines() if row.endswith(" server"))
     start = int(Path(f"/proc/{pid}/maps").read_text().split("-")[0], 16) + int(offset, 16)
     readings = []
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for _ in range(6):
             readings.append(memoryview(os.pread(memory.fileno(), int(size, 16), start)).cast("I"))
             time.sleep(0.1)
-    for index, values in enumerate(zip(*readings)):
-        if all(0 < later - earlier < 50 for earlier, later in zip(values, values[1:])):
+    for index, values in enumerate(zip(*readings, strict=True)):
+        if all(0 < later - earlier < 50 for earlier, later in pairwise(values)):
             return print(hex(start + 4 * index))
     sys.exit("redis has no such counter")
 

@@ -38,6 +38,12 @@ shellcheck_accepts_the_scripts() {
 		xargs -n 8 -P "$(nproc)" shellcheck --format=gcc
 }
 
+ruff_accepts_the_python() {
+	ruff=$("$TOP/tools/vm/ruff")
+	cd "$TOP"
+	sources -name '*.py' | xargs "$ruff" check --no-cache --line-length 100 --select B,E,F,I,W
+}
+
 sources_name_their_licence() {
 	cd "$TOP"
 	sources \( -name '*.[ch]' -o -name '*.cc' -o -name '*.sh' -o -name '*.mk' -o -perm -u+x \) \
@@ -52,4 +58,5 @@ the_manual_builds_without_warnings() {
 
 unset MAKEFLAGS
 run_tests checkpatch_accepts_the_patches checkpatch_accepts_user_space sparse_accepts_user_space \
-	shellcheck_accepts_the_scripts sources_name_their_licence the_manual_builds_without_warnings
+	shellcheck_accepts_the_scripts ruff_accepts_the_python sources_name_their_licence \
+	the_manual_builds_without_warnings

@@ -253,7 +253,7 @@ static void futex(const uint64_t *arg)
 {
 	const struct varwatch_wait body = {
 		.since_ns = now - arg[1] * NSEC_PER_MSEC, .args = { 0x5000, FUTEX_LOCK_PI },
-		.syscall = X86_64_FUTEX, .flags = VARWATCH_WAIT_WORDS,
+		.start_ns = 1, .syscall = X86_64_FUTEX, .flags = VARWATCH_WAIT_WORDS,
 		.words[VARWATCH_WAIT_OWN_WORD] = arg[0],
 	};
 
@@ -264,13 +264,24 @@ static void futex(const uint64_t *arg)
 static void full_pipe(const uint64_t *arg)
 {
 	const struct varwatch_wait body = {
-		.since_ns = now - arg[1] * NSEC_PER_MSEC, .syscall = X86_64_WRITE,
+		.since_ns = now - arg[1] * NSEC_PER_MSEC, .start_ns = 1, .syscall = X86_64_WRITE,
 	};
 	struct peer peer = { .pid = arg[0], .object = OBJECT_PIPE, .flags = PEER_WRITING };
 
 	memcpy(peer.comm, text, strnlen(text, sizeof(peer.comm)));
 	ADD_KERNEL(WAIT, body, NULL, 0);
 	ADD(SECTION_PEER, PEER_SIZE_VER0, peer, text, strlen(text) + 1);
+}
+
+/* milliseconds, or -1 if not known; VARWATCH_WAIT_*; system call, or 0 for none; fault address */
+static void waited(const uint64_t *arg)
+{
+	const struct varwatch_wait body = {
+		.since_ns = (int64_t)arg[0] < 0 ? 0 : now - arg[0] * NSEC_PER_MSEC, .start_ns = 1,
+		.flags = arg[1], .syscall = arg[2] ? (int)arg[2] : -1, .fault_addr = arg[3],
+	};
+
+	ADD_KERNEL(WAIT, body, NULL, 0);
 }
 
 /* A kernel stack of one frame, which has the name of the latest text */
@@ -313,7 +324,7 @@ static const struct {
 	{ "trigger", trigger }, { "hit", hit }, { "followed", followed }, { "exact", exact },
 	{ "target", target }, { "other", other }, { "user", user }, { "kernel", kernel },
 	{ "thread", thread }, { "stack", stack }, { "later", later }, { "futex", futex },
-	{ "pipe", full_pipe },
+	{ "pipe", full_pipe }, { "waited", waited },
 };
 
 /* "=TEXT" names the watches, tasks and hosts that follow. */

@@ -13,7 +13,8 @@
 PATH=$BUILD/selftests/report:$PATH
 
 # The numbers of <linux/varwatch.h> and of record.h
-RUNNING=1 RUNNABLE=2 BLOCKED=3 SLEEPING=4
+RUNNING=1 RUNNABLE=2 BLOCKED=3 SLEEPING=4 STOPPED=5
+THROTTLED=4
 KTHREAD=2 ORIGIN=32 CPU_FREE=64 OURS=128
 STORE=0 KERNEL=1 UNSEEN=2 SAMPLE=3
 FULL=1 CONTINUED=2
@@ -241,6 +242,7 @@ a_real_wait_for_a_cpu_is_still_a_finding() {
 	assert_facts "$lead waiting for CPU 1"
 }
 
+EPOLL_WAIT=232
 WAITER="target:$SLEEPING user"
 CAUSES='[.causes[] | [.kind, .certainty, .chain[].tid]]'
 
@@ -250,6 +252,34 @@ a_short_wait_is_no_cause() {
 	run varwatch report capture
 	assert_grep '^No cause found' "$OUT"
 	show json later:900000 trigger hit:151 $WAITER futex:101:50 $WAITER
+	assert_jq "$CAUSES" '[["lock","observed",100,101]]'
+}
+
+a_moment_in_a_tracer_or_a_throttled_cgroup_is_not_observed() {
+	show json later:900000 trigger hit:151 target:$STOPPED waited:2
+	assert_jq "$CAUSES" '[]'
+	show json later:900000 trigger hit:151 target:$STOPPED waited:20
+	assert_jq "$CAUSES" '[["stopped","observed",100]]'
+	show json later:900000 trigger hit:151 target:$RUNNABLE waited:2:$THROTTLED
+	assert_jq "$CAUSES" '[["throttled","inferred",100]]'
+	show json later:900000 trigger hit:151 target:$RUNNABLE waited:200:$THROTTLED
+	assert_jq "$CAUSES" '[["throttled","observed",100]]'
+}
+
+a_pool_that_awaits_work_is_not_observed() {
+	show json later:900000 trigger hit:151 $WAITER futex:101:500 $WAITER waited:500:0:$EPOLL_WAIT
+	assert_jq "$CAUSES" '[["lock","inferred",100,101]]'
+}
+
+a_wait_of_unknown_length_has_no_time() {
+	show json later:900000 trigger hit:151 target:$RUNNABLE waited:-1 =hog other:$RUNNING:0:50
+	assert_jq "$CAUSES, .tasks[0].waits_on.since_ns" '[["cpu","inferred",100,200]] null'
+}
+
+facts_that_contradict_each_other_are_read() {
+	show json later:900000 trigger hit:151 target:$SLEEPING =futex_wait kernel waited:500:0:0:4096
+	assert_jq '.tasks[0].waits_on.kind' '"futex"'
+	show json later:900000 trigger hit:151 $WAITER futex:101:500 target:$RUNNABLE pipe:555:700
 	assert_jq "$CAUSES" '[["lock","observed",100,101]]'
 }
 
@@ -295,6 +325,9 @@ processes_are_not_called_threads() {
 
 run_tests a_short_wait_is_no_cause a_deadlock_is_told_once_and_from_within a_chain_has_a_limit \
 	an_owner_that_the_record_lacks_is_not_said_to_have_exited \
+	a_moment_in_a_tracer_or_a_throttled_cgroup_is_not_observed \
+	a_pool_that_awaits_work_is_not_observed a_wait_of_unknown_length_has_no_time \
+	facts_that_contradict_each_other_are_read \
 	a_peer_that_may_not_be_seen_is_still_named names_in_a_cause_are_escaped \
 	a_released_capture_gets_the_cause_that_it_shows processes_are_not_called_threads \
 	every_format_counts_lost_triggers a_released_capture_claims_no_count_of_lost_triggers \

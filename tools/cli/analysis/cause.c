@@ -22,7 +22,7 @@
 #define POLICY_DEADLINE	6
 
 /* How well a cause explains the trigger, from the best down */
-enum merit { AT_ONSET, DURING, ORDINARY, SPINNING, ASLEEP, EARLIER, NO_MERIT };
+enum merit { AT_ONSET, DURING, ORDINARY, SPINNING, ASLEEP, DOUBTFUL, NO_MERIT };
 
 struct candidate {
 	struct cause cause;
@@ -214,19 +214,31 @@ static uint64_t age_of(const struct onset *onset)
 	return now > onset->time_ns ? now - onset->time_ns : 0;
 }
 
+static bool is_long(const struct onset *onset, const struct task *task)
+{
+	if (onset->kind == ONSET_NONE)
+		return waited_ns(task) >= LONG_WAIT_NS;
+	return waited_ns(task) >= MIN_WAIT_NS && waited_ns(task) >= age_of(onset) / 4;
+}
+
 static enum merit judge_hindrance(const struct onset *onset, const struct task *task)
 {
 	const enum wait_kind kind = task->wait->kind;
 	const uint64_t since = task->facts.since_ns;
 
-	/* These come in many short waits. */
-	if (!has_times(task) || kind == WAIT_QUOTA || kind == WAIT_STOP || kind == WAIT_FREEZE ||
-	    (kind == WAIT_MEMORY && onset->kind != ONSET_NONE))
+	if (!has_times(task))
+		return DURING;
+	/* A tracer stops its task for a moment at every system call. */
+	if (kind == WAIT_STOP || kind == WAIT_FREEZE)
+		return waited_ns(task) < MIN_WAIT_NS ? NO_MERIT :
+		       began_at_onset(onset, task) ? AT_ONSET : DURING;
+	/* These two come in many short waits. */
+	if (kind == WAIT_MEMORY && onset->kind != ONSET_NONE)
 		return began_at_onset(onset, task) ? AT_ONSET : DURING;
+	if (!is_long(onset, task))
+		return kind == WAIT_QUOTA ? DOUBTFUL : NO_MERIT;
 	if (onset->kind == ONSET_NONE)
-		return waited_ns(task) >= LONG_WAIT_NS ? DURING : NO_MERIT;
-	if (waited_ns(task) < MIN_WAIT_NS || waited_ns(task) < age_of(onset) / 4)
-		return NO_MERIT;
+		return DURING;
 	if (since > onset->latest_ns)
 		return DURING;
 	if (since >= onset->earliest_ns)
@@ -235,7 +247,7 @@ static enum merit judge_hindrance(const struct onset *onset, const struct task *
 	if (onset->is_open || onset->kind == ONSET_HELD)
 		return DURING;
 	/* It may have taken a while for the work that was queued to run out. */
-	return onset->earliest_ns - since <= age_of(onset) / 2 ? EARLIER : NO_MERIT;
+	return onset->earliest_ns - since <= age_of(onset) / 2 ? DOUBTFUL : NO_MERIT;
 }
 
 static bool ends_in_hindrance(const struct cause *cause)
@@ -258,7 +270,7 @@ static enum merit judge(const struct onset *onset, struct cause *cause, bool is_
 		merit = judge_hindrance(onset, task);
 		/* However young or old it is, it will not end. */
 		if (merit == NO_MERIT)
-			merit = task->facts.since_ns > onset->time_ns ? DURING : EARLIER;
+			merit = task->facts.since_ns > onset->time_ns ? DURING : DOUBTFUL;
 		/* A thread that only joins one of its members is a bystander. */
 		return is_hindrance(task) || merit != DURING ? merit : ORDINARY;
 	}
@@ -297,9 +309,28 @@ static int32_t root_of(const struct cause *cause)
 	return is_hindrance(last->task) && !last->task->wait->holder.pid ? last->pid : last->tid;
 }
 
-static bool consider_waiter(const struct onset *onset, struct task *task, bool is_alone,
-			    struct candidate *candidate)
+/* The threads of an idle pool queue for a lock, while the one that has it awaits work. */
+static bool may_be_idle_pool(const struct cause *cause)
 {
+	const struct task *last = cause->chain[cause->length - 1].task;
+
+	return cause->kind == CAUSE_LOCK && cause->length > 1 && last && last->wait &&
+	       last->wait->kind >= WAIT_PIPE && last->wait->kind <= WAIT_POLL && !is_hindrance(last);
+}
+
+/* What the threads that may have moved the variable are doing */
+struct census {
+	size_t nr_threads;
+	size_t nr_busy;
+	size_t nr_active;	/* that have run since the onset */
+	size_t nr_idlers;	/* that began to wait with it */
+	bool is_complete;
+};
+
+static bool consider_waiter(const struct onset *onset, const struct census *census,
+			    struct task *task, struct candidate *candidate)
+{
+	const bool is_alone = census->nr_threads == 1 && census->is_complete;
 	struct cause *cause = &candidate->cause;
 	const uint64_t since = task->facts.since_ns;
 	bool is_cycle;
@@ -319,20 +350,15 @@ static bool consider_waiter(const struct onset *onset, struct task *task, bool i
 							  onset->time_ns - since;
 	/* Any of the idle threads may happen to begin an ordinary wait at about that time. */
 	if (!is_hindrance(task) && cause->kind != CAUSE_DEADLOCK && !is_alone)
-		cause->is_inferred |= onset->is_rough || !could_have_moved_it(onset, task);
+		cause->is_inferred |= onset->is_rough || !could_have_moved_it(onset, task) ||
+				      (candidate->merit == ORDINARY && census->nr_idlers > 1);
+	cause->is_inferred |= may_be_idle_pool(cause);
 	/* A task that has just woken up has not run for long either. */
-	cause->is_inferred |= candidate->merit == EARLIER || !has_times(task) ||
+	cause->is_inferred |= candidate->merit == DOUBTFUL || !has_times(task) ||
 			      (cause->kind == CAUSE_CPU && onset->kind == ONSET_NONE) ||
 			      (cause->kind == CAUSE_MEMORY && waited_ns(task) < MIN_WAIT_NS);
 	return candidate->merit != NO_MERIT;
 }
-
-/* What the other threads were doing, as far as it bears on a thread that spins */
-struct census {
-	size_t nr_threads;
-	size_t nr_busy;
-	size_t nr_active;	/* that have run since the onset */
-};
 
 /*
  * A thread in an endless loop waits for nothing. What marks it is that it has used about
@@ -410,7 +436,7 @@ static bool may_be_victim(const struct onset *onset, const struct task *task)
 
 static struct census take_census(struct event *event, struct onset *onset)
 {
-	struct census census = {};
+	struct census census = { .is_complete = !event->system.omitted_tasks };
 
 	for (struct task *task = event->tasks; task < event->tasks + event->nr_tasks; task++) {
 		if (!may_be_victim(onset, task))
@@ -420,6 +446,7 @@ static struct census take_census(struct event *event, struct onset *onset)
 		census.nr_active += task->facts.since_ns > onset->latest_ns;
 		if (!wants_cpu(task) && began_at_onset(onset, task)) {
 			onset->idler = onset->idler ?: task;
+			census.nr_idlers++;
 			task->prominence = 1;
 		}
 	}
@@ -461,7 +488,7 @@ void find_causes(struct event *event)
 		struct candidate candidate = {};
 
 		if (may_be_victim(onset, task) &&
-		    (consider_waiter(onset, task, census.nr_threads == 1, &candidate) ||
+		    (consider_waiter(onset, &census, task, &candidate) ||
 		     consider_runner(onset, &census, task, &candidate))) {
 			offer(best, &count, &candidate);
 			if (task->wait && is_hindrance(task))

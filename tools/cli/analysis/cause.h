@@ -55,6 +55,7 @@ struct party {
  * @is_inferred: @holder is only a likely guess
  * @holder_is_gone: it has exited
  * @holder_forked: it held the lock when it forked the waiter's process
+ * @was_searched: the other threads' stacks have been searched for this lock
  */
 struct wait {
 	enum wait_kind kind;
@@ -64,6 +65,7 @@ struct wait {
 	bool is_inferred;
 	bool holder_is_gone;
 	bool holder_forked;
+	bool was_searched;
 };
 
 static inline bool is_futex_wait(const struct wait *wait)

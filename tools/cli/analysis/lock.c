@@ -244,15 +244,16 @@ void infer_lock_holder(struct roster *roster, struct task *task)
 	struct task *found[2] = {}, **threads;
 	size_t count, nr_found[2] = {};
 
-	if (roster->nr_searches++ >= MAX_SEARCHES)
+	if (task->wait->was_searched || roster->nr_searches++ >= MAX_SEARCHES)
 		return;
 	threads = threads_of(roster, task->head.pid, &count);
 	for (size_t i = 0; i < count; i++) {
-		if (waits_on_same(task, threads[i]) ||
-		    !refers_to(roster->event, threads[i], task->wait->address))
-			continue;
-		found[is_at_rest(threads[i])] = threads[i];
-		nr_found[is_at_rest(threads[i])]++;
+		if (waits_on_same(task, threads[i])) {
+			threads[i]->wait->was_searched = true;
+		} else if (refers_to(roster->event, threads[i], task->wait->address)) {
+			found[is_at_rest(threads[i])] = threads[i];
+			nr_found[is_at_rest(threads[i])]++;
+		}
 	}
 	if (nr_found[0] != 1 && (nr_found[0] || nr_found[1] != 1))
 		return;

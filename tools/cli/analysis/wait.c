@@ -7,7 +7,7 @@
 #include "cause.h"
 
 #define NO_WAIT		(-1)
-#define MAX_NAMES	4096	/* lookups of variables, for one record */
+#define MAX_NAMES	256	/* different variables that are looked up for one record */
 
 /* A record without facts about waits still has the registers that held the call. */
 static void facts_from_registers(struct task *task)
@@ -149,17 +149,22 @@ static void describe_wait(const struct roster *roster, struct task *task)
 	struct wait *wait;
 	int kind;
 
-	if (!task->facts.since_ns)
+	if (!task->facts.start_ns)
 		facts_from_registers(task);
+	/* The command holds a program that it has started while it arms the watches. */
+	if (task->facts.tracer && is_recorder(event, task->facts.tracer)) {
+		task->delay = DELAY_OURS;
+		return;
+	}
 	kind = kind_of_wait(task);
-	if (kind == NO_WAIT || task->own ||
-	    (task->facts.tracer && is_recorder(event, task->facts.tracer)))
+	if (kind == NO_WAIT || task->own)
 		return;
 
 	wait = event_alloc(event, 1, sizeof(*wait));
 	task->wait = wait;
 	wait->kind = kind;
-	wait->address = task->facts.fault_addr;
+	if (kind == WAIT_PAGE)
+		wait->address = task->facts.fault_addr;
 	if (task->object)
 		wait->name = task->peer.object == OBJECT_TCP ? tcp_name(event, task->object) :
 							       task->object;
@@ -171,10 +176,37 @@ static void describe_wait(const struct roster *roster, struct task *task)
 		describe_futex(roster, task);
 }
 
+/* The tasks whose futexes have been looked up. Many threads may wait for one. */
+struct named {
+	const struct task *tasks[MAX_NAMES];
+	size_t count;
+};
+
+static void name_futex(struct named *named, struct event *event, struct binaries *binaries,
+		       const struct task *task)
+{
+	struct wait *wait = task->wait;
+
+	if (!is_futex_wait(wait) || !wait->address || wait->kind == WAIT_THREAD)
+		return;
+	for (size_t i = 0; i < named->count; i++) {
+		const struct task *other = named->tasks[i];
+
+		if (other->head.pid == task->head.pid && other->wait->address == wait->address) {
+			wait->name = other->wait->name;
+			return;
+		}
+	}
+	if (named->count < MAX_NAMES) {
+		named->tasks[named->count++] = task;
+		wait->name = variable_name(binaries, event, task, wait->address);
+	}
+}
+
 void find_waits(struct event *event, struct binaries *binaries)
 {
 	struct task *const end = event->tasks + event->nr_tasks;
-	unsigned int nr_names = 0;
+	struct named named = {};
 	struct roster roster;
 
 	if (!event->nr_tasks)
@@ -189,13 +221,16 @@ void find_waits(struct event *event, struct binaries *binaries)
 
 		if (!wait)
 			continue;
-		if (!is_futex_wait(wait) && task->peer.pid)
+		if (!is_futex_wait(wait) && wait->kind != WAIT_CPU && task->peer.pid)
 			set_holder_to_peer(&roster, task);
-		if (!is_futex_wait(wait) || !wait->address)
+		if (!is_lock_wait(wait) || !wait->address)
 			continue;
-		if (is_lock_wait(wait) && !wait->holder.pid)
+		if (!wait->holder.pid)
 			infer_lock_holder(&roster, task);
-		if (wait->kind != WAIT_THREAD && nr_names++ < MAX_NAMES)
-			wait->name = variable_name(binaries, event, task, wait->address);
+		name_futex(&named, event, binaries, task);
 	}
+	/* Locks have come first, should there be too many names. */
+	for (struct task *task = event->tasks; task < end; task++)
+		if (task->wait && !is_lock_wait(task->wait))
+			name_futex(&named, event, binaries, task);
 }

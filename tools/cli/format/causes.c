@@ -32,7 +32,7 @@ static void put_stopped(FILE *f, const struct task *task)
 
 	fputs(wait->kind == WAIT_FREEZE ? "has been frozen" :
 	      task->facts.tracer ? "has been stopped by a debugger" :
-	      task->facts.since_ns ? "has been stopped by a signal" : "has been stopped", f);
+	      task->facts.start_ns ? "has been stopped by a signal" : "has been stopped", f);
 	put_time_waited(f, " for ", task);
 	if (wait->name)
 		put_text(f, ", with the cgroup '%s'", wait->name);
@@ -187,7 +187,7 @@ bool lacks_cause(const struct event *event)
 static bool has_wait_facts(const struct event *event)
 {
 	for (size_t i = 0; i < event->nr_tasks; i++)
-		if (event->tasks[i].facts.since_ns)
+		if (event->tasks[i].facts.start_ns)
 			return true;
 	return false;
 }

@@ -12,14 +12,30 @@
 #include "annotate.h"
 #include "base/procfs.h"
 
-#define MAX_ADDRESSES	256
-#define MAX_MAP_BYTES	(64 << 20)
+#define MAX_ADDRESSES	2048
+#define MAX_MAP_BYTES	(32 << 20)
 #define MAX_LINE	512
 
 struct wanted {
 	uint64_t address;
 	char *name;
 };
+
+/* The place of the first that is not below @address. They are kept in order. */
+static size_t place_of(const struct wanted *wanted, size_t count, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		const size_t middle = (low + count) / 2;
+
+		if (wanted[middle].address < address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
 
 static size_t find_addresses(const struct event *event, int32_t pid, struct wanted *wanted)
 {
@@ -33,14 +49,12 @@ static size_t find_addresses(const struct event *event, int32_t pid, struct want
 		while (task->head.pid == pid && count < MAX_ADDRESSES &&
 		       next_task_word(event, task, &at, &word)) {
 			const struct mapping *mapping = find_mapping(event, pid, word);
-			size_t i = 0;
+			const size_t i = place_of(wanted, count, word);
 
-			if (!mapping || *mapping->path)
+			if (!mapping || *mapping->path || (i < count && wanted[i].address == word))
 				continue;
-			wanted[count] = (struct wanted){ word, NULL };
-			while (wanted[i].address != word)
-				i++;
-			count += i == count;
+			memmove(wanted + i + 1, wanted + i, (count++ - i) * sizeof(*wanted));
+			wanted[i] = (struct wanted){ word, NULL };
 		}
 	}
 	return count;
@@ -76,9 +90,8 @@ static void add_names_of(FILE *f, const struct event *event, int32_t pid)
 	for (long left = MAX_MAP_BYTES / 16; count && left-- && fgets(line, sizeof(line), map);) {
 		const uint64_t start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
 
-		for (size_t i = 0; i < count; i++) {
-			if (wanted[i].address - start >= size || *name != ' ')
-				continue;
+		for (size_t i = place_of(wanted, count, start);
+		     i < count && wanted[i].address - start < size && *name == ' '; i++) {
 			free(wanted[i].name);
 			wanted[i].name = xstrndup(name + 1, strcspn(name + 1, "\r\n"));
 		}

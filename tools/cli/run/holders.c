@@ -26,6 +26,7 @@
 /* A pass over all processes */
 struct search {
 	struct task *task;
+	uint64_t deadline_ns;
 	/* How likely @pid is: 0 for not at all */
 	int (*rate)(struct search *search);
 	pid_t pid;
@@ -37,13 +38,21 @@ struct search {
 	mode_t access;		/* FOR_*, of the descriptors that @pid has */
 };
 
+static bool is_late(const struct search *search)
+{
+	if (monotonic_ns() < search->deadline_ns)
+		return false;
+	search->task->peer.flags |= PEER_SKIPPED | PEER_GUESSED;
+	return true;
+}
+
 static void consider(pid_t pid, void *data)
 {
 	struct search *search = data;
 	int rating;
 
 	search->pid = pid;
-	rating = pid == getpid() ? 0 : search->rate(search);
+	rating = pid == getpid() || is_late(search) ? 0 : search->rate(search);
 	search->count += !!rating;
 	/* Of equals, the youngest, since a parent keeps what it made for its children */
 	if (rating && rating >= search->best && pid != search->task->head.pid) {
@@ -82,7 +91,8 @@ static void check_descriptor(int fd, void *data)
 	char path[PROC_PATH_SIZE];
 	struct stat st;
 
-	if (!leads_to(proc_path(path, search->pid, "fd/%d", fd), search->link) || lstat(path, &st))
+	if (is_late(search) || !leads_to(proc_path(path, search->pid, "fd/%d", fd), search->link) ||
+	    lstat(path, &st))
 		return;
 	if (!search->needs_lock ||
 	    read_labelled_number(proc_path(path, search->pid, "fdinfo/%d", fd), "\nlock:", 0))
@@ -159,6 +169,11 @@ static void find_lock_owner(const struct event *event, struct search *search)
 		/* It does not exist or is a zombie, and is not just hidden from us. */
 		task->peer.flags |= PEER_GONE;
 	}
+
+	/* A private lock comes from another process only by fork(). Else the id has been reused. */
+	if (task->facts.args[1] & FUTEX_PRIVATE_FLAG && task->peer.pid != task->head.pid &&
+	    task->peer.pid != (pid_t)status_number(task->head.pid, "\nPPid:"))
+		task->peer.pid = 0;
 }
 
 /* /proc/locks has each lock, and after it, marked with an arrow, those that wait for it. */
@@ -178,16 +193,23 @@ static void find_file_locker(struct search *search, int fd)
 		if (!strchr(line, '>'))
 			holder = pid;
 		else if (pid == task->head.pid && strstr(line, inode))
-			task->peer.pid = holder;
+			search->pid = holder;
 	}
 	if (locks)
 		fclose(locks);
 
-	/* A lock on an open file has no pid, or outlives it. */
-	if (task->peer.pid <= 0 || !find_live_thread(task->peer.pid)) {
-		task->peer.pid = 0;
-		search->needs_lock = true;
-		run_search(search, has_descriptor);
+	/* A lock on an open file has no pid, or has been handed on by the process that took it. */
+	holder = search->pid;
+	search->needs_lock = true;
+	if (holder > 0 && has_descriptor(search)) {
+		task->peer.pid = holder;
+		return;
+	}
+	run_search(search, has_descriptor);
+	/* Another user's descriptors are hidden. */
+	if (!task->peer.pid && holder > 0 && find_live_thread(holder)) {
+		task->peer.pid = holder;
+		task->peer.flags |= PEER_GUESSED;
 	}
 }
 
@@ -271,11 +293,14 @@ static bool is_still_busy(const struct task *task)
 	       task->facts.sleeps <= 1;
 }
 
-void find_peer(const struct event *event, struct task *task, char name[PATH_MAX])
+void find_peer(const struct event *event, struct task *task, uint64_t deadline_ns,
+	       char name[PATH_MAX])
 {
-	struct search search = { .task = task };
+	struct search search = { .task = task, .deadline_ns = deadline_ns };
 	struct task_stat stat;
 
+	if (is_late(&search))
+		return;
 	if (task->facts.flags & (VARWATCH_WAIT_THROTTLED | VARWATCH_WAIT_FROZEN))
 		name_cgroup(task, name);
 	else if (task->head.state == VARWATCH_TASK_STOPPED)
@@ -285,6 +310,10 @@ void find_peer(const struct event *event, struct task *task, char name[PATH_MAX]
 	else if (event->nr_hits && task->facts.runtime_ns >= BUSY_NS && is_still_busy(task))
 		task->peer.flags |= PEER_BUSY;
 
-	if (task->peer.pid && read_task_stat(task->peer.tid ?: task->peer.pid, &stat))
-		memcpy(task->peer.comm, stat.comm, sizeof(stat.comm));
+	if (!task->peer.pid || !read_task_stat(task->peer.tid ?: task->peer.pid, &stat))
+		return;
+	memcpy(task->peer.comm, stat.comm, sizeof(stat.comm));
+	/* Which of its threads is at fault is not known, unless all are stopped. */
+	if (!task->peer.tid && stat.state != 'T' && status_number(task->peer.pid, "\nThreads:") > 1)
+		task->peer.flags |= PEER_GUESSED;
 }

@@ -80,12 +80,9 @@ static void examine(struct family *family, struct event *event)
 		struct task *task = tasks[i];
 		char name[PATH_MAX];
 
-		if (!(task->head.flags & VARWATCH_TASK_TARGET) || !task->facts.since_ns)
+		if (!(task->head.flags & VARWATCH_TASK_TARGET) || !task->facts.start_ns)
 			continue;
-		if (monotonic_ns() < family->deadline_ns)
-			find_peer(event, task, name);
-		else
-			task->peer.flags = PEER_SKIPPED;
+		find_peer(event, task, family->deadline_ns, name);
 		if (task->peer.object)
 			task->object = event_strdup(event, name);
 		if (task->peer.pid)

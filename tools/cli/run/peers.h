@@ -15,7 +15,8 @@ struct varwatch_record *add_peers(const struct varwatch_record *record,
 				  const struct varwatch_session_attr *attr);
 
 /* holders.c. Fills in @task->peer, and @name if its wait has one. */
-void find_peer(const struct event *event, struct task *task, char name[PATH_MAX]);
+void find_peer(const struct event *event, struct task *task, uint64_t deadline_ns,
+	       char name[PATH_MAX]);
 
 /*
  * sockets.c. The inode of the socket at the other end of one that @task has, or 0. If

@@ -499,7 +499,8 @@ struct varwatch_task {
 
 /**
  * struct varwatch_wait - the facts from which to tell what a task waits for
- * @since_ns: when it last left a CPU; the task's own time if it is on one
+ * @since_ns: when it last left a CPU; the task's own time if it is on one, and 0
+ *	if it has been moved to another CPU since
  * @start_ns: when it was created
  * @runtime_ns: the CPU time that it has used
  * @tls: its thread pointer

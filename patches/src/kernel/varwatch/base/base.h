@@ -96,7 +96,7 @@ bool varwatch_load(struct page *page, u32 offset, unsigned int size, u64 *raw);
 int varwatch_put_struct(void __user *to, size_t to_size, const void *from, size_t from_size);
 
 /* sched.c */
-u64 varwatch_time_off_cpu(struct task_struct *task);
+s64 varwatch_time_off_cpu(struct task_struct *task);
 bool varwatch_is_throttled(struct task_struct *task);
 
 /* task.c */

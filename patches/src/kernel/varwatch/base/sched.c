@@ -14,20 +14,25 @@
 #include "../../sched/sched.h"
 #include "base.h"
 
-/* How long ago @task last ran. It leaves out the time that its CPU spent in interrupts. */
-u64 varwatch_time_off_cpu(struct task_struct *task)
+/*
+ * How long ago @task last ran, without the time that its CPU spent in interrupts. Negative
+ * if that is not known: the scheduler forgets it when it moves a task to another CPU.
+ */
+s64 varwatch_time_off_cpu(struct task_struct *task)
 {
 	struct rq_flags rf;
 	struct rq *rq;
 	s64 time = 0;
 
 	rq = task_rq_lock(task, &rf);
-	if (!task_current(rq, task)) {
+	if (!task->se.exec_start && task->se.sum_exec_runtime) {
+		time = -1;
+	} else if (!task_current(rq, task)) {
 		update_rq_clock(rq);
-		time = rq_clock_task(rq) - task->se.exec_start;
+		time = max_t(s64, rq_clock_task(rq) - task->se.exec_start, 0);
 	}
 	task_rq_unlock(rq, task, &rf);
-	return max_t(s64, time, 0);
+	return time;
 }
 
 /* For a runnable task, under its run queue's lock */

@@ -17,6 +17,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/isolation.h>
 #include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/task_work.h>
 #include <linux/vmalloc.h>
 
@@ -87,10 +88,12 @@ static bool copy_stack_locked(struct cpu_dump *cp)
 	u8 *larger;
 
 	if (size > STACK_BYTES && dump->stack == cp->stack) {
-		/* Most stacks fit all the same, and then the task need not wait for memory. */
+		/* Most stacks fit all the same. The task must not wait for reclaim. */
 		if (!varwatch_dump_copy_stack(dump, STACK_BYTES - cp->outer_bytes, cp->outer_bytes))
 			return false;
-		larger = dump->inner.cut == VARWATCH_CUT_SIZE ? kvmalloc(size, VARWATCH_GFP) : NULL;
+		if (dump->inner.cut != VARWATCH_CUT_SIZE)
+			return true;
+		larger = kmalloc(size, GFP_NOWAIT | __GFP_NOWARN);
 		if (!larger)
 			return true;
 		dump->stack = larger;
@@ -187,7 +190,7 @@ static void forget(struct cpu_dump *cp)
 		rt_mutex_lock(&cp->copy_mutex);
 		cp->uncopied = false;
 		if (cp->dump.stack != cp->stack)
-			kvfree(cp->dump.stack);
+			kfree(cp->dump.stack);
 		cp->dump.stack = cp->stack;
 		rt_mutex_unlock(&cp->copy_mutex);
 		varwatch_dump_release(&cp->dump);

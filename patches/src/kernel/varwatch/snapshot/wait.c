@@ -205,15 +205,18 @@ static pid_t tracer_of(struct task_struct *task, struct pid_namespace *ns)
 
 static u64 off_cpu_since(struct varwatch_dump *dump)
 {
-	u64 off_cpu, now;
+	s64 off_cpu;
+	u64 now;
 
 	if (dump->info.state == VARWATCH_TASK_RUNNING)
 		return dump->info.time_ns;
 
 	off_cpu = varwatch_time_off_cpu(dump->task);
+	if (off_cpu < 0)
+		return 0;
 	now = ktime_get_ns();
 	/* A new task has never run, and any task may have since it was caught. */
-	return min(max(now - min(off_cpu, now), dump->wait.start_ns), dump->info.time_ns);
+	return min(max(now - min_t(u64, off_cpu, now), dump->wait.start_ns), dump->info.time_ns);
 }
 
 /**
