@@ -67,13 +67,17 @@ cli_cflags := $(call cc_accepts,-flto -flto-partition=one) -fno-asynchronous-unw
 	-ffunction-sections -fdata-sections -fno-jump-tables -fmerge-all-constants \
 	$(call cc_accepts,-fno-inline-functions-called-once -fno-move-loop-invariants) \
 	$(call cc_accepts,-fno-tree-loop-optimize -fno-caller-saves) \
+	$(call cc_accepts,-fno-tree-dominator-opts -fno-thread-jumps -fno-tree-pre -fno-gcse) \
 	$(call cc_accepts,-malign-data=abi) $(if $(filter 1,$(STATIC)),-fno-pie)
 cli_ldflags := $(cli_cflags) -Wl,--gc-sections,-z,noseparate-code $(if $(filter -g%,$(CFLAGS)),,-s)
-# musl never applies it to a static program, and it costs a page.
+# musl never applies RELRO to a static program, and it costs a page.
 ifeq ($(notdir $(CC))$(STATIC),musl-gcc1)
-cli_ldflags += -Wl,-z,norelro
+cli_ldflags += -Wl,-z,norelro,-T,tools/cli/small.ld
 endif
+# Compiled with the rest, which drops more of it
+cli_library := $(wildcard tools/lib/*.c)
 else
+cli_library = $(LIB_STATIC)
 CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
 CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw),-ldw -lelf)
 endif
@@ -105,8 +109,8 @@ $(BUILD)/tools/cli/%.o: tools/cli/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(cli_cflags) -MMD -MP -c -o $@ $<
 
-$(BUILD)/varwatch: $(CLI_OBJS) $(LIB_STATIC)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(cli_ldflags) -o $@ $^ $(CLI_LIBS)
+$(BUILD)/varwatch: $(CLI_OBJS) $(cli_library)
+	$(CC) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) $(cli_ldflags) -o $@ $^ $(CLI_LIBS)
 
 $(CLI_PARTS): $(CLI_PARTS_SRCS:%.c=$(BUILD)/%.o)
 	rm -f $@

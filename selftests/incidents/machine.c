@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Incidents with CPUs, memory, disks, cgroups and signals. Most need root. */
-#include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
@@ -16,18 +15,6 @@
 static volatile int go;
 static pthread_mutex_t bus = PTHREAD_MUTEX_INITIALIZER;
 static pid_t victim_tid;
-
-/* On the last CPU; with a @priority of 0, as an ordinary task */
-static void schedule_as(int priority)
-{
-	struct sched_param param = { .sched_priority = priority };
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(sysconf(_SC_NPROCESSORS_ONLN) - 1, &cpus);
-	CHECK(!sched_setaffinity(0, sizeof(cpus), &cpus));
-	CHECK(!pthread_setschedparam(pthread_self(), priority ? SCHED_FIFO : SCHED_OTHER, &param));
-}
 
 static volatile int *shared_go = &go;
 

@@ -28,7 +28,7 @@ clean_up() {
 
 # record PROGRAM INCIDENT PLACE WATCH
 record() {
-	as='' wrapper='' program=$share/$1
+	as='' wrapper='' before='' program=$share/$1
 	[ "$1" != sh ] || program=$here/services.sh
 	case $3 in
 	user) as='setpriv --reuid 65534 --regid 65534 --clear-groups' ;;
@@ -36,9 +36,13 @@ record() {
 	root) mkdir $cgroup ;;
 	esac
 	case $4 in
-	stall) echo 'u32@beats unchanged for 500ms' ;;
-	queue) echo 'u32@depth > 150' ;;
+	stall*) echo 'u32@beats unchanged for 500ms' ;;
+	queue*) echo 'u32@depth > 150' ;;
+	past) echo 'u32@latency_us > 200000' ;;
 	esac >condition
+	case $4 in
+	past | *+) before='--before 1500ms' ;;
+	esac
 
 	mkfifo -m 666 input
 	exec 3<>input
@@ -51,13 +55,15 @@ record() {
 	pid=$started
 	[ ! -e pid ] || pid=$(cat pid)
 	[ -z "$wrapper" ] || pid=$(pgrep -P $started)
-	$as ./varwatch watch -q -n 1 -d 60s -f condition -o capture --ready-fd 3 -p "$pid" 2>log ||
-		cat log >&2
+	# shellcheck disable=SC2086
+	$as ./varwatch watch -q -n 1 -d 60s $before -f condition -o capture --ready-fd 3 -p "$pid" \
+		2>log || cat log >&2
 	clean_up
 }
 
 [ ! -e /sys/fs/cgroup/cgroup.subtree_control ] ||
 	echo +cpu +io +memory >/sys/fs/cgroup/cgroup.subtree_control
+echo 1 >/proc/sys/kernel/varwatch/unprivileged_timeline
 # The user may not be able to reach the build directory.
 cp "$recorder" /tmp/varwatch
 while read -r number program incident place watch _ <&4; do

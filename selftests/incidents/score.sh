@@ -31,18 +31,20 @@ build() {
 	# shellcheck disable=SC2086
 	case $1 in
 	c) "$triplet-gcc" $flags -o "$TMP/debug/$1" ./*.c ;;
-	musl) musl-gcc $flags -static -o "$TMP/debug/$1" stage.c locks.c ;;
+	musl) musl-gcc $flags -static -o "$TMP/debug/$1" stage.c locks.c past.c ;;
 	c++) g++ $flags -o "$TMP/debug/$1" objects.cc -x c stage.c ;;
 	rust) rustc --edition 2021 -D warnings -g -o "$TMP/debug/$1" plant.rs ;;
 	*) return 0 ;;
 	esac
-	"$triplet-strip" -K beats -K depth -o "$S/$1" "$TMP/debug/$1"
+	"$triplet-strip" -K beats -K depth -K latency_us -o "$S/$1" "$TMP/debug/$1"
 }
 
 the_guest_records_the_incidents() {
 	mkdir -m 755 "$S" "$TMP/debug"
 	"$TOP/tools/vm/packages" test "$arch"
-	grep -v '^#' "$HERE/table" | grep -E -e "$SELECTION" | awk '{ print NR, $0 }' >"$S/rows"
+	# A trigger with no cause is tried a second time, with a timeline.
+	grep -v '^#' "$HERE/table" | awk '{ print } $5 == "none" && $4 != "past" { $4 = $4 "+"; print }' |
+		grep -E -e "$SELECTION" | awk '{ print NR, $0 }' >"$S/rows"
 	awk '!seen[$2]++ { print $2 }' "$S/rows" | while read -r program; do
 		build "$program"
 	done

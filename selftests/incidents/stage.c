@@ -6,6 +6,7 @@
  * the incident. It makes its files in the current directory.
  */
 #include <poll.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -14,7 +15,7 @@
 
 #define BEAT_MS		10
 
-volatile unsigned int beats, depth;
+volatile unsigned int beats, depth, latency_us;
 struct incident *incidents;
 
 static sem_t *readiness;
@@ -118,6 +119,17 @@ void write_file(const char *path, const char *text)
 
 	CHECK(write(fd, text, strlen(text)) > 0);
 	close(fd);
+}
+
+void schedule_as(int priority)
+{
+	struct sched_param param = { .sched_priority = priority };
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sysconf(_SC_NPROCESSORS_ONLN) - 1, &cpus);
+	CHECK(!sched_setaffinity(0, sizeof(cpus), &cpus));
+	CHECK(!pthread_setschedparam(pthread_self(), priority ? SCHED_FIFO : SCHED_OTHER, &param));
 }
 
 /* The bystanders */

@@ -26,6 +26,8 @@ extern "C" {
 
 /* Every beat adds one to @beats, and empties a queue that a bystander fills. */
 extern volatile unsigned int beats, depth;
+/* Of the latest round of work, for the incidents of past.c */
+extern volatile unsigned int latency_us;
 
 struct incident {
 	const char *name;
@@ -59,6 +61,8 @@ void spin(void);
 /* Zeroed, and shared with processes that are started later */
 void *shared_memory(void);
 void write_file(const char *path, const char *text);
+/* On the last CPU; with a @priority of 0, as an ordinary task */
+void schedule_as(int priority);
 
 void fail(const char *file, int line, const char *what);
 #define CHECK(truth)	((truth) ? (void)0 : fail(__FILE__, __LINE__, #truth))

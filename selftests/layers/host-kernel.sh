@@ -17,7 +17,7 @@ every_source_file_has_an_object() {
 }
 
 no_layer_calls_a_higher_one_and_no_service_another() {
-	assert_layers "$CALLS" . "watch process stack" snapshot session base
+	assert_layers "$CALLS" . "watch process stack timeline" snapshot session base
 }
 
 the_objects_form_no_cycle() {

@@ -107,6 +107,21 @@ static const char *missing_part(int operation)
 	return "this kernel does not measure stacks; build it with CONFIG_VARWATCH_STACK=y";
 }
 
+static const char *timeline_cause(int error)
+{
+	switch (error) {
+	case EOPNOTSUPP:
+		return "this kernel has no timeline; build it with CONFIG_VARWATCH_TIMELINE=y";
+	case EACCES:
+		return "a timeline needs root, or " SYSCTL "unprivileged_timeline set to 1";
+	case ERANGE:
+		return "out of range: a timeline goes back at most 60 s";
+	case ENOENT:
+		return "no timeline was asked for";
+	}
+	return NULL;
+}
+
 int varwatch_failed(int error, const char *message)
 {
 	last_message = message ?: usual_cause(error);
@@ -124,6 +139,8 @@ int varwatch_call_failed(int error, int operation, uintptr_t arg, size_t size)
 	else if (operation == VARWATCH_ADD && error != EFAULT && arg &&
 		 size >= VARWATCH_ATTR_SIZE_VER0)
 		message = watch_cause(error, (const void *)arg, size);
+	else if (operation == VARWATCH_TIMELINE || operation == VARWATCH_TIMELINE_READ)
+		message = timeline_cause(error);
 	else if (operation == VARWATCH_OPEN && error == ERANGE)
 		message = "out of range: a buffer has 16K to 64M, and a user stack at most 1M";
 	else if (operation == VARWATCH_SNAPSHOT && error == EBUSY)

@@ -116,6 +116,33 @@ static inline int varwatch_subscribe(struct varwatch_session *session, pid_t pid
 	return varwatch_call(session, VARWATCH_FOLLOW, (uintptr_t)&follow, sizeof(follow));
 }
 
+/* Each snapshot of @pid gets the timeline of the @before_ns before it. 0 ends that. */
+static inline int varwatch_set_timeline(struct varwatch_session *session, pid_t pid,
+					uint64_t before_ns)
+{
+	struct varwatch_timeline timeline;
+
+	memset(&timeline, 0, sizeof(timeline));
+	timeline.pid = pid;
+	timeline.before_ns = before_ns;
+	return varwatch_call(session, VARWATCH_TIMELINE, (uintptr_t)&timeline, sizeof(timeline));
+}
+
+/* Stores the timeline from @since_ns until now, as a record of at most @size bytes. */
+static inline int varwatch_read_timeline(struct varwatch_session *session, pid_t pid,
+					 uint64_t since_ns, struct varwatch_record *record,
+					 uint32_t size)
+{
+	struct varwatch_timeline_read reading;
+
+	memset(&reading, 0, sizeof(reading));
+	reading.pid = pid;
+	reading.size = size;
+	reading.since_ns = since_ns;
+	reading.record = (uintptr_t)record;
+	return varwatch_call(session, VARWATCH_TIMELINE_READ, (uintptr_t)&reading, sizeof(reading));
+}
+
 /* Lets a held thread run; with a @tid of 0, all of them. */
 static inline int varwatch_release(struct varwatch_session *session, pid_t tid)
 {

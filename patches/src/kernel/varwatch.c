@@ -40,7 +40,7 @@
  * called back through the table in session/service.h.
  *
  *   this file, and those beside the folders:  hooks, the descriptor, /proc, sysctls
- *   watch/  process/  stack/                  services, unaware of each other
+ *   watch/  process/  stack/  timeline/       services, unaware of each other
  *   snapshot/                                 requests, and what goes into a record
  *   session/                                  sessions, targets, links, publishing
  *   base/                                     budgets, threads, memory, versions
@@ -95,6 +95,11 @@ static_assert(sizeof(struct varwatch_mapping) == 72);
 static_assert(sizeof(struct varwatch_state) == 8);
 static_assert(sizeof(struct varwatch_thread) == 40);
 static_assert(sizeof(struct varwatch_stack) == 104);
+static_assert(sizeof(struct varwatch_timeline) == 16);
+static_assert(sizeof(struct varwatch_timeline_read) == 24);
+static_assert(sizeof(struct varwatch_cpu_timeline) == 32);
+static_assert(sizeof(struct varwatch_event) == 32);
+static_assert(sizeof(struct varwatch_site) == 64);
 /* Other structs contain this one, so it cannot grow. */
 static_assert(sizeof(struct varwatch_counts) == 40);
 static_assert(VARWATCH_COMM_LEN == TASK_COMM_LEN);
@@ -108,6 +113,8 @@ union argument {
 	struct varwatch_follow follow;
 	struct varwatch_stack stack;
 	struct varwatch_stack_limit limit;
+	struct varwatch_timeline timeline;
+	struct varwatch_timeline_read timeline_read;
 };
 
 #define ARG_NUMBER	BIT(0)	/* else, without a size, it is 0 */
@@ -139,6 +146,8 @@ static const struct operation {
 	[VARWATCH_RELEASE]	= { ARG_NUMBER | NEEDS_FD },
 	[VARWATCH_STACK_INFO]	= { ARG_IN | ARG_OUT | NO_SESSION, SIZES(STACK, stack) },
 	[VARWATCH_STACK_LIMIT]	= { ARG_IN | STARTS, SIZES(STACK_LIMIT, stack_limit) },
+	[VARWATCH_TIMELINE]	= { ARG_IN | NEEDS_FD | STARTS, SIZES(TIMELINE, timeline) },
+	[VARWATCH_TIMELINE_READ] = { ARG_IN | NEEDS_FD, SIZES(TIMELINE_READ, timeline_read) },
 };
 
 static int set_follow(struct varwatch_link *link, void *arg)

@@ -13,6 +13,7 @@ struct group {
 
 /* effect.c. Sets each task's @own, @delay and @rival. */
 void find_own_effect(struct event *event);
+bool is_recorder(const struct event *event, int32_t pid);
 
 /* group.c */
 void group_tasks(struct event *event);

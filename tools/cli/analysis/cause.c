@@ -31,19 +31,23 @@ struct candidate {
 	int32_t root;		/* candidates with the same one have the same cause */
 };
 
-/* Higher runs first. */
-static int priority(const struct task *task)
+int priority_of(const struct varwatch_task *task)
 {
-	switch (task->head.policy) {
+	switch (task->policy) {
 	case POLICY_DEADLINE:
 		return 200;
 	case SCHED_FIFO:
 	case SCHED_RR:
-		return 100 + task->head.rt_priority;
+		return 100 + task->rt_priority;
 	case SCHED_IDLE:
 		return 0;
 	}
-	return 20 - task->head.nice;
+	return 20 - task->nice;
+}
+
+static int priority(const struct task *task)
+{
+	return priority_of(&task->head);
 }
 
 static bool has_times(const struct task *task)
@@ -84,7 +88,7 @@ static bool is_stuck(const struct task *holder, const struct task *waiter)
 	return waiter->wait->kind != WAIT_STOP;
 }
 
-static bool is_in_chain(const struct cause *cause, const struct party *party)
+bool is_in_chain(const struct cause *cause, const struct party *party)
 {
 	for (size_t i = 0; i < cause->length; i++)
 		if (cause->chain[i].tid == party->tid)
@@ -385,7 +389,7 @@ static bool consider_runner(const struct onset *onset, const struct census *cens
 		return false;
 
 	*candidate = (struct candidate){
-		.cause = { CAUSE_LOOP, true, { party_of(task) }, 1, 0 },
+		.cause = { CAUSE_LOOP, true, { party_of(task) }, 1, 0, NULL },
 		.merit = SPINNING,
 		.distance_ns = facts->runtime_ns,
 	};

@@ -113,6 +113,8 @@ void infer_lock_holder(struct roster *roster, struct task *task);
 
 /* wait.c. Sets each task's @wait. The stacks must have been unwound. */
 void find_waits(struct event *event, struct binaries *binaries);
+/* Likewise, for the task of a site */
+void describe_past_wait(struct event *event, struct binaries *binaries, struct task *task);
 
 enum onset_kind {
 	ONSET_NONE,	/* there is no variable, or it went wrong in one step */
@@ -162,6 +164,7 @@ enum cause_kind {
 	CAUSE_STOPPED,
 	CAUSE_LOOP,
 	CAUSE_SLEEP,
+	CAUSE_INTERRUPTS,
 };
 
 #define MAX_CHAIN	32
@@ -172,9 +175,13 @@ struct cause {
 	struct party chain[MAX_CHAIN];	/* from the task that was held up to the one to blame */
 	size_t length;
 	unsigned int nr_others;		/* threads of the target that it holds up too */
+	struct story *story;		/* if it is the timeline that shows it; see timeline.h */
 };
 
 /* cause.c. Sets the event's @onset and @causes, and the tasks' @prominence. */
 void find_causes(struct event *event);
+bool is_in_chain(const struct cause *cause, const struct party *party);
+/* Higher runs first. */
+int priority_of(const struct varwatch_task *task);
 
 #endif

@@ -15,6 +15,14 @@ struct cpu {
 	const struct task *waiting[2];	/* the two with the best claims, of those not our own */
 };
 
+bool is_recorder(const struct event *event, int32_t pid)
+{
+	for (size_t i = 0; i < event->nr_recorders; i++)
+		if (event->recorders[i] == pid)
+			return true;
+	return false;
+}
+
 static bool is_own(const struct event *event, const struct task *task)
 {
 	if (task->head.flags & VARWATCH_TASK_TARGET)
@@ -23,9 +31,8 @@ static bool is_own(const struct event *event, const struct task *task)
 		return true;
 	if (task->head.flags & VARWATCH_TASK_KTHREAD)
 		return !strncmp(task->comm, "varwatch/", 9);
-	for (size_t i = 0; i < event->nr_recorders; i++)
-		if (event->recorders[i] == task->head.pid)
-			return true;
+	if (is_recorder(event, task->head.pid))
+		return true;
 	/* Any program can take this name, so it counts only where there is nothing better. */
 	return !event->nr_recorders && !strcmp(task->comm, "varwatch");
 }

@@ -135,14 +135,6 @@ static int kind_of_wait(const struct task *task)
 	return kind == NO_WAIT && in_kernel_function(task, "futex_wait") ? WAIT_FUTEX : kind;
 }
 
-static bool is_recorder(const struct event *event, int32_t pid)
-{
-	for (size_t i = 0; i < event->nr_recorders; i++)
-		if (event->recorders[i] == pid)
-			return true;
-	return false;
-}
-
 static void describe_wait(const struct roster *roster, struct task *task)
 {
 	struct event *event = roster->event;
@@ -233,4 +225,20 @@ void find_waits(struct event *event, struct binaries *binaries)
 	for (struct task *task = event->tasks; task < end; task++)
 		if (task->wait && !is_lock_wait(task->wait))
 			name_futex(&named, event, binaries, task);
+}
+
+void describe_past_wait(struct event *event, struct binaries *binaries, struct task *task)
+{
+	const int kind = task->facts.syscall < 0 ? WAIT_PAGE : kind_of_call(task);
+
+	if (kind == NO_WAIT || !task_arch(task))
+		return;
+	task->wait = event_alloc(event, 1, sizeof(*task->wait));
+	task->wait->kind = kind;
+	if (kind != WAIT_FUTEX)
+		return;
+	/* Without the memory around the futex, no holder is looked for. */
+	describe_futex(NULL, task);
+	if (task->wait->kind != WAIT_THREAD)
+		task->wait->name = variable_name(binaries, event, task, task->wait->address);
 }

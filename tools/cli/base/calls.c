@@ -4,7 +4,7 @@
 #include "util.h"
 
 static const struct call {
-	char name[23];
+	char name[17];
 	uint8_t kind;
 	int16_t numbers[NR_NUMBERINGS - 1];	/* -1 where there is no such call */
 } calls[] = {
@@ -45,7 +45,7 @@ static const struct call {
 	{ "epoll_pwait2", CALL_EPOLL, { 441, 441, 441, 441, 441 } },
 	{ "nanosleep", CALL_SLEEP, { 35, 162, 162, 162, 101 } },
 	{ "clock_nanosleep", CALL_SLEEP, { 230, 267, 265, 248, 115 } },
-	{ "clock_nanosleep_time64", CALL_SLEEP, { -1, 407, 407, 407, -1 } },
+	{ "clock_nanosleep", CALL_SLEEP, { -1, 407, 407, 407, -1 } },
 	{ "pause", CALL_SIGNAL, { 34, 29, 29, 29, -1 } },
 	{ "rt_sigsuspend", CALL_SIGNAL, { 130, 179, 179, 178, 133 } },
 	{ "rt_sigtimedwait", CALL_SIGNAL, { 128, 177, 177, 176, 137 } },

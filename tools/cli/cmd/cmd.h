@@ -39,6 +39,8 @@ void require_target(const struct options *options);
 
 /* The argument of @option: a time from 1 ns to a day. */
 uint64_t period_option(const char *option, const char *text);
+/* Likewise, for --before and --after: up to a minute. */
+uint64_t window_option(const char *option, const char *text);
 
 /* argv[0] is the name of the subcommand. Each returns the exit status. */
 int cmd_watch(int argc, char **argv);

@@ -74,6 +74,15 @@ uint64_t period_option(const char *option, const char *text)
 	return ns;
 }
 
+uint64_t window_option(const char *option, const char *text)
+{
+	uint64_t ns = time_option(option, text);
+
+	if (!ns || ns > VARWATCH_MAX_BEFORE_NS)
+		die(EXIT_USAGE, "%s '%s': expected a time from 1ns to 60s", option, text);
+	return ns;
+}
+
 static uint64_t size_within(const char *option, uint64_t min, uint64_t max)
 {
 	uint64_t bytes = size_option(option, optarg);

@@ -6,10 +6,11 @@
 
 struct schedule {
 	uint64_t period_ns;
+	uint64_t before_ns;
 	bool jitter;
 };
 
-enum { OPT_EVERY = OPT_OWN, OPT_JITTER };
+enum { OPT_EVERY = OPT_OWN, OPT_JITTER, OPT_BEFORE };
 
 static void take_option(int option, void *data)
 {
@@ -17,6 +18,8 @@ static void take_option(int option, void *data)
 
 	if (option == OPT_EVERY)
 		schedule->period_ns = period_option("--every", optarg);
+	else if (option == OPT_BEFORE)
+		schedule->before_ns = window_option("--before", optarg);
 	else
 		schedule->jitter = true;
 }
@@ -24,6 +27,7 @@ static void take_option(int option, void *data)
 static const struct option names[] = {
 	{ "every", required_argument, NULL, OPT_EVERY },
 	{ "jitter", no_argument, NULL, OPT_JITTER },
+	{ "before", required_argument, NULL, OPT_BEFORE },
 	{}
 };
 
@@ -34,6 +38,7 @@ static const struct subcommand subcommand = {
 		 "\n"
 		 "      --every TIME        go on taking snapshots, this far apart\n"
 		 "      --jitter            at random times, that far apart on average\n"
+		 "      --before TIME       first record who runs and who wakes whom, that long\n"
 		 "  -n, --count N           end after N snapshots (1 without --every)\n"),
 	.examples = LONG_HELP
 		("  varwatch snapshot -p $(pidof server)\n"
@@ -55,6 +60,7 @@ int cmd_snapshot(int argc, char **argv)
 		    schedule.jitter ? "--jitter" : "-d");
 	if (!schedule.period_ns && !options.count)
 		options.count = 1;
+	options.before_ns = schedule.before_ns;
 
 	return run_snapshots(&options, schedule.period_ns, schedule.jitter);
 }

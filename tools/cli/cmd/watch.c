@@ -20,10 +20,13 @@ struct watch_command {
 	const char *name;	/* of the processes, from --name */
 	int ready_fd;
 	bool check_only;
+	bool has_history;	/* --history was given */
 };
 
 enum {
 	OPT_HISTORY = OPT_OWN,
+	OPT_BEFORE,
+	OPT_AFTER,
 	OPT_HOLDOFF,
 	OPT_SIGNAL,
 	OPT_NAME,
@@ -82,6 +85,13 @@ static void take_option(int option, void *data)
 		break;
 	case OPT_HISTORY:
 		attr->history = number_option("--history", optarg, 0, VARWATCH_MAX_HISTORY);
+		command->has_history = true;
+		break;
+	case OPT_BEFORE:
+		command->options.before_ns = window_option("--before", optarg);
+		break;
+	case OPT_AFTER:
+		command->options.after_ns = window_option("--after", optarg);
 		break;
 	case OPT_HOLDOFF:
 		attr->flags &= ~VARWATCH_F_NO_HOLDOFF;
@@ -117,6 +127,8 @@ static const struct option names[] = {
 	{ "file", required_argument, NULL, 'f' },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "history", required_argument, NULL, OPT_HISTORY },
+	{ "before", required_argument, NULL, OPT_BEFORE },
+	{ "after", required_argument, NULL, OPT_AFTER },
 	{ "holdoff", required_argument, NULL, OPT_HOLDOFF },
 	{ "signal", required_argument, NULL, OPT_SIGNAL },
 	{ "name", required_argument, NULL, OPT_NAME },
@@ -142,6 +154,8 @@ static const struct subcommand subcommand = {
 		 "  -f, --file FILE         a condition on each line; # starts a comment\n"
 		 "  -i, --interval TIME     between samples (1ms)\n"
 		 "      --history N         samples that a trigger carries (64, at most 4096)\n"
+		 "      --before TIME       also record who ran and who woke whom, that far back\n"
+		 "      --after TIME        go on with that and the history, after the trigger\n"
 		 "      --holdoff TIME      least time between a watch's triggers (1s; 0 for none)\n"
 		 "      --repeat            fire after every hold-off while it stays true\n"
 		 "      --oneshot           each watch ends after its first trigger\n"
@@ -185,15 +199,27 @@ static void check_options(const struct watch_command *command)
 	}
 }
 
+/* The history is to cover the time that --before and --after ask for. */
+static uint32_t default_history(const struct options *options, uint64_t interval_ns)
+{
+	const uint64_t longer = options->before_ns > options->after_ns ? options->before_ns :
+									 options->after_ns;
+	const uint64_t count = DEFAULT_HISTORY + longer / interval_ns;
+
+	return count < VARWATCH_MAX_HISTORY ? count : VARWATCH_MAX_HISTORY;
+}
+
 int cmd_watch(int argc, char **argv)
 {
 	static struct watch_command command;
 
 	command.plan.defaults.interval_ns = NSEC_PER_MSEC;
-	command.plan.defaults.history = DEFAULT_HISTORY;
 	command.ready_fd = -1;
 	parse_options(&command.options, &subcommand, &command, argc, argv);
 	check_options(&command);
+	if (!command.has_history)
+		command.plan.defaults.history = default_history(&command.options,
+								command.plan.defaults.interval_ns);
 	if (command.check_only)
 		return EXIT_SUCCESS;
 	command.options.output.expects_incidents = true;

@@ -5,7 +5,7 @@
 const char *cause_kind_name(const struct cause *cause)
 {
 	return nth_name("deadlock\0lock\0priority_inversion\0cpu\0io\0memory\0peer\0throttled\0"
-			"stopped\0loop\0sleep\0", cause->kind);
+			"stopped\0loop\0sleep\0interrupts\0", cause->kind);
 }
 
 void put_party(FILE *f, const struct party *party)
@@ -157,6 +157,10 @@ static const char *missing_link(const struct cause *cause)
 
 void put_cause(FILE *f, const struct cause *cause, const char *separator)
 {
+	if (cause->story) {
+		put_story(f, cause, separator);
+		return;
+	}
 	put_victim(f, cause);
 	for (size_t i = 1; i < cause->length; i++) {
 		fputs(separator, f);
@@ -197,7 +201,7 @@ static const struct {
 } advice[] = {
 	[ONSET_NONE] = {
 		"If a delay led to this value, it is over.",
-		"Watch a counter with 'unchanged for' to catch one, or the store with --exact.",
+		"--before records such a delay, and --exact shows the line that stores the value.",
 	},
 	[ONSET_STALL] = {
 		"The thread that should move the variable may have exited, or taken another path.",
@@ -222,8 +226,12 @@ void put_no_cause(FILE *f, const struct event *event, const char *separator)
 		fprintf(f, "%sThat needs a kernel with CONFIG_VARWATCH_CAUSES.", separator);
 		return;
 	}
-	fprintf(f, "No cause found: no thread is held up by anything that the snapshot shows.%s",
-		separator);
+	fprintf(f, "No cause found: no thread is held up by anything that the %s shows.%s",
+		event->timeline ? "snapshot or the timeline" : "snapshot", separator);
+	if (event->timeline && onset->kind == ONSET_NONE) {
+		fputs("The program may have chosen this value; --exact shows the line.", f);
+		return;
+	}
 	if (onset->idler) {
 		put_task(f, onset->idler);
 		fputs(" has not run since the variable went wrong, and ", f);

@@ -50,7 +50,8 @@ static void put_hit_rows(struct view *view, int32_t pid, const struct hit *hit)
 	char value[VALUE_TEXT_SIZE];
 	struct row row = { 0, "sample", pid, hit->label.tid, hit->label.name, value, NULL };
 
-	for (size_t i = series_advance(view->state, pid, hit); i < hit->nr_history; i++) {
+	for (size_t i = series_advance(view->state, pid, hit);
+	     i < hit->nr_history + hit->nr_later; i++) {
 		row.time_ns = hit->history[i].time_ns;
 		row.detail = enumerator_name(hit, hit->history[i].value);
 		value_text(value, hit->attr.type, hit->history[i].value);

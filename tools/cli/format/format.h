@@ -3,7 +3,7 @@
 #ifndef VARWATCH_FORMAT_FORMAT_H
 #define VARWATCH_FORMAT_FORMAT_H
 
-#include "analysis/cause.h"
+#include "analysis/timeline.h"
 #include "base/util.h"
 #include "json.h"
 #include "unwind/unwind.h"
@@ -69,6 +69,7 @@ __printf(2, 3) void put_text(FILE *f, const char *fmt, ...);
 const char *event_name(const struct event *event);
 /* Whether it is one that users see, and this version knows */
 bool event_is_known(const struct event *event);
+const char *state_name(unsigned int state);
 const char *task_state_name(const struct task *task);
 const char *policy_name(const struct task *task);
 const char *watch_state_name(const struct varwatch_state *state);
@@ -153,6 +154,21 @@ void put_cause(FILE *f, const struct cause *cause, const char *separator);
 /* Whether to say that there is no cause, and then the words for it */
 bool lacks_cause(const struct event *event);
 void put_no_cause(FILE *f, const struct event *event, const char *separator);
+
+/* story.c */
+void put_story(FILE *f, const struct cause *cause, const char *separator);
+void put_who(FILE *f, const struct step *step);
+void put_interrupt(FILE *f, const struct varwatch_event *interrupt);
+/* How far it reaches, and where the time of each thread that was held up went */
+void put_timeline(const struct lines *lines, const struct event *event);
+
+/* json_timeline.c */
+void json_timeline(struct json *json, const struct timeline *timeline);
+void json_interrupt_source(struct json *json, const char *key, const struct varwatch_event *event);
+
+/* html_timeline.c. The first needs the second once in the page, as a script. */
+void put_lanes(const struct lines *lines, const struct event *event);
+extern const char html_lanes_script[];
 
 /* jsonl.c */
 void json_stack_fields(struct json *json, const struct event *event);

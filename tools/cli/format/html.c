@@ -15,12 +15,14 @@
 #define MAX_CPUS	1024
 #define MAX_WAITING	4
 #define MAX_OPEN	6
+#define MAX_EVENTS	1000000	/* of all timelines */
 
 struct page {
 	FILE *f;
 	FILE *text;
 	uint64_t records;
 	uint64_t minor;
+	uint64_t events;
 	bool in_pre;
 	bool in_table;
 };
@@ -94,6 +96,27 @@ static void put_chain(struct page *page, const struct cause *cause)
 	fputs("</ol>", page->f);
 }
 
+static void put_steps(struct page *page, const struct story *story)
+{
+	fputs("<ol class='chain'>", page->f);
+	for (size_t i = 0; i < story->length; i++) {
+		const struct step *step = &story->steps[i];
+
+		if (i)
+			fprintf(page->f, "<li class='arrow'>%s</li>",
+				step->nr_rivals ? "was queued behind" : "was woken by");
+		fputs(i + 1 == story->length ? "<li class='blamed'><b>" : "<li><b>", page->f);
+		put_who(page->text, step);
+		fputs("</b><div>", page->f);
+		if (step->hot)
+			put_short_frame(page->text, step->hot);
+		else if (step->site)
+			put_user_place(page->text, "", step->site);
+		fputs("</div></li>", page->f);
+	}
+	fputs("</ol>", page->f);
+}
+
 static void put_causes(struct page *page, const struct event *event)
 {
 	for (size_t i = 0; i < event->nr_causes; i++) {
@@ -102,7 +125,9 @@ static void put_causes(struct page *page, const struct event *event)
 		fprintf(page->f, "<div class='cause'><b>%s%s:</b> ", i ? "Also" : "Cause",
 			cause->is_inferred ? " (inferred)" : "");
 		put_cause(page->text, cause, "\n");
-		if (cause->length > 1 || cause->kind == CAUSE_DEADLOCK)
+		if (cause->length > 1 && cause->story)
+			put_steps(page, cause->story);
+		else if (cause->length > 1 || cause->kind == CAUSE_DEADLOCK)
 			put_chain(page, cause);
 		fputs("</div>\n", page->f);
 	}
@@ -220,6 +245,21 @@ static void put_stacks(struct page *page, const struct event *event)
 	}
 }
 
+static void put_past(struct page *page, const struct event *event)
+{
+	const struct lines items = { page->text, page->f, "<li>", "</li>\n" };
+
+	fputs("<h3>Timeline</h3><ul class='facts'>\n", page->f);
+	put_timeline(&items, event);
+	fputs("</ul>\n", page->f);
+	if (page->events < MAX_EVENTS)
+		put_lanes(&items, event);
+	else
+		fputs("<p>The page has no room for more lanes; see --record.</p>\n", page->f);
+	for (size_t i = 0; i < event->nr_cpus; i++)
+		page->events += event->cpus[i].nr + 1;
+}
+
 static void put_record(struct page *page, const struct event *event, uint64_t number)
 {
 	const struct lines items = { page->text, page->f, "<li>", "</li>\n" };
@@ -227,6 +267,8 @@ static void put_record(struct page *page, const struct event *event, uint64_t nu
 	fprintf(page->f, "<section data-number='%" PRIu64 "'>", number);
 	put_title(page, event);
 	put_causes(page, event);
+	if (event->timeline)
+		put_past(page, event);
 	fputs("<div class='columns'>", page->f);
 	if (event->nr_hits)
 		put_histories(page, event);
@@ -289,6 +331,8 @@ static void html_end(struct view *view)
 	if (page->minor > MAX_MINOR)
 		fprintf(page->f, "<p>%" PRIu64 " more events are only in the text format.</p>\n",
 			page->minor - MAX_MINOR);
+	if (page->events)
+		fputs(html_lanes_script, page->f);
 	fputs(html_page_end, page->f);
 	fclose(page->text);
 }

@@ -193,7 +193,7 @@ static void json_hit(struct json *json, const struct hit *hit)
 	if (hit->head.since_ns)
 		json_time(json, "since_ns", hit->head.since_ns);
 	json_open(json, "history", '[');
-	for (size_t i = 0; i < hit->nr_history; i++) {
+	for (size_t i = 0; i < hit->nr_history + hit->nr_later; i++) {
 		json_open(json, NULL, '{');
 		json_time(json, "time_ns", hit->history[i].time_ns);
 		json_value(json, "value", type, hit->history[i].value);
@@ -213,6 +213,8 @@ static void json_snapshot_fields(struct json *json, const struct event *event)
 		for (size_t i = 0; i < event->nr_causes; i++)
 			json_cause(json, &event->causes[i]);
 		json_close(json, ']');
+		if (event->timeline)
+			json_timeline(json, event->timeline);
 	}
 	json_open(json, "load", '[');
 	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++) {

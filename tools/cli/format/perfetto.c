@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The perfetto format: Trace Event JSON, with a counter for each watch and instants. */
+/* The perfetto format: Trace Event JSON, with counters, instants and the timeline. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -9,23 +9,40 @@
 struct trace {
 	struct json json;
 	struct series series;
+	struct period shown;	/* by the latest timeline, which the next may overlap */
+	int32_t shown_pid;
+	uint64_t nr_arrows;
 };
 
-/* Leaves the event's "args" open. @tid is 0 for the whole process. */
-static void begin_event(struct json *json, const char *phase, const char *name, uint64_t ns,
-			int32_t pid, int32_t tid)
-{
-	char microseconds[VALUE_TEXT_SIZE];
+/* No process has this id, so the CPUs can be its threads. */
+#define CPUS_PID	(1 << 30)
 
-	snprintf(microseconds, sizeof(microseconds), "%" PRIu64 ".%03u", ns / 1000,
-		 (unsigned int)(ns % 1000));
+static void json_microseconds(struct json *json, const char *key, uint64_t ns)
+{
+	char text[VALUE_TEXT_SIZE];
+
+	snprintf(text, sizeof(text), "%" PRIu64 ".%03u", ns / 1000, (unsigned int)(ns % 1000));
+	json_number(json, key, text);
+}
+
+/* Leaves the event open. @tid is 0 for the whole process. */
+static void open_event(struct json *json, const char *phase, const char *name, uint64_t ns,
+		       int32_t pid, int32_t tid)
+{
 	json_open(json, NULL, '{');
 	json_string(json, "ph", phase);
 	json_string(json, "cat", "varwatch");
 	json_string(json, "name", name);
-	json_number(json, "ts", microseconds);
+	json_microseconds(json, "ts", ns);
 	json_int(json, "pid", pid);
 	json_int(json, "tid", tid ?: pid);
+}
+
+/* Likewise, and its "args" */
+static void begin_event(struct json *json, const char *phase, const char *name, uint64_t ns,
+			int32_t pid, int32_t tid)
+{
+	open_event(json, phase, name, ns, pid, tid);
 	if (*phase == 'i')
 		json_string(json, "s", !pid ? "g" : tid ? "t" : "p");
 	json_open(json, "args", '{');
@@ -70,7 +87,8 @@ static void put_trigger(struct trace *trace, int32_t pid, const struct hit *hit)
 	const struct varwatch_sample fired = { hit->head.time_ns, hit->head.value };
 	struct json *json = &trace->json;
 
-	for (size_t i = series_advance(&trace->series, pid, hit); i < hit->nr_history; i++)
+	for (size_t i = series_advance(&trace->series, pid, hit);
+	     i < hit->nr_history + hit->nr_later; i++)
 		put_counter(json, pid, name, hit, &hit->history[i]);
 	if (!hit->nr_history)
 		put_counter(json, pid, name, hit, &fired);
@@ -137,6 +155,90 @@ static void put_instant(struct json *json, const struct event *event)
 	end_event(json);
 }
 
+static void begin_slice(struct json *json, const char *name, struct period period, int32_t pid,
+			int32_t tid)
+{
+	open_event(json, "X", name, period.from, pid, tid);
+	json_microseconds(json, "dur", length_of(period));
+	json_open(json, "args", '{');
+}
+
+/* From the waker's slice at that time to the next one of the task that it woke */
+static void put_arrow(struct trace *trace, const struct span *span)
+{
+	const struct varwatch_task *ends[] = { &span->waker->head, &span->actor->head };
+
+	trace->nr_arrows++;
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		open_event(&trace->json, i ? "f" : "s", "wake-up", span->end_ns, ends[i]->pid,
+			   ends[i]->tid);
+		json_uint(&trace->json, "id", trace->nr_arrows);
+		if (i)
+			json_string(&trace->json, "bp", "e");
+		json_open(&trace->json, "args", '{');
+		end_event(&trace->json);
+	}
+}
+
+static void put_actor(struct trace *trace, const struct actor *actor, struct period period)
+{
+	struct json *json = &trace->json;
+	struct task who = {};
+
+	actor_at(actor, period.to, &who);
+	put_names(json, &who);
+	for_each_span(span, &actor->spans, period) {
+		begin_slice(json, state_name(span->state), overlap(span, period), who.head.pid,
+			    who.head.tid);
+		json_uint(json, "cpu", span->cpu);
+		end_event(json);
+		if (waker_of(span) && span->waker->head.tid)
+			put_arrow(trace, span);
+	}
+}
+
+static void put_lane(struct json *json, const struct lane *lane, struct period period)
+{
+	const int32_t tid = CPUS_PID + 1 + (lane->cpu & 0xffff);
+	struct task who = { .head = { .pid = CPUS_PID, .tid = tid } };
+
+	snprintf(who.comm, sizeof(who.comm), "CPU %u", lane->cpu);
+	put_names(json, &who);
+	for_each_span(run, &lane->runs, period) {
+		actor_at(run->actor, run->end_ns, &who);
+		begin_slice(json, who.comm, overlap(run, period), CPUS_PID, tid);
+		json_int(json, "tid", who.head.tid);
+		end_event(json);
+	}
+	for (size_t i = first_event_after(&lane->interrupts, period.from); i < lane->interrupts.nr;
+	     i++) {
+		begin_event(json, "i", "interrupts", lane->interrupts.items[i]->time_ns, CPUS_PID,
+			    tid);
+		json_microseconds(json, "took_us", lane->interrupts.items[i]->value);
+		json_interrupt_source(json, "latest", lane->interrupts.items[i]);
+		end_event(json);
+	}
+}
+
+static void put_slices(struct trace *trace, const struct event *event)
+{
+	const struct timeline *timeline = event->timeline;
+	struct period period = { timeline->start_ns, timeline->end_ns };
+	const struct task cpus = { .head = { .pid = CPUS_PID, .tid = CPUS_PID }, .comm = "CPUs" };
+
+	/* An earlier time means that the machine has restarted. */
+	if (trace->shown_pid == event->head.pid && trace->shown.to > period.from &&
+	    trace->shown.to <= period.to)
+		period.from = trace->shown.to;
+	trace->shown = period;
+	trace->shown_pid = event->head.pid;
+	put_name(&trace->json, "process_name", &cpus);
+	for (size_t i = 0; i < timeline->nr_actors; i++)
+		put_actor(trace, &timeline->actors[i], period);
+	for (size_t i = 0; i < timeline->nr_lanes; i++)
+		put_lane(&trace->json, &timeline->lanes[i], period);
+}
+
 static void perfetto_event(struct view *view, struct event *event)
 {
 	struct trace *trace = view->state;
@@ -151,6 +253,8 @@ static void perfetto_event(struct view *view, struct event *event)
 		else
 			put_names(&trace->json, &event->tasks[i]);
 	}
+	if (event->timeline)
+		put_slices(trace, event);
 }
 
 static void perfetto_begin(struct view *view)

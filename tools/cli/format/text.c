@@ -129,6 +129,25 @@ static void put_since(FILE *f, const struct hit *hit)
 		format_time(text, hit->head.time_ns - hit->head.since_ns));
 }
 
+static void put_later(FILE *f, const struct hit *hit)
+{
+	const struct varwatch_sample *last = hit->history + hit->nr_history + hit->nr_later - 1;
+	const struct varwatch_sample *since = last;
+
+	while (since > hit->history && since[-1].value == last->value)
+		since--;
+	fputs("    afterwards: ", f);
+	put_value(f, hit, last->value);
+	if (since->time_ns > hit->head.time_ns) {
+		fputs(" from ", f);
+		put_duration(f, since->time_ns - hit->head.time_ns);
+	} else {
+		fputs(" still, ", f);
+		put_duration(f, last->time_ns - hit->head.time_ns);
+	}
+	fputs(" after the trigger\n", f);
+}
+
 static void put_snapshot(FILE *f, const struct event *event)
 {
 	put_heading(f, event);
@@ -145,6 +164,8 @@ static void put_snapshot(FILE *f, const struct event *event)
 			put_since(f, hit);
 		if (hit->nr_history > 1)
 			put_history(f, hit);
+		if (WITH_DWARF && hit->nr_later)
+			put_later(f, hit);
 	}
 	if (event->head.type == VARWATCH_RECORD_STACK_LIMIT) {
 		fputs("  ", f);
@@ -154,6 +175,8 @@ static void put_snapshot(FILE *f, const struct event *event)
 	fputs("  ", f);
 	put_load(f, event);
 	fputs("\n\n", f);
+	if (WITH_DWARF)
+		put_timeline(&(struct lines){ f, f, "  * ", "\n" }, event);
 	put_facts(&(struct lines){ f, f, "  * ", "\n" }, event);
 	put_gaps(&(struct lines){ f, f, "  note: ", "\n" }, event);
 

@@ -56,10 +56,14 @@ static void show(struct view *view, struct event *event)
 		if (WITH_DWARF && event_has_snapshot(event)) {
 			find_waits(event, view->binaries);
 			find_causes(event);
+			build_timeline(event);
+			find_past_causes(event, view->binaries);
 		}
 		group_tasks(event);
 	}
 	view->format->event(view, event);
+	if (WITH_DWARF)
+		free_timeline(event->timeline);
 }
 
 void view_end_recording(struct view *view)

@@ -6,7 +6,9 @@
 
 void put_duration(FILE *f, uint64_t ns)
 {
-	if (ns < 10 * NSEC_PER_SEC)
+	if (ns < NSEC_PER_MSEC)
+		fprintf(f, "%" PRIu64 " us", (uint64_t)(ns / NSEC_PER_USEC));
+	else if (ns < 10 * NSEC_PER_SEC)
 		fprintf(f, "%" PRIu64 " ms", (uint64_t)(ns / NSEC_PER_MSEC));
 	else if (ns < 600 * NSEC_PER_SEC)
 		fprintf(f, "%" PRIu64 " s", (uint64_t)(ns / NSEC_PER_SEC));

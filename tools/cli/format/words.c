@@ -47,9 +47,14 @@ bool event_is_known(const struct event *event)
 	return strcmp(event_name(event), "unknown");
 }
 
+const char *state_name(unsigned int state)
+{
+	return nth_name("running\0runnable\0blocked\0sleeping\0stopped\0", state - 1);
+}
+
 const char *task_state_name(const struct task *task)
 {
-	return nth_name("running\0runnable\0blocked\0sleeping\0stopped\0", task->head.state - 1);
+	return state_name(task->head.state);
 }
 
 const char *policy_name(const struct task *task)

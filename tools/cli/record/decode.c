@@ -30,25 +30,14 @@ int next_section(struct section_walk *walk, struct section *section)
 	return 1;
 }
 
-void *event_alloc(struct event *event, size_t count, size_t size)
-{
-	void *memory = xcalloc(count, size);
-
-	xpush(event->allocations, event->nr_allocations, memory);
-	return memory;
-}
-
-char *event_strdup(struct event *event, const char *text)
-{
-	return strcpy(event_alloc(event, strlen(text) + 1, 1), text);
-}
-
 void event_free(struct event *event)
 {
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		free(event->tasks[i].kernel.frames);
 		free(event->tasks[i].user.frames);
 	}
+	for (size_t i = 0; i < event->nr_sites && WITH_DWARF; i++)
+		free(event->sites[i].task.user.frames);
 	for (size_t i = 0; i < event->nr_allocations; i++)
 		free(event->allocations[i]);
 	free(event->allocations);
@@ -58,6 +47,9 @@ void event_free(struct event *event)
 	free(event->mappings);
 	free(event->symbols);
 	free(event->jit_names);
+	free(event->cpus);
+	free(event->names);
+	free(event->sites);
 }
 
 /* Appends a zeroed element to the array at @arrayp, and returns it. */
@@ -87,15 +79,6 @@ static const char *tail_string(const struct section *section, size_t skip)
 	if (!memchr(section->tail + skip, 0, section->tail_size - skip))
 		return NULL;
 	return (const char *)section->tail + skip;
-}
-
-static void *tail_words(struct event *event, const struct section *section)
-{
-	uint64_t *words = event_alloc(event, section->tail_size / 8, 8);
-
-	for (size_t i = 0; i < section->tail_size / 8; i++)
-		words[i] = load_word(section->tail + 8 * i, 8, event->big_endian);
-	return words;
 }
 
 static bool decode_label(struct event *event, const struct section *section)
@@ -197,8 +180,6 @@ static bool decode_task(struct event *event, const struct section *section)
 
 static bool decode_task_detail(struct event *event, const struct section *section)
 {
-	struct varwatch_regs head;
-	struct registers *regs;
 	struct task *task;
 
 	if (!event->nr_tasks)
@@ -236,17 +217,8 @@ static bool decode_task_detail(struct event *event, const struct section *sectio
 		return unpack_wait(&task->facts, body(event, section));
 	}
 
-	if (!unpack_regs(&head, body(event, section)))
-		return false;
-	regs = event_alloc(event, 1, sizeof(*regs));
-	registers_init(regs, &head);
-	regs->words = tail_words(event, section);
-	regs->nr_words = section->tail_size / 8;
-	if (section->type == VARWATCH_SECTION_USER_REGS)
-		task->user_regs = regs;
-	else
-		task->kernel_regs = regs;
-	return true;
+	return decode_registers(event, section, section->type == VARWATCH_SECTION_USER_REGS ?
+				&task->user_regs : &task->kernel_regs);
 }
 
 static bool decode_mapping(struct event *event, const struct section *section)
@@ -369,7 +341,7 @@ static bool decode_section(struct event *event, const struct section *section)
 	case SECTION_DIGEST:
 		return decode_mapping_detail(event, section);
 	}
-	return true;
+	return !WITH_DWARF || decode_timeline_section(event, section);
 }
 
 static int compare_symbols(const void *left, const void *right)

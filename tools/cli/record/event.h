@@ -42,6 +42,7 @@ struct hit {
 	struct watch_label label;
 	struct varwatch_sample *history;
 	size_t nr_history;
+	size_t nr_later;		/* samples from after it, which follow in @history */
 	const struct task *writer;	/* the task of head.writer_tid, or NULL */
 };
 
@@ -156,6 +157,17 @@ struct jit_name {
 	const char *name;
 };
 
+struct cpu_events {
+	struct varwatch_cpu_timeline head;
+	struct varwatch_event *events;
+	size_t nr;
+};
+
+struct site {
+	struct varwatch_site head;
+	struct task task;		/* as it was there */
+};
+
 /* A record in the host's byte order. It points into the record's bytes. */
 struct event {
 	struct varwatch_record head;
@@ -187,7 +199,15 @@ struct event {
 	struct jit_name *jit_names;	/* by pid and address */
 	size_t nr_hits, nr_labels, nr_enumerators, nr_tasks, nr_mappings, nr_symbols, nr_jit_names;
 
+	/* With --before and --after */
+	struct cpu_events *cpus;
+	struct varwatch_task *names;
+	struct site *sites;
+	size_t nr_cpus, nr_names, nr_sites;
+	size_t nr_extended;		/* hits whose later samples have been looked for */
+
 	/* From the analysis */
+	struct timeline *timeline;
 	struct group *groups;		/* the most telling first */
 	struct cause *causes;		/* the best first */
 	size_t nr_groups, nr_causes;
@@ -201,9 +221,6 @@ struct event {
 /* Returns false if the record is malformed. Call event_free() in either case. */
 bool event_decode(struct event *event, const void *record, size_t size, bool big_endian);
 void event_free(struct event *event);
-/* Zeroed memory that lasts as long as the event */
-void *event_alloc(struct event *event, size_t count, size_t size);
-char *event_strdup(struct event *event, const char *text);
 bool event_has_snapshot(const struct event *event);
 struct mapping *find_mapping(const struct event *event, int32_t pid, uint64_t address);
 /* A frame that has only its address, module and offset */
@@ -212,9 +229,16 @@ struct frame bare_frame(const struct mapping *mapping, uint64_t address);
 const char *jit_name(const struct event *event, int32_t pid, uint64_t address);
 void push_frame(struct stack *stack, const struct frame *frame);
 
+/* memory.c. Zeroed memory that lasts as long as the event */
+void *event_alloc(struct event *event, size_t count, size_t size);
+char *event_strdup(struct event *event, const char *text);
+
+/* timeline.c. It accepts, and passes over, a section that is not one of its own. */
+bool decode_timeline_section(struct event *event, const struct section *section);
+
 /* registers.c */
 #define REGISTER_NAME_SIZE	16
-void registers_init(struct registers *regs, const struct varwatch_regs *head);
+bool decode_registers(struct event *event, const struct section *section, struct registers **to);
 /* Returns false if the record lacks that register. */
 bool register_value(const struct registers *regs, unsigned int index, uint64_t *value);
 const char *register_name(char buf[REGISTER_NAME_SIZE], const struct arch *arch,

@@ -184,3 +184,26 @@ bool unpack_jit_symbol(struct jit_symbol *to, struct packed from)
 {
 	return UNPACK(JIT_SIZE_VER0, N(address), N(pid), N(reserved));
 }
+
+bool unpack_cpu_timeline(struct varwatch_cpu_timeline *to, struct packed from)
+{
+	return UNPACK(VARWATCH_CPU_TIMELINE_SIZE_VER0, N(start_ns), N(end_ns), N(cpu), N(tid),
+		      N(nr_events), N(event_size));
+}
+
+bool unpack_event(struct varwatch_event *to, struct packed from)
+{
+	return UNPACK(VARWATCH_EVENT_SIZE_VER0, N(time_ns), N(value), N(tid), N(other), N(type),
+		      N(flags), N(priority), A(reserved));
+}
+
+bool unpack_site(struct varwatch_site *to, struct packed from)
+{
+	return UNPACK(VARWATCH_SITE_SIZE_VER0, N(since_ns), N(time_ns), N(stack_addr), A(args),
+		      N(tid), N(syscall));
+}
+
+bool unpack_later(struct later *to, struct packed from)
+{
+	return UNPACK(LATER_SIZE_VER0, N(id), N(reserved));
+}

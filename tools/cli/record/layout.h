@@ -52,5 +52,9 @@ bool unpack_recorder(struct recorder *to, struct packed from);
 bool unpack_wait(struct varwatch_wait *to, struct packed from);
 bool unpack_peer(struct peer *to, struct packed from);
 bool unpack_jit_symbol(struct jit_symbol *to, struct packed from);
+bool unpack_cpu_timeline(struct varwatch_cpu_timeline *to, struct packed from);
+bool unpack_event(struct varwatch_event *to, struct packed from);
+bool unpack_site(struct varwatch_site *to, struct packed from);
+bool unpack_later(struct later *to, struct packed from);
 
 #endif

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A task's registers, by their index in its own architecture. */
 #include "event.h"
+#include "layout.h"
 
-void registers_init(struct registers *regs, const struct varwatch_regs *head)
+static void registers_init(struct registers *regs, const struct varwatch_regs *head)
 {
 	const struct arch *arch = find_arch(head->machine);
 
@@ -13,6 +14,25 @@ void registers_init(struct registers *regs, const struct varwatch_regs *head)
 		arch = find_arch(arch->compat_machine);
 	}
 	regs->arch = arch->nr_words ? arch : NULL;
+}
+
+bool decode_registers(struct event *event, const struct section *section, struct registers **to)
+{
+	const struct packed from = { section->body, section->body_size, event->big_endian };
+	const size_t count = section->tail_size / 8;
+	struct varwatch_regs head;
+	uint64_t *words;
+
+	if (!unpack_regs(&head, from))
+		return false;
+	words = event_alloc(event, count, 8);
+	for (size_t i = 0; i < count; i++)
+		words[i] = load_word(section->tail + 8 * i, 8, event->big_endian);
+	*to = event_alloc(event, 1, sizeof(**to));
+	registers_init(*to, &head);
+	(*to)->words = words;
+	(*to)->nr_words = count;
+	return true;
 }
 
 bool register_value(const struct registers *regs, unsigned int index, uint64_t *value)

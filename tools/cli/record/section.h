@@ -26,6 +26,7 @@
 #define SECTION_OWNER		0x800a	/* owner */
 #define SECTION_PEER		0x800b	/* peer; a name and NUL. After its TASK. */
 #define SECTION_JIT		0x800c	/* jit_symbol; a name and NUL */
+#define SECTION_LATER		0x800d	/* later; varwatch_sample[], from after a HIT */
 
 /* These structs grow as the kernel's do: at the end, from these sizes. */
 #define HOST_SIZE_VER0		0
@@ -38,6 +39,7 @@
 #define RECORDER_SIZE_VER0	8
 #define PEER_SIZE_VER0		32
 #define JIT_SIZE_VER0		16
+#define LATER_SIZE_VER0		8
 
 /* In varwatch_task.flags: from a later snapshot, of a process that a task waited for */
 #define TASK_PEER		(1U << 31)
@@ -130,6 +132,11 @@ struct peer {
 struct jit_symbol {
 	uint64_t address;
 	int32_t pid;
+	uint32_t reserved;
+};
+
+struct later {
+	uint32_t id;		/* of the watch */
 	uint32_t reserved;
 };
 

@@ -53,11 +53,17 @@ static size_t stride_of(const struct section *section)
 	return sample_stride(&hit);
 }
 
-/* A history keeps its newest samples, and a stack its innermost frames. */
+/* A history and a timeline keep their newest parts, and a stack its innermost frames. */
 static struct section shorten(const struct trim *trim, struct section section)
 {
 	if (section.type == VARWATCH_SECTION_HIT && section.tail_size > trim->history) {
 		size_t size = trim->history - trim->history % stride_of(&section);
+
+		section.tail += section.tail_size - size;
+		section.tail_size = size;
+	} else if (section.type == VARWATCH_SECTION_TIMELINE && section.tail_size > trim->stack) {
+		const struct varwatch_cpu_timeline *head = (const void *)section.body;
+		size_t size = trim->stack - trim->stack % head->event_size;
 
 		section.tail += section.tail_size - size;
 		section.tail_size = size;
@@ -135,6 +141,16 @@ static struct item *classify(const struct trim *trim, struct item *item, struct 
 		unpack_mapping(&mapping, body_of(&item->section));
 		item->rank = mapping.pid == pid ? TARGET_MAPPING : OTHER_MAPPING;
 		return item;
+	case VARWATCH_SECTION_TIMELINE:
+		/* One CPU's events mean nothing without the others'. */
+		if (last && last->section.type == VARWATCH_SECTION_TIMELINE)
+			item->part = last->part;
+		item->rank = ON_CPU;
+		return item;
+	case VARWATCH_SECTION_SITE:
+		return item;
+	case VARWATCH_SECTION_NAME:
+	case VARWATCH_SECTION_SITE_REGS:
 	case VARWATCH_SECTION_HIT:
 	case VARWATCH_SECTION_KERNEL_STACK:
 	case VARWATCH_SECTION_KERNEL_REGS:

@@ -185,17 +185,36 @@ void monitor_revoked(struct monitor *monitor, pid_t pid)
 		monitor->end_ns = 0;
 }
 
-void monitor_output(struct monitor *monitor, const struct varwatch_record *record)
+struct varwatch_record *monitor_complete(struct monitor *monitor,
+					 const struct varwatch_record *record)
 {
 	struct varwatch_record *fuller = NULL;
-	struct varwatch_state state;
 
 	if (monitor->wants_peers &&
 	    (record->type == VARWATCH_RECORD_TRIGGER || record->type == VARWATCH_RECORD_SNAPSHOT))
 		fuller = add_peers(record, &monitor->attr);
-	if (output_record(monitor->output, fuller ?: record))
+	return fuller ?: memcpy(xmalloc(record->size), record, record->size);
+}
+
+void monitor_linger(struct monitor *monitor, uint64_t until_ns)
+{
+	struct pollfd gone = { monitor->target.pid ? monitor->target.pidfd : -1, POLLIN, 0 };
+	const uint64_t now = monotonic_ns();
+
+	if (until_ns > monitor->end_ns)
+		until_ns = monitor->end_ns;
+	if (!signalled && until_ns > now)
+		poll(&gone, 1, (until_ns - now) / NSEC_PER_MSEC + 1);
+}
+
+void monitor_output(struct monitor *monitor, const struct varwatch_record *record)
+{
+	struct varwatch_record *complete = monitor_complete(monitor, record);
+	struct varwatch_state state;
+
+	if (output_record(monitor->output, complete))
 		exit(EXIT_FAILURE);
-	free(fuller);
+	free(complete);
 	if (record->type == VARWATCH_RECORD_WATCH_STATE &&
 	    (!monitor->target.pid || record->pid == monitor->target.pid) &&
 	    varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state)) &&

@@ -19,6 +19,8 @@ struct options {
 	char **program;
 	uint64_t count;		/* 0 for no limit */
 	uint64_t duration_ns;	/* likewise */
+	uint64_t before_ns;	/* 0 for no timeline */
+	uint64_t after_ns;
 	struct output_options output;
 	struct varwatch_session_attr session;
 };
@@ -64,6 +66,11 @@ const struct varwatch_record *read_record(struct varwatch_session *session);
 const struct varwatch_record *monitor_read(struct monitor *monitor);
 const struct varwatch_record *monitor_pending(struct monitor *monitor);
 bool monitor_count_reached(const struct monitor *monitor);
+/* With the peers, if they are wanted. The caller frees it. */
+struct varwatch_record *monitor_complete(struct monitor *monitor,
+					 const struct varwatch_record *record);
+/* Sleeps until then, unless the command is to end at once. */
+void monitor_linger(struct monitor *monitor, uint64_t until_ns);
 void monitor_output(struct monitor *monitor, const struct varwatch_record *record);
 /* Says that the right to process @pid is lost, as monitor_output() does for such a record. */
 void monitor_revoked(struct monitor *monitor, pid_t pid);

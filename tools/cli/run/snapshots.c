@@ -12,7 +12,7 @@ static uint64_t next_time(uint64_t period_ns, bool jitter, uint64_t last_ns)
 	uint64_t gap = period_ns, now = monotonic_ns();
 
 	if (jitter)
-		gap = gap / 2 + ((uint64_t)random() << 31 | random()) % gap;
+		gap = gap / 2 + ((uint64_t)rand() << 31 | rand()) % gap;
 	/* After a delay the missed ones are left out, not taken in a burst. */
 	return last_ns + gap > now ? last_ns + gap : now;
 }
@@ -41,9 +41,12 @@ int run_snapshots(const struct options *options, uint64_t period_ns, bool jitter
 	monitor->wants_peers &= !period_ns;
 	if (options->program)
 		program_close(target_stop_at_main(&monitor->target));
+	if (options->before_ns)
+		monitor_check(monitor, varwatch_set_timeline(monitor->session, monitor->target.pid,
+							     options->before_ns), "record");
 	due = monotonic_ns();
-	srandom(due);
-	if (options->program && period_ns) {
+	srand(due);
+	if (options->before_ns || (options->program && period_ns)) {
 		monitor_start(monitor);
 		target_resume(&monitor->target);
 	} else {
@@ -51,7 +54,8 @@ int run_snapshots(const struct options *options, uint64_t period_ns, bool jitter
 		monitor_start(monitor);
 	}
 
-	due = next_time(period_ns, jitter, due);
+	due = options->before_ns ? monotonic_ns() + options->before_ns :
+				   next_time(period_ns, jitter, due);
 	while ((event = monitor_next(monitor, due, &record)) < MONITOR_EXIT) {
 		if (event == MONITOR_RECORD) {
 			monitor->counted += record->type == VARWATCH_RECORD_SNAPSHOT;

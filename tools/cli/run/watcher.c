@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "after.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "live.h"
@@ -21,6 +22,13 @@
 #define FORGET_GAP_NS	NSEC_PER_SEC
 /* No trigger is under way for this long. */
 #define MAX_LATE_NS	(600 * NSEC_PER_SEC)
+/* Triggers that wait for --after. One more cuts the oldest one's wait short. */
+#define MAX_HELD	16
+
+struct held {
+	struct varwatch_record *record;
+	struct watch_user *user;
+};
 
 struct watcher {
 	struct watch_plan *plan;
@@ -33,6 +41,8 @@ struct watcher {
 	bool is_waiting;
 	int waiting_fd;
 	bool is_stopping;
+	struct held held[MAX_HELD];	/* oldest first */
+	size_t nr_held;
 
 	/* When each of these is next due */
 	uint64_t search_ns;
@@ -40,11 +50,46 @@ struct watcher {
 	uint64_t recovery_ns;
 	uint64_t forget_ns;
 	uint64_t live_ns;
+	uint64_t release_ns;
 	uint64_t retry_gap_ns;
 	bool has_lost_records;
 
 	struct varwatch_record last_counted;	/* the head of the trigger that -n counted last */
 };
+
+static void set_release_time(struct watcher *watcher)
+{
+	watcher->release_ns = !watcher->nr_held ? NEVER : watcher->held->record->time_ns +
+							  watcher->monitor->options->after_ns;
+}
+
+static void release_oldest(struct watcher *watcher)
+{
+	const struct held held = *watcher->held;
+	struct output *output = watcher->monitor->output;
+	struct varwatch_record *record = add_aftermath(held.user->session, held.record);
+
+	memmove(watcher->held, watcher->held + 1, --watcher->nr_held * sizeof(held));
+	set_release_time(watcher);
+	held.user->triggers_read += count_hits(record);
+	output_select_user(output, held.user->uid);
+	if (output_record(output, record))
+		exit(EXIT_FAILURE);
+	free(record);
+	free(held.record);
+}
+
+/* For when there will be no more to add to @user's triggers on @pid; with 0, on any process */
+static void release_for(struct watcher *watcher, const struct watch_user *user, pid_t pid)
+{
+	size_t count = watcher->nr_held;
+
+	while (count && (watcher->held[count - 1].user != user ||
+			 (pid && watcher->held[count - 1].record->pid != pid)))
+		count--;
+	while (count--)
+		release_oldest(watcher);
+}
 
 static struct watches *find_process(const struct watcher *watcher, pid_t pid)
 {
@@ -289,6 +334,10 @@ static void handle_state(struct watcher *watcher, struct watches *process,
 		watch = watches_find(process, state.id);
 	if (state.id ? !watch : !process || is_outdated(process))
 		return;
+	if (!state.id) {
+		release_for(watcher, process->user, record->pid);
+		watches_output(process);
+	}
 	monitor_output(watcher->monitor, record);
 	if (state.state != VARWATCH_STATE_ENDED)
 		return;
@@ -333,11 +382,11 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 	struct monitor *monitor = watcher->monitor;
 	const size_t hits = count_hits(record);
 
-	user->triggers_read += hits;
 	if (record->time_ns != watcher->last_counted.time_ns ||
 	    record->pid != watcher->last_counted.pid) {
 		if (monitor_count_reached(monitor)) {
 			monitor->more.lost_triggers += hits;
+			user->triggers_read += hits;
 			return;
 		}
 		if (user->uid == OWN_USER ||
@@ -346,7 +395,15 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 			watcher->last_counted = *record;
 		}
 	}
-	monitor_output(monitor, record);
+	if (!monitor->options->after_ns) {
+		user->triggers_read += hits;
+		monitor_output(monitor, record);
+		return;
+	}
+	if (watcher->nr_held == MAX_HELD)
+		release_oldest(watcher);
+	watcher->held[watcher->nr_held++] = (struct held){ monitor_complete(monitor, record), user };
+	set_release_time(watcher);
 }
 
 static void handle_record(struct watcher *watcher, struct watch_user *user,
@@ -384,6 +441,7 @@ static void drain(struct watcher *watcher, struct watch_user *user)
 		;
 	while ((record = read_record(user->session)))
 		handle_record(watcher, user, record);
+	release_for(watcher, user, 0);
 }
 
 /* Has the monitor wait on the other users' sessions, after closing those that have no process. */
@@ -487,6 +545,7 @@ static uint64_t run_jobs(struct watcher *watcher)
 {
 	uint64_t wake_ns = NEVER;
 
+	run_if_due(watcher, watcher->nr_held, &watcher->release_ns, release_oldest, &wake_ns);
 	run_if_due(watcher, watcher->has_lost_records, &watcher->recovery_ns, recover, &wake_ns);
 	run_if_due(watcher, watcher->plan->by_name, &watcher->search_ns, search, &wake_ns);
 	run_if_due(watcher, needs_retry(watcher), &watcher->retry_ns, retry, &wake_ns);
@@ -546,6 +605,10 @@ static void stop(struct watcher *watcher)
 
 		if (process->follows_threads)
 			varwatch_subscribe(process->user->session, process->process.pid, 0, 0);
+	}
+	while (watcher->nr_held) {
+		monitor_linger(watcher->monitor, watcher->release_ns);
+		release_oldest(watcher);
 	}
 	for (size_t i = 0; i < watcher->nr_users; i++)
 		drain(watcher, watcher->users[i]);

@@ -111,6 +111,7 @@ static bool open_process(struct watches *watches, pid_t pid)
 struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
 			       struct program *program, bool is_copy)
 {
+	const uint64_t before_ns = plan->monitor->options->before_ns;
 	struct watches *watches = xmalloc(sizeof(*watches));
 
 	*watches = (struct watches){
@@ -132,6 +133,11 @@ struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user,
 		watches_detach(watches);
 		return NULL;
 	}
+	if (before_ns && varwatch_set_timeline(session_of(watches), pid, before_ns)) {
+		notice("cannot record process %d: %s", pid, varwatch_error());
+		if (!plan->by_name)
+			exit(EXIT_FAILURE);
+	}
 	watches_arm(watches);
 	return watches;
 }
@@ -152,6 +158,8 @@ void watches_detach(struct watches *watches)
 {
 	if (watches->started)
 		report_never_armed(watches);
+	if (watches->plan->monitor->options->before_ns && watches->process.pid)
+		varwatch_set_timeline(session_of(watches), watches->process.pid, 0);
 	if (watches->follows_threads)
 		varwatch_subscribe(session_of(watches), watches->process.pid, 0, 0);
 	for (size_t i = 0; i < watches->armed.count; i++) {

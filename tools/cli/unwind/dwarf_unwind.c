@@ -353,7 +353,7 @@ static const struct unwind_abi *start_cursor(struct cursor *cursor, const struct
 	return abi;
 }
 
-static void unwind_task(struct binaries *binaries, const struct event *event, struct task *task)
+void unwind_task(struct binaries *binaries, const struct event *event, struct task *task)
 {
 	struct cursor cursor = { .event = event, .task = task, .pc = task->user_regs->pc };
 	struct step step = { binaries, start_cursor(&cursor, task->user_regs), &cursor, 0, 0 };

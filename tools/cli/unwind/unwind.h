@@ -14,6 +14,8 @@ void binaries_free(struct binaries *binaries);
 
 /* Fills in each task's user frames, which are valid until the next call. */
 void unwind_event(struct binaries *binaries, struct event *event);
+/* Likewise for one more task with user registers, which is not in the snapshot */
+void unwind_task(struct binaries *binaries, const struct event *event, struct task *task);
 
 /* The variable, down to a member such as "cache.lock", that @task has at @address; or NULL */
 const char *variable_name(struct binaries *binaries, struct event *event, const struct task *task,

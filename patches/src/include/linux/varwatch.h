@@ -48,6 +48,11 @@ static inline void varwatch_task_init(struct task_struct *task)
 #ifdef CONFIG_VARWATCH_THREADS
 	task->varwatch_notified = 0;
 #endif
+#ifdef CONFIG_VARWATCH_TIMELINE
+	task->varwatch_look_at = 0;
+	task->varwatch_note_us = 0;
+	task->varwatch_usual_us = 0;
+#endif
 }
 
 /* @child is complete and visible, and has not run yet. */

@@ -14,6 +14,9 @@ obj-$(CONFIG_VARWATCH_CAUSES) += snapshot/wait.o
 
 obj-$(CONFIG_VARWATCH_THREADS) += process/threads.o
 
+obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/export.o timeline/names.o timeline/notes.o
+obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/probes.o timeline/service.o
+
 obj-y += watch/add.o watch/cond.o watch/deliver.o watch/describe.o
 obj-y += watch/history.o watch/page.o watch/pause.o watch/read.o watch/sampler.o
 obj-y += watch/service.o watch/text.o watch/trigger.o watch/watch.o

@@ -9,6 +9,7 @@ static const unsigned int longest_floor = NSEC_PER_SEC;
 static const unsigned int most_percent = 50;
 static const unsigned int most_intervals = 1024;
 static const unsigned int most_priority = MAX_RT_PRIO - 1;
+static const unsigned int __maybe_unused ring_kb[] = { 4, 65536 };
 
 static int set_priority(VARWATCH_CTL_CONST struct ctl_table *table, int write, void *buffer,
 			size_t *len, loff_t *pos)
@@ -46,6 +47,10 @@ static struct ctl_table knobs[] = {
 	KNOB("thread_priority", thread_priority, set_priority, SYSCTL_ONE, &most_priority),
 #ifdef CONFIG_VARWATCH_EXACT
 	NUMBER("exact_max_rate", exact_max_rate, SYSCTL_ONE, SYSCTL_INT_MAX),
+#endif
+#ifdef CONFIG_VARWATCH_TIMELINE
+	NUMBER("timeline_kb", timeline_kb, &ring_kb[0], &ring_kb[1]),
+	NUMBER("unprivileged_timeline", unprivileged_timeline, SYSCTL_ZERO, SYSCTL_ONE),
 #endif
 	VARWATCH_CTL_END
 };

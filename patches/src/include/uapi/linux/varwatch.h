@@ -41,11 +41,14 @@
 #define VARWATCH_RELEASE	10	/* tid of a held thread, or 0 for all */
 #define VARWATCH_STACK_INFO	11	/* struct varwatch_stack, with @tid set */
 #define VARWATCH_STACK_LIMIT	12	/* struct varwatch_stack_limit */
+#define VARWATCH_TIMELINE	13	/* struct varwatch_timeline */
+#define VARWATCH_TIMELINE_READ	14	/* struct varwatch_timeline_read */
 
 #define VARWATCH_HAS_THREADS	(1U << 0)
 #define VARWATCH_HAS_EXACT	(1U << 1)
 #define VARWATCH_HAS_STACK	(1U << 2)
 #define VARWATCH_HAS_CAUSES	(1U << 3)
+#define VARWATCH_HAS_TIMELINE	(1U << 4)
 
 #define VARWATCH_ATTR_SIZE_VER0		120
 #define VARWATCH_SESSION_ATTR_SIZE_VER0	16
@@ -67,6 +70,11 @@
 #define VARWATCH_STACK_SIZE_VER0	96
 #define VARWATCH_LOST_SIZE_VER0		8
 #define VARWATCH_WAIT_SIZE_VER0		144
+#define VARWATCH_TIMELINE_SIZE_VER0	16
+#define VARWATCH_TIMELINE_READ_SIZE_VER0	24
+#define VARWATCH_CPU_TIMELINE_SIZE_VER0	32
+#define VARWATCH_EVENT_SIZE_VER0	32
+#define VARWATCH_SITE_SIZE_VER0		64
 
 #define VARWATCH_NAME_LEN	32	/* with the NUL */
 #define VARWATCH_COMM_LEN	16
@@ -305,6 +313,34 @@ struct varwatch_stack_limit {
 	__aligned_u64 bytes;
 };
 
+#define VARWATCH_MAX_BEFORE_NS	(60 * 1000000000ULL)
+
+/**
+ * struct varwatch_timeline - add to each snapshot of a process what came before it
+ * @pid: the process; 0 for the caller. This lasts until it exits or calls exec.
+ * @flags: 0
+ * @before_ns: how far back from the event; 0 ends it
+ */
+struct varwatch_timeline {
+	__s32 pid;
+	__u32 flags;
+	__aligned_u64 before_ns;
+};
+
+/**
+ * struct varwatch_timeline_read - get the timeline alone, up to now
+ * @pid: a process for which the session has asked for it
+ * @size: of the memory at @record
+ * @since_ns: from when
+ * @record: address at which a TIMELINE record is stored
+ */
+struct varwatch_timeline_read {
+	__s32 pid;
+	__u32 size;
+	__aligned_u64 since_ns;
+	__aligned_u64 record;
+};
+
 /*
  * Records
  *
@@ -321,6 +357,7 @@ struct varwatch_stack_limit {
 #define VARWATCH_RECORD_STACK		6	/* STACK */
 #define VARWATCH_RECORD_STACK_LIMIT	7	/* STACK, then as SNAPSHOT */
 #define VARWATCH_RECORD_LOST		8	/* LOST */
+#define VARWATCH_RECORD_TIMELINE	9	/* MAPPING... SITE... TIMELINE... NAME... */
 
 /**
  * struct varwatch_record - the head of a record
@@ -363,6 +400,10 @@ struct varwatch_record {
 #define VARWATCH_SECTION_LOST		15	/* varwatch_lost */
 #define VARWATCH_SECTION_WAIT		16	/* varwatch_wait; any path and NUL */
 #define VARWATCH_SECTION_OUTER_STACK	17	/* varwatch_memory; the bytes */
+#define VARWATCH_SECTION_TIMELINE	18	/* varwatch_cpu_timeline; varwatch_event[] */
+#define VARWATCH_SECTION_NAME		19	/* varwatch_task, of a task in the events */
+#define VARWATCH_SECTION_SITE		20	/* varwatch_site; the stack's bytes */
+#define VARWATCH_SECTION_SITE_REGS	21	/* as USER_REGS, of the SITE before */
 
 /**
  * struct varwatch_section - the head of a section
@@ -447,6 +488,7 @@ struct varwatch_hit {
 #define VARWATCH_TASK_BLOCKED	3	/* in a sleep that counts as load, or for a spinlock */
 #define VARWATCH_TASK_SLEEPING	4
 #define VARWATCH_TASK_STOPPED	5	/* by a signal or a tracer, or frozen */
+#define VARWATCH_TASK_EXITED	6	/* only in a timeline */
 
 /* varwatch_task.flags */
 #define VARWATCH_TASK_TARGET	(1U << 0)	/* a thread of the target */
@@ -471,6 +513,9 @@ struct varwatch_hit {
  * @nice: for the other policies
  * @reserved: 0
  * @comm: its name, NUL-padded; the task chose it, so escape it
+ *
+ * In a NAME section, @state is VARWATCH_TASK_EXITED or 0, and @time_ns is 0. A task that
+ * was renamed has one more for each earlier name, with the time at which it gave that up.
  */
 struct varwatch_task {
 	__aligned_u64 time_ns;
@@ -702,6 +747,90 @@ struct varwatch_stack {
 	__aligned_u64 limit_bytes;
 	char comm[VARWATCH_COMM_LEN];
 	__aligned_u64 tls_bytes;
+};
+
+/* In place of an id: a task that the reader may not see, or whose name is lost */
+#define VARWATCH_ANOTHER_TASK	(-1)
+
+/* varwatch_event.type */
+#define VARWATCH_EVENT_SWITCH	1	/* @tid left the CPU to @other */
+#define VARWATCH_EVENT_WAKE	2	/* @tid was woken, while @other had this CPU */
+#define VARWATCH_EVENT_MOVE	3	/* @tid, a thread of a target, left the queue of CPU @other */
+#define VARWATCH_EVENT_TICK	4	/* @tid was running, with @value for its user PC */
+#define VARWATCH_EVENT_INTERRUPT 5	/* they have taken @value ns; the latest was @other */
+
+/* varwatch_event.flags. Only a target's threads have _FAULT and _MEMORY at a switch. */
+#define VARWATCH_EVENT_STATE	0x07	/* SWITCH: VARWATCH_TASK_*, in which it left */
+#define VARWATCH_EVENT_HARD	0x01	/* WAKE, INTERRUPT: in a hard interrupt */
+#define VARWATCH_EVENT_SOFT	0x02	/* WAKE, INTERRUPT: in a softirq */
+#define VARWATCH_EVENT_NEW	0x04	/* WAKE: it has just been created */
+#define VARWATCH_EVENT_IO	0x08	/* SWITCH: to wait for block I/O */
+#define VARWATCH_EVENT_THROTTLED 0x10	/* SWITCH, WAKE: a target's cgroup has no CPU quota left */
+#define VARWATCH_EVENT_FAULT	0x20	/* SWITCH, TICK: in the kernel, and in no system call */
+#define VARWATCH_EVENT_MEMORY	0x40	/* SWITCH, TICK: as VARWATCH_WAIT_MEMORY */
+#define VARWATCH_EVENT_KERNEL	0x80	/* TICK: in the kernel */
+
+/* In varwatch_event.other, in place of an interrupt's number */
+#define VARWATCH_TIMER_INTERRUPT 0xffffff
+
+/**
+ * struct varwatch_event - something that happened on a CPU
+ * @time_ns: when
+ * @value: as @type says
+ * @tid: a task; 0 for the idle task
+ * @other: as @type says
+ * @type: VARWATCH_EVENT_SWITCH and so on
+ * @flags: VARWATCH_EVENT_STATE and so on
+ * @priority: at a switch, that of @other with any that it has inherited: 0 for
+ *	SCHED_DEADLINE, 100 - rt_priority, or 121 + nice
+ * @reserved: 0
+ */
+struct varwatch_event {
+	__aligned_u64 time_ns;
+	__aligned_u64 value;
+	__s32 tid;
+	__s32 other;
+	__u8 type;
+	__u8 flags;
+	__u8 priority;
+	__u8 reserved[5];
+};
+
+/**
+ * struct varwatch_cpu_timeline - the events of one CPU; the tail has them, oldest first
+ * @start_ns: none is missing from here on. It is later than was asked for if the CPU's
+ *	ring or the record was too small.
+ * @end_ns: when they were read
+ * @cpu: the CPU
+ * @tid: the task that had it then
+ * @nr_events: in the tail
+ * @event_size: of each
+ */
+struct varwatch_cpu_timeline {
+	__aligned_u64 start_ns;
+	__aligned_u64 end_ns;
+	__u32 cpu;
+	__s32 tid;
+	__u32 nr_events;
+	__u32 event_size;
+};
+
+/**
+ * struct varwatch_site - a place at which a thread of the target waited, woke another or ran
+ * @since_ns: it was there from this time at the latest
+ * @time_ns: until this one
+ * @stack_addr: of the first byte of the tail, which is the live end of its stack
+ * @args: the first arguments of @syscall
+ * @tid: the thread
+ * @syscall: the number of the system call that it was in, or -1
+ */
+struct varwatch_site {
+	__aligned_u64 since_ns;
+	__aligned_u64 time_ns;
+	__aligned_u64 stack_addr;
+	__aligned_u64 args[4];
+	__s32 tid;
+	__s32 syscall;
 };
 
 struct varwatch_lost {

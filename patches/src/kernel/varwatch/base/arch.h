@@ -116,6 +116,20 @@ static inline int varwatch_syscall_nr(struct task_struct *task, struct pt_regs *
 	return max(nr, -1);
 }
 
+/* Likewise, and if there is one, stores its first arguments. */
+static inline int varwatch_get_syscall(struct task_struct *task, struct pt_regs *regs, u64 to[4])
+{
+	int i, nr = varwatch_syscall_nr(task, regs);
+	unsigned long args[6];
+
+	if (nr < 0)
+		return nr;
+	syscall_get_arguments(task, regs, args);
+	for (i = 0; i < 4; i++)
+		to[i] = varwatch_is_compat(task, regs) ? (u32)args[i] : args[i];
+	return nr;
+}
+
 /* The registers that this interrupt saved, or NULL. Interrupt context. */
 static inline struct pt_regs *varwatch_irq_regs(void)
 {

@@ -41,6 +41,8 @@ struct varwatch_sysctls {
 	unsigned int unprivileged;
 	unsigned int thread_priority;
 	unsigned int exact_max_rate;
+	unsigned int timeline_kb;
+	unsigned int unprivileged_timeline;
 };
 
 extern struct varwatch_sysctls varwatch_sysctls;
@@ -109,6 +111,17 @@ struct task_struct *varwatch_next_thread(struct task_struct *process, struct tas
 					 unsigned int skip);
 struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr);
 struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cred **cred);
+void varwatch_describe_task(struct varwatch_task *info, struct task_struct *task);
+
+/* Whether it reclaims memory, or waits for lack of it */
+static inline bool varwatch_lacks_memory(struct task_struct *task)
+{
+#ifdef CONFIG_PSI
+	if (task->in_memstall)
+		return true;
+#endif
+	return READ_ONCE(task->flags) & PF_MEMALLOC;
+}
 
 static inline bool varwatch_has_user_mode(struct task_struct *task)
 {

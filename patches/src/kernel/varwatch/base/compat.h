@@ -37,6 +37,9 @@ static inline struct page *varwatch_follow_page(struct vm_area_struct *vma, unsi
 
 #define varwatch_show_value	kallsyms_show_value
 
+#define varwatch_task_work_add_atomic(task, work) \
+	task_work_add(task, work, TWA_RESUME | TWAF_NO_ALLOC)
+
 #else
 
 #define VARWATCH_CTL_CONST
@@ -78,6 +81,13 @@ static inline bool varwatch_is_work(struct callback_head *queued, void *work)
 static inline bool varwatch_task_work_cancel(struct task_struct *task, struct callback_head *work)
 {
 	return task_work_cancel_match(task, varwatch_is_work, work);
+}
+
+/* For a caller under the scheduler's locks. KASAN would allocate there, so it goes without. */
+static inline int varwatch_task_work_add_atomic(struct task_struct *task,
+						struct callback_head *work)
+{
+	return IS_ENABLED(CONFIG_KASAN_GENERIC) ? -EBUSY : task_work_add(task, work, TWA_RESUME);
 }
 
 #define cpu_is_isolated		varwatch_cpu_is_isolated

@@ -18,6 +18,7 @@ struct varwatch_sysctls varwatch_sysctls __read_mostly = {
 	.unprivileged = 1,
 	.thread_priority = MAX_RT_PRIO - 2,
 	.exact_max_rate = 20000,
+	.timeline_kb = 256,
 };
 
 /* KiB in watches and buffers, without privilege and with it */

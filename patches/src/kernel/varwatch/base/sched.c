@@ -35,11 +35,12 @@ s64 varwatch_time_off_cpu(struct task_struct *task)
 	return time;
 }
 
-/* For a runnable task, under its run queue's lock */
+/* Under its run queue's lock; or under its pi_lock, which makes it a hint */
 bool varwatch_is_throttled(struct task_struct *task)
 {
 #ifdef CONFIG_CFS_BANDWIDTH
-	return task->sched_class == &fair_sched_class && task->se.cfs_rq->throttle_count;
+	return task->sched_class == &fair_sched_class &&
+	       data_race(task->se.cfs_rq->throttle_count);
 #else
 	return false;
 #endif

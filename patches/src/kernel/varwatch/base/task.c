@@ -120,3 +120,22 @@ struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr)
 	rcu_read_unlock();
 	return task;
 }
+
+/* Sets all but the ids, the state and the time. Any context, and no lock is needed. */
+void varwatch_describe_task(struct varwatch_task *info, struct task_struct *task)
+{
+	*info = (struct varwatch_task) {
+		.cpu = task_cpu(task),
+		.flags = READ_ONCE(task->flags) & PF_KTHREAD ? VARWATCH_TASK_KTHREAD : 0,
+	};
+	/* At worst, these are from either side of a change. */
+	data_race(({
+		info->policy = task->policy;
+		info->rt_priority = task->rt_priority;
+		info->nice = task_nice(task);
+	}));
+	if (varwatch_is_worker(task))
+		info->flags |= VARWATCH_TASK_VARWATCH;
+	/* Not get_task_comm(): its lock sleeps on PREEMPT_RT. The last byte stays NUL. */
+	data_race(memcpy(info->comm, task->comm, sizeof(info->comm) - 1));
+}

@@ -17,7 +17,7 @@ enum varwatch_object {
 	VARWATCH_NR_OBJECTS
 };
 
-#define VARWATCH_NR_OPERATIONS	(VARWATCH_STACK_LIMIT + 1)
+#define VARWATCH_NR_OPERATIONS	(VARWATCH_TIMELINE_READ + 1)
 
 /**
  * struct varwatch_service - a part of varwatch above the session layer

@@ -55,18 +55,8 @@ static void describe(struct varwatch_dump *dump, struct task_struct *task)
 {
 	struct varwatch_task *info = &dump->info;
 
-	*info = (struct varwatch_task) {
-		.cpu = task_cpu(task),
-		.flags = READ_ONCE(task->flags) & PF_KTHREAD ? VARWATCH_TASK_KTHREAD : 0,
-		.state = state_of(task),
-		.policy = task->policy,
-		.rt_priority = task->rt_priority,
-		.nice = task_nice(task),
-	};
-	if (varwatch_is_worker(task))
-		info->flags |= VARWATCH_TASK_VARWATCH;
-	/* Not get_task_comm(): its lock sleeps on PREEMPT_RT. The last byte stays NUL. */
-	data_race(memcpy(info->comm, task->comm, sizeof(info->comm) - 1));
+	varwatch_describe_task(info, task);
+	info->state = state_of(task);
 
 	dump->nr_frames = 0;
 	dump->inner = (struct varwatch_stack_part) { .cut = VARWATCH_CUT_SIZE };
@@ -225,8 +215,8 @@ bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *r
 		return false;
 
 	head->pc = instruction_pointer(regs);
-	head->sp = type == VARWATCH_SECTION_USER_REGS ? user_stack_pointer(regs) :
-							varwatch_kernel_sp(regs);
+	head->sp = type == VARWATCH_SECTION_KERNEL_REGS ? varwatch_kernel_sp(regs) :
+							  user_stack_pointer(regs);
 	head->machine = ELF_ARCH;
 	head->flags = compat ? VARWATCH_REGS_COMPAT : 0;
 	for (i = 0, to = (u64 *)(head + 1); i < VARWATCH_NR_REGS; i++)

@@ -7,7 +7,7 @@
 
 #include "dump.h"
 
-/* d_path(), as the session's opener would get it, and not the caller */
+/* d_path(), as the session's opener would get it; without a session, as the caller would */
 static const char *path_for(struct varwatch_session *session, const struct path *path, char *buf,
 			    int size)
 {
@@ -19,7 +19,7 @@ static const char *path_for(struct varwatch_session *session, const struct path 
 	if (size <= suffix)
 		return ERR_PTR(-ENAMETOOLONG);
 	/* Such a name, as of a memfd, is made up and has no directories in it. */
-	if (ops && ops->d_dname)
+	if (!session || (ops && ops->d_dname))
 		return d_path(path, buf, size);
 
 	name = __d_path(path, &session->root, buf, size - suffix);

@@ -64,6 +64,9 @@ void varwatch_add_mapping_at(struct varwatch_draft *draft, struct varwatch_sessi
 /* dump.c */
 bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *regs, bool compat);
 
+/* user_stack.c */
+u32 varwatch_copy_own_stack(u8 *to, u32 size, u64 *addr);
+
 /* symbols.c */
 bool varwatch_name_frame(char *name, unsigned long addr);
 

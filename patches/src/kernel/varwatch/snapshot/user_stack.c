@@ -8,6 +8,7 @@
  */
 #include <linux/highmem.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/task_stack.h>
 
 #include "../base/arch.h"
 #include "dump.h"
@@ -200,4 +201,22 @@ bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 inner_bytes, u32 o
 	}
 	mmput_async(mm);
 	return dump->inner.cut != VARWATCH_CUT_LOCKED;
+}
+
+/* Copies the live end of the caller's, without waiting. Returns its length. */
+u32 varwatch_copy_own_stack(u8 *to, u32 size, u64 *addr)
+{
+	struct varwatch_stack_part part = { .addr = user_stack_pointer(task_pt_regs(current)) };
+	struct vm_area_struct *vma;
+
+	if (!mmap_read_trylock(current->mm))
+		return 0;
+	vma = vma_lookup(current->mm, part.addr);
+	if (!varwatch_check_vma(vma)) {
+		part.addr -= min(part.addr - vma->vm_start, RED_ZONE);
+		copy_pages(&part, vma, to, size);
+	}
+	mmap_read_unlock(current->mm);
+	*addr = part.addr;
+	return part.len;
 }

@@ -24,12 +24,8 @@ static u32 flags_of(struct task_struct *task, u8 state)
 
 	if (task->in_iowait)
 		flags |= VARWATCH_WAIT_IO;
-	if (READ_ONCE(task->flags) & PF_MEMALLOC)
+	if (varwatch_lacks_memory(task))
 		flags |= VARWATCH_WAIT_MEMORY;
-#ifdef CONFIG_PSI
-	if (task->in_memstall)
-		flags |= VARWATCH_WAIT_MEMORY;
-#endif
 	if (state == VARWATCH_TASK_RUNNABLE && varwatch_is_throttled(task))
 		flags |= VARWATCH_WAIT_THROTTLED;
 	/* To its cgroup, a task that is stopped is as good as frozen. */
@@ -44,8 +40,6 @@ void varwatch_dump_wait(struct varwatch_dump *dump, struct task_struct *task)
 {
 	struct varwatch_wait *wait = &dump->wait;
 	u8 state = dump->info.state;
-	unsigned long args[6];
-	int i;
 
 	/* A task on another CPU goes on changing these, which leaves them no less true. */
 	*wait = (struct varwatch_wait) {
@@ -59,14 +53,10 @@ void varwatch_dump_wait(struct varwatch_dump *dump, struct task_struct *task)
 		return;
 
 	wait->tls = varwatch_tls(task, &dump->user_regs);
-	wait->syscall = varwatch_syscall_nr(task, &dump->user_regs);
-	if (wait->syscall >= 0) {
-		syscall_get_arguments(task, &dump->user_regs, args);
-		for (i = 0; i < ARRAY_SIZE(wait->args); i++)
-			wait->args[i] = dump->compat ? (u32)args[i] : args[i];
-	} else if (state == VARWATCH_TASK_BLOCKED || state == VARWATCH_TASK_SLEEPING) {
+	wait->syscall = varwatch_get_syscall(task, &dump->user_regs, wait->args);
+	if (wait->syscall < 0 &&
+	    (state == VARWATCH_TASK_BLOCKED || state == VARWATCH_TASK_SLEEPING))
 		wait->flags |= VARWATCH_WAIT_FAULT;
-	}
 }
 
 /* They lie in two pages at most. Under mmap_lock. */
