@@ -251,6 +251,8 @@ static const struct {
 	{ VARWATCH_FOLLOW, VARWATCH_FOLLOW_SIZE_VER0 },
 	{ VARWATCH_STACK_INFO, VARWATCH_STACK_SIZE_VER0 },
 	{ VARWATCH_STACK_LIMIT, VARWATCH_STACK_LIMIT_SIZE_VER0 },
+	{ VARWATCH_TIMELINE, VARWATCH_TIMELINE_SIZE_VER0 },
+	{ VARWATCH_TIMELINE_READ, VARWATCH_TIMELINE_READ_SIZE_VER0 },
 };
 
 TEST(a_short_struct_or_a_bad_pointer_is_refused_by_every_operation)
@@ -287,7 +289,7 @@ TEST(a_result_that_cannot_be_stored_is_an_error)
 
 TEST(an_unknown_operation_or_a_stray_size_is_refused)
 {
-	CHECK_ERRNO(try_call(VARWATCH_STACK_LIMIT + 1, 0, 0, NULL), EINVAL);
+	CHECK_ERRNO(try_call(VARWATCH_TIMELINE_READ + 1, 0, 0, NULL), EINVAL);
 	CHECK_ERRNO(try_call(-1UL, 0, 0, NULL), EINVAL);
 	CHECK_ERRNO(try_call(VARWATCH_REMOVE_ALL, 0, 8, NULL), EINVAL);
 	CHECK_ERRNO(try_call(VARWATCH_REMOVE, 1, 8, NULL), EINVAL);

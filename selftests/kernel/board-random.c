@@ -15,7 +15,7 @@
 static char *arena;
 static volatile pid_t targets[NR_TARGETS];
 static volatile struct {
-	unsigned long worked[VARWATCH_STACK_LIMIT + 1], calls, refused, records;
+	unsigned long worked[VARWATCH_TIMELINE_READ + 1], calls, refused, records;
 } *tally;
 
 static bool one_in(unsigned int n)
@@ -48,7 +48,7 @@ static long call_in(int session, unsigned int op, unsigned long arg, size_t size
 {
 	static const int known[] = {
 		EFAULT, EDOM, EINVAL, E2BIG, ENAMETOOLONG, ERANGE, EACCES, ENODEV, ESRCH, EPERM,
-		EDQUOT, ENOSPC, ENOENT, EBADF, EOPNOTSUPP, EBUSY, EINTR, ENOMEM,
+		EDQUOT, ENOSPC, ENOENT, EBADF, EOPNOTSUPP, EBUSY, EINTR, ENOMEM, EMSGSIZE,
 	};
 	long result;
 
@@ -60,7 +60,7 @@ static long call_in(int session, unsigned int op, unsigned long arg, size_t size
 	result = try_call(op, arg, size, &(struct session) { .fd = session });
 	tally->calls++;
 	if (result >= 0) {
-		CHECK_LE(op, VARWATCH_STACK_LIMIT);
+		CHECK_LE(op, VARWATCH_TIMELINE_READ);
 		tally->worked[op]++;
 		return result;
 	}
@@ -160,11 +160,27 @@ static void random_subscribe(void)
 			sizeof(limit));
 }
 
+static void random_timeline(void)
+{
+	struct varwatch_timeline timeline = {
+		.pid = pick_pid(), .before_ns = pick(random_below(3) * 20 * MSEC),
+	};
+	struct varwatch_record record[400];
+	struct varwatch_timeline_read reading = {
+		.pid = timeline.pid, .size = random_below(sizeof(record)), .record = ADDR(record),
+	};
+	const int session = pick_session();
+
+	call_in(session, VARWATCH_TIMELINE, ADDR(&timeline), sizeof(timeline));
+	if (!call_in(session, VARWATCH_TIMELINE_READ, ADDR(&reading), sizeof(reading)))
+		CHECK_LE(record->size, reading.size);
+}
+
 static void random_number_call(void)
 {
 	static const int ops[] = {
 		VARWATCH_VERSION, VARWATCH_FEATURES, VARWATCH_REMOVE, VARWATCH_REMOVE,
-		VARWATCH_REMOVE_ALL, VARWATCH_SNAPSHOT, VARWATCH_RELEASE, VARWATCH_STACK_LIMIT + 1,
+		VARWATCH_REMOVE_ALL, VARWATCH_SNAPSHOT, VARWATCH_RELEASE, VARWATCH_TIMELINE_READ + 1,
 	};
 	int op = ops[random_below(ARRAY_SIZE(ops))];
 	unsigned long arg = op == VARWATCH_REMOVE ? pick(random_below(10)) : 0;
@@ -231,7 +247,7 @@ static void disturb_memory(void)
 static void *call_at_random(void *unused)
 {
 	static void (*const actions[])(void) = {
-		random_add, random_add, random_add, random_query, random_subscribe,
+		random_add, random_add, random_add, random_query, random_subscribe, random_timeline,
 		random_number_call, random_number_call, random_read, random_read, disturb_memory,
 	};
 

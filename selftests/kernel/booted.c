@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cases that need boot parameters. host-boot.sh starts a guest for them. */
 #include "depth.h"
+#include "timeline.h"
 
 #define ISOLATED 1
 
@@ -131,6 +132,21 @@ TEST(isolated_cpu_is_never_interrupted_by_a_session_that_spares_it)
 	pid_t worker = start_isolated();
 
 	check_snapshots(VARWATCH_S_SPARE_ISOLATED, worker, worker, true);
+}
+
+TEST(isolated_cpu_is_not_interrupted_for_a_timeline)
+{
+	pid_t worker = start_isolated();
+	struct session *s = open_timeline();
+	long long before = ipis();
+	int ticks = 0;
+
+	for (int i = 0; i < 30; i++) {
+		usleep(10000);
+		ticks = count_events(snapshot(s, getpid()), VARWATCH_EVENT_TICK, worker, 0);
+	}
+	CHECK_GE(ticks, 10);
+	CHECK_LE(ipis() - before, 14);
 }
 
 /* lockdown=confidentiality */

@@ -28,6 +28,10 @@ static const struct {
 	[VARWATCH_SECTION_LOST]		= { sizeof(struct varwatch_lost) },
 	[VARWATCH_SECTION_WAIT]		= { sizeof(struct varwatch_wait), 1 },
 	[VARWATCH_SECTION_OUTER_STACK]	= { sizeof(struct varwatch_memory), 1 },
+	[VARWATCH_SECTION_TIMELINE]	= { sizeof(struct varwatch_cpu_timeline), 32 },
+	[VARWATCH_SECTION_NAME]		= { sizeof(struct varwatch_task) },
+	[VARWATCH_SECTION_SITE]		= { sizeof(struct varwatch_site), 1 },
+	[VARWATCH_SECTION_SITE_REGS]	= { sizeof(struct varwatch_regs), 8 },
 };
 
 static const int first_sections[] = {
@@ -96,6 +100,20 @@ static void check_name(const char *name, size_t size)
 	check_zeroes(name + strlen(name), name + size);
 }
 
+static void check_events(const struct varwatch_cpu_timeline *cpu)
+{
+	const struct varwatch_event *event = tail_of(cpu);
+	uint64_t time = cpu->start_ns;
+
+	CHECK_EQ(cpu->nr_events * cpu->event_size, tail_size(cpu));
+	for (uint32_t i = 0; i < cpu->nr_events; i++, event++) {
+		CHECK_BETWEEN(event->type, VARWATCH_EVENT_SWITCH, VARWATCH_EVENT_INTERRUPT);
+		CHECK_GE(event->time_ns, time);
+		time = event->time_ns;
+		check_zeroes((const char *)event->reserved, (const char *)(event + 1));
+	}
+}
+
 static void check_section(const void *item, const void *record_end)
 {
 	const struct varwatch_section *section = head_of(item);
@@ -119,6 +137,12 @@ static void check_section(const void *item, const void *record_end)
 		CHECK_BETWEEN(task->state, VARWATCH_TASK_RUNNING, VARWATCH_TASK_STOPPED);
 		CHECK_EQ(task->reserved, 0);
 		check_name(task->comm, sizeof(task->comm));
+		break;
+	case VARWATCH_SECTION_NAME:
+		check_name(task->comm, sizeof(task->comm));
+		break;
+	case VARWATCH_SECTION_TIMELINE:
+		check_events(item);
 		break;
 	case VARWATCH_SECTION_MAPPING:
 		CHECK(mapping->start < mapping->end);
@@ -144,12 +168,13 @@ void check_record(struct session *s, struct varwatch_record *record)
 	CHECK_EQ(record->size % 8, 0);
 	CHECK_EQ(record->head_size, sizeof(*record));
 	CHECK_GE(record->size, sizeof(*record) + sizeof(struct varwatch_section));
-	CHECK_BETWEEN(record->type, 1, ARRAY_SIZE(first_sections) - 1);
+	CHECK_BETWEEN(record->type, 1, VARWATCH_RECORD_TIMELINE);
 	CHECK_EQ(record->reserved, 0);
 	CHECK_EQ(record->seq, s->next_seq);
 	while ((item = next_section(record, item, 0)))
 		check_section(item, (const void *)record + record->size);
-	CHECK_EQ(head_of(next_section(record, NULL, 0))->type, first_sections[record->type]);
+	if (record->type != VARWATCH_RECORD_TIMELINE)
+		CHECK_EQ(head_of(next_section(record, NULL, 0))->type, first_sections[record->type]);
 
 	lost = FIND(record, LOST);
 	if (lost) {

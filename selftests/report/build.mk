@@ -20,10 +20,13 @@ $(REPORT)/fuzz: selftests/report/fuzz.c $(CLI_PARTS_SRCS) $(wildcard tools/cli/*
 	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
 
-fuzz-captures: $(REPORT)/fuzz $(REPORT)/forge
+fuzz-captures: $(REPORT)/fuzz $(REPORT)/forge $(REPORT)/craft
 	@mkdir -p $(REPORT)/corpus
 	for story in trigger everything values hostile; do \
 		$(REPORT)/forge -qft -o $(REPORT)/corpus/$$story $$story || exit; \
 	done
+	$(REPORT)/craft later:1000 begin rounds:100:6:100:9900 switch:0:200 later:90000 \
+		wake:100:200 switch:200:100:2 later:99 trigger hit:90 target:4 user cpu name:100 \
+		name:200 >$(REPORT)/corpus/timeline
 	DEBUGINFOD_URLS= $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=64 \
 		-close_fd_mask=2 -artifact_prefix=$(REPORT)/ $(REPORT)/corpus

@@ -30,6 +30,9 @@ static size_t trim_size;
 static uint64_t now;
 static const char *text = "depth";
 static uint32_t nr_tasks, nr_hits;
+static struct varwatch_event *events;	/* of CPU 0, until the word "cpu" writes them */
+static size_t nr_events;
+static uint64_t timeline_start;
 
 static void put_block(struct varwatch_record *record)
 {
@@ -62,7 +65,7 @@ static void begin(unsigned int type)
 	finish_record();
 	begin_record(&builder, &(struct varwatch_record){
 		.type = type, .head_size = sizeof(struct varwatch_record), .pid = PID,
-		.wall_ns = 1700000000 * NSEC_PER_SEC });
+		.time_ns = timeline_start ? now : 0, .wall_ns = 1700000000 * NSEC_PER_SEC });
 	nr_tasks = 0;
 	nr_hits = 0;
 }
@@ -175,6 +178,11 @@ static void add_hit(struct varwatch_attr attr, struct varwatch_hit head, uint32_
 	attr.addr = 0x601000;
 	attr.threshold = 150 * (element_size ?: 1);
 	head.id = ++nr_hits;
+	if (timeline_start) {
+		head.time_ns = now;
+		history[0] = now - NSEC_PER_MSEC;
+		history[2 + padding] = now;
+	}
 	head.sample_size = 8 * (2 + padding);
 	add_label(head.id, element_size);
 	ADD(VARWATCH_SECTION_WATCH, VARWATCH_ATTR_SIZE_VER0, attr, NULL, 0);
@@ -284,6 +292,68 @@ static void waited(const uint64_t *arg)
 	ADD_KERNEL(WAIT, body, NULL, 0);
 }
 
+static void begin_timeline(const uint64_t *arg)
+{
+	(void)arg;
+	timeline_start = now;
+}
+
+static void add_event(unsigned int type, const uint64_t *arg)
+{
+	xpush(events, nr_events, (struct varwatch_event){
+		.time_ns = now, .type = type, .tid = arg[0], .other = arg[1], .flags = arg[2],
+		.priority = arg[1] == PID ? 121 : 60 });
+}
+
+/* from, to, the state that it leaves in */
+static void context_switch(const uint64_t *arg)
+{
+	add_event(VARWATCH_EVENT_SWITCH, arg);
+}
+
+/* task, waker, VARWATCH_EVENT_* */
+static void wake(const uint64_t *arg)
+{
+	add_event(VARWATCH_EVENT_WAKE, arg);
+}
+
+/* task, how many, and in microseconds how long it works and how long a timer lets it sleep */
+static void rounds(const uint64_t *arg)
+{
+	for (uint64_t i = 0; i < arg[1]; i++) {
+		wake((uint64_t[]){ arg[0], 0, VARWATCH_EVENT_HARD });
+		context_switch((uint64_t[]){ 0, arg[0], VARWATCH_TASK_RUNNABLE });
+		later(&arg[2]);
+		context_switch((uint64_t[]){ arg[0], 0, VARWATCH_TASK_SLEEPING });
+		later(&arg[3]);
+	}
+}
+
+static void cpu(const uint64_t *arg)
+{
+	const struct varwatch_cpu_timeline body = {
+		.start_ns = timeline_start, .end_ns = now, .nr_events = nr_events,
+		.event_size = sizeof(*events),
+	};
+
+	(void)arg;
+	ADD(VARWATCH_SECTION_TIMELINE, 0, body, events, nr_events * sizeof(*events));
+	nr_events = 0;
+}
+
+/* task, state, priority, flags */
+static void name(const uint64_t *arg)
+{
+	struct varwatch_task body = {
+		.pid = arg[0], .tid = arg[0], .state = arg[1], .rt_priority = arg[2],
+		.policy = arg[2] ? SCHED_FIFO : SCHED_OTHER,
+		.flags = arg[3] | (arg[0] == PID ? VARWATCH_TASK_TARGET : 0),
+	};
+
+	memcpy(body.comm, text, strnlen(text, sizeof(body.comm)));
+	ADD(VARWATCH_SECTION_NAME, 0, body, NULL, 0);
+}
+
 /* A kernel stack of one frame, which has the name of the latest text */
 static void kernel(const uint64_t *arg)
 {
@@ -324,7 +394,9 @@ static const struct {
 	{ "trigger", trigger }, { "hit", hit }, { "followed", followed }, { "exact", exact },
 	{ "target", target }, { "other", other }, { "user", user }, { "kernel", kernel },
 	{ "thread", thread }, { "stack", stack }, { "later", later }, { "futex", futex },
-	{ "pipe", full_pipe }, { "waited", waited },
+	{ "pipe", full_pipe }, { "waited", waited }, { "begin", begin_timeline },
+	{ "switch", context_switch }, { "wake", wake }, { "rounds", rounds }, { "cpu", cpu },
+	{ "name", name },
 };
 
 /* "=TEXT" names the watches, tasks and hosts that follow. */

@@ -9,8 +9,8 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=selftests/report/escaping.sh
 . "$TOP/selftests/report/escaping.sh"
-
-PATH=$BUILD/selftests/report:$PATH
+# shellcheck source=selftests/report/lib.sh
+. "$TOP/selftests/report/lib.sh"
 
 # The numbers of <linux/varwatch.h> and of record.h
 RUNNING=1 RUNNABLE=2 BLOCKED=3 SLEEPING=4 STOPPED=5
@@ -19,19 +19,6 @@ KTHREAD=2 ORIGIN=32 CPU_FREE=64 OURS=128
 STORE=0 KERNEL=1 UNSEEN=2 SAMPLE=3
 FULL=1 CONTINUED=2
 RECORDER=300
-
-# show FORMAT WORD...: report on the capture that craft makes of the words.
-show() {
-	format=$1
-	shift
-	craft "$@" >capture
-	run varwatch report --format "$format" capture
-	assert_status 0
-}
-
-assert_jq() {
-	assert_eq "$(jq -c "$1" "$OUT" | paste -sd ' ')" "$2"
-}
 
 assert_facts() {
 	assert_eq "$(sed -n 's/^  \* //p' "$OUT" | paste -sd '|')" "$1"

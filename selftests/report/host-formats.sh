@@ -7,8 +7,9 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=selftests/report/escaping.sh
 . "$TOP/selftests/report/escaping.sh"
+# shellcheck source=selftests/report/lib.sh
+. "$TOP/selftests/report/lib.sh"
 
-PATH=$BUILD/selftests/report:$PATH
 FORMATS="text brief json html perfetto folded csv"
 for story in everything values hostile; do
 	forge -q -o "$TMP/$story" $story
@@ -19,20 +20,6 @@ report() {
 	story=$1
 	shift
 	run varwatch report "$TMP/$story" --format "$@"
-	assert_status 0
-}
-
-# assert_jq FILTER EXPECTED: on the output of the last report
-assert_jq() {
-	assert_eq "$(jq -c "$1" "$OUT" | paste -sd ' ')" "$2"
-}
-
-# browse URL: leave the page, as it is after its script has run, in $OUT.
-browse() {
-	set -- --headless --disable-gpu --no-first-run --disable-background-networking \
-		--disable-component-update --user-data-dir="$PWD/profile" --dump-dom "$1"
-	[ "$(id -u)" != 0 ] || set -- --no-sandbox "$@"
-	run timeout 300 chromium "$@"
 	assert_status 0
 }
 

@@ -75,6 +75,9 @@ extern const struct sampler plain_sampler, history_sampler;
 extern const struct sampler timer_sampler, bpftrace_sampler, libbpf_sampler;
 extern const struct sampler thread_sampler, scattered_sampler, contiguous_sampler;
 
+/* irqs.c */
+uint64_t lateness_during(void (*work)(void));
+
 /* trace.c */
 void trace_start(const char *name);
 void trace_stop(void);
@@ -92,6 +95,7 @@ void bench_memory(void);
 void bench_irqs(void);
 void bench_snapshot(void);
 void bench_exact(void);
+void bench_timeline(void);
 void bench_unused(void);
 void bench_ps(void);
 void bench_profile(void);

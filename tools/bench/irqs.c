@@ -94,9 +94,9 @@ static void time_watches(const char *name, struct varwatch_attr attr, int interv
 	varwatch_close(session);
 }
 
-static void probe_snapshots(int threads, int snapshots)
+/* The most that the probe is late while @work runs */
+uint64_t lateness_during(void (*work)(void))
 {
-	struct varwatch_session *session = start_incidents(threads, 0);
 	struct perf_event_mmap_page *ring;
 	struct perf_event_attr attr = timed;
 	int probe;
@@ -104,13 +104,28 @@ static void probe_snapshots(int threads, int snapshots)
 	attr.disabled = 1;
 	probe = open_timer(attr, PROBE_NS);
 	ring = map_ring(probe);
-	cause_incident(session);
 	must(ioctl(probe, PERF_EVENT_IOC_ENABLE, 0));
-	while (snapshots--)
-		cause_incident(session);
+	work();
 	must(ioctl(probe, PERF_EVENT_IOC_DISABLE, 0));
-	figure(longest_gap(probe, ring, 1) - PROBE_NS, "lateness.%d", threads);
-	stop_incidents(session);
+	return longest_gap(probe, ring, 1) - PROBE_NS;
+}
+
+static struct varwatch_session *incidents;
+static int nr_incidents;
+
+static void cause_incidents(void)
+{
+	while (nr_incidents--)
+		cause_incident(incidents);
+}
+
+static void probe_snapshots(int threads, int snapshots)
+{
+	incidents = start_incidents(threads, 0);
+	nr_incidents = snapshots;
+	cause_incident(incidents);
+	figure(lateness_during(cause_incidents), "lateness.%d", threads);
+	stop_incidents(incidents);
 }
 
 void bench_irqs(void)

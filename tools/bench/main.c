@@ -16,6 +16,7 @@ static const struct job {
 	{ "irqs", bench_irqs },
 	{ "snapshot", bench_snapshot },
 	{ "exact", bench_exact },
+	{ "timeline", bench_timeline },
 	{ "unused", bench_unused },
 	{ "ps", bench_ps },
 	{ "profile", bench_profile },

@@ -111,6 +111,22 @@ def exact: targets("Instructions for each store that does not fire";
 	untargeted("gdb's conditional watchpoint"; .exact.gdb; fixed(0)),
 	at_least("gdb against exact mode"; .exact.gdb / .exact.varwatch; times; 100));
 
+def added($name): .timeline.switch | .[$name] - .neither;
+
+def timeline: targets("The timeline, beside ftrace";
+	untargeted("Instructions for a wake-up and a switch, with neither";
+		.timeline.switch.neither; fixed(0)),
+	untargeted("Added by ftrace"; added("ftrace"); fixed(0)),
+	untargeted("Added by the timeline"; added("others"); fixed(0)),
+	untargeted("The same, between threads of targets"; added("targets"); fixed(0)),
+	at_most("The timeline against ftrace"; added("others") / added("ftrace"); times; 1 / 3),
+	at_most("The same, between threads of targets";
+		added("targets") / added("ftrace"); times; 1 / 3),
+	untargeted("Switches in 256 KiB of ftrace's ring"; .timeline.reach.ftrace; fixed(0)),
+	untargeted("And of the timeline's"; .timeline.reach.varwatch; fixed(0)),
+	at_least("The timeline against ftrace"; .timeline.reach | .varwatch / .ftrace; times; 3),
+	at_most("Interrupts off while the rings are read"; stretch("timeline"); fixed(0); 15000));
+
 def unused: {
 	title: "Built in but unused, in instructions",
 	head: ["", "Option off", "Option on", "Difference", "Target", ""],
@@ -159,7 +175,7 @@ def versions: .versions | {
 
 def tables: {
 	sampling: sampling, ratios: ratios, irqs: irqs, snapshot: snapshot, exact: exact,
-	unused: unused, size: size, resolve: resolve, versions: versions
+	timeline: timeline, unused: unused, size: size, resolve: resolve, versions: versions
 };
 
 def lines:

@@ -127,7 +127,9 @@ static bool add_rival(const struct event *event, struct story *story, const stru
 	if (rivalry.chief && rivalry.taken_ns >= rivalry.queued_ns / 2) {
 		step = add_step(story, rivalry.chief, overlap(rivalry.run, period));
 		step->span = rivalry.run;
-		step->ns = rivalry.chief->rivalry_ns;
+		/* Both have lost the time that went to interrupts. */
+		step->ns = rivalry.chief->rivalry_ns < step[-1].ns ? rivalry.chief->rivalry_ns :
+								     step[-1].ns;
 		step->nr_rivals = rivalry.count;
 		set_priority(&step->who.head, rivalry.run->priority);
 		return true;

@@ -276,7 +276,7 @@ static void take_event(struct timeline *timeline, const struct entry *entry)
 /* Whoever leaves the CPU first has had it from the start. */
 static void begin_lane(struct timeline *timeline, const struct lane *lane)
 {
-	size_t at = first_event_after(&lane->events, timeline->start_ns);
+	size_t at = first_event_after(&lane->events, timeline->start_ns - !!timeline->start_ns);
 	struct actor *actor;
 
 	while (at < lane->events.nr && lane->events.items[at]->type != VARWATCH_EVENT_SWITCH)
@@ -305,7 +305,7 @@ static void replay(struct timeline *timeline)
 		for (size_t i = 0; i < lane->events.nr; i++) {
 			const struct entry entry = { lane->events.items[i], lane, count };
 
-			if (entry.event->time_ns > timeline->start_ns &&
+			if (entry.event->time_ns >= timeline->start_ns &&
 			    entry.event->time_ns <= timeline->end_ns)
 				xpush(entries, count, entry);
 		}

@@ -263,7 +263,7 @@ const char html_lanes_script[] =
 "    pen.textAlign = 'center';\n"
 "    for (let i = Math.ceil(from / step), n = 0; i * step <= to && n < 20; i++, n++) {\n"
 "      pen.fillRect(xOf(i * step), height - AXIS, 1, 5);\n"
-"      pen.fillText(text(i * step), xOf(i * step), height - 4);\n"
+"      pen.fillText(text(i * step), Math.min(xOf(i * step), width - 30), height - 4);\n"
 "    }\n"
 "  }\n"
 "  function draw() {\n"
