@@ -72,6 +72,12 @@ a_filling_queue_is_plotted() {
 	assert_grep '<svg' queue.html
 }
 
+a_late_cycle_names_the_lock_that_is_free_again() {
+	follow recipes 'A late cycle'
+	assert_grep "^Cause: .* for the mutex 'settings_lock', in apply_settings" "$OUT"
+	assert_grep 'released it in reload_settings at server\.c' "$OUT"
+}
+
 the_writer_is_named() {
 	follow recipes 'Who wrote this?'
 	assert_grep 'refund at .*server\.c' "$OUT"
@@ -101,6 +107,7 @@ run_tests \
 	the_first_program_leaves_a_report \
 	a_stalled_loop_names_the_callback_and_the_call \
 	a_filling_queue_is_plotted \
+	a_late_cycle_names_the_lock_that_is_free_again \
 	the_writer_is_named \
 	the_worker_that_exited_has_its_peak \
 	a_stripped_program_unwinds_on_the_host \

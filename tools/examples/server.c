@@ -2,7 +2,7 @@
 /*
  * A small event loop with a fault to order, for the recipes in the manual:
  *
- *	server [stall | flood | corrupt]
+ *	server [stall | flood | corrupt | jitter]
  *
  * Without one, it serves a few requests on a worker thread and exits.
  */
@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORKER_STACK	(256 << 10)
@@ -24,6 +25,9 @@ static volatile struct {
 } ring;
 
 static volatile int balance = 100;
+
+static pthread_mutex_t settings_lock = PTHREAD_MUTEX_INITIALIZER;
+static volatile long latency_us;
 
 static __attribute__((noinline)) void wait_for_reply(void)
 {
@@ -55,6 +59,31 @@ static void *serve(void *unused)
 	return unused;
 }
 
+static void *reload_settings(void *unused)
+{
+	pthread_mutex_lock(&settings_lock);
+	usleep(300000);
+	pthread_mutex_unlock(&settings_lock);
+	return unused;
+}
+
+static long long now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+static void apply_settings(void)
+{
+	const long long start = now_us();
+
+	pthread_mutex_lock(&settings_lock);
+	pthread_mutex_unlock(&settings_lock);
+	latency_us = now_us() - start;
+}
+
 static void run_worker(void *(*job)(void *))
 {
 	pthread_attr_t attr;
@@ -69,6 +98,8 @@ static void run_worker(void *(*job)(void *))
 
 int main(int argc, char **argv)
 {
+	pthread_t reloader;
+
 	if (argc < 2) {
 		run_worker(serve);
 		return 0;
@@ -84,6 +115,10 @@ int main(int argc, char **argv)
 			wait_for_reply();
 		if (faulty && !strcmp(argv[1], "corrupt"))
 			run_worker(refund);
+		if (loop.heartbeat == FAULT_AT_BEAT && !strcmp(argv[1], "jitter") &&
+		    pthread_create(&reloader, NULL, reload_settings, NULL))
+			errx(1, "cannot start a thread");
+		apply_settings();
 		usleep(5000);
 	}
 }

@@ -148,6 +148,7 @@ static void print_json(const struct table *table, int features)
 	json_bool(&json, "has_exact", features & VARWATCH_HAS_EXACT);
 	json_bool(&json, "has_stack", features & VARWATCH_HAS_STACK);
 	json_bool(&json, "has_causes", features & VARWATCH_HAS_CAUSES);
+	json_bool(&json, "has_timeline", features & VARWATCH_HAS_TIMELINE);
 	send_json(&json);
 
 	for (size_t row = 0; row < table->nr_rows; row++) {

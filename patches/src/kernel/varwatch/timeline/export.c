@@ -161,7 +161,7 @@ static pid_t running_at(struct export *x, struct varwatch_ring *ring, unsigned l
 }
 
 /* Takes at most @room bytes, with the names that it adds. */
-static void add_cpu(struct export *x, struct varwatch_draft *draft, int cpu, u32 room)
+static void add_ring(struct export *x, struct varwatch_draft *draft, int cpu, u32 room)
 {
 	struct varwatch_ring *ring = per_cpu_ptr(&varwatch_rings, cpu);
 	u32 nr = 0, i, names_before = x->nr_shown;
@@ -268,7 +268,7 @@ void varwatch_add_timeline(struct varwatch_draft *draft, struct varwatch_link *l
 		room -= min_t(u32, room, x->nr_shown * NAME_BYTES);
 		/* One that has been offline all along has nothing to say. */
 		if (cpu_online(cpu) || READ_ONCE(per_cpu(varwatch_rings, cpu).head))
-			add_cpu(x, draft, cpu, room / min(cpus_left, num_online_cpus()) & ~7U);
+			add_ring(x, draft, cpu, room / min(cpus_left, num_online_cpus()) & ~7U);
 		cpus_left--;
 	}
 	add_names(x, draft);

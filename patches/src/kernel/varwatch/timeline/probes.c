@@ -52,13 +52,13 @@ static __always_inline void put_entry(u64 now, u8 type, u64 data)
 	smp_wmb();
 	WRITE_ONCE(entry->stamp, (now & ~RING_TYPE_MASK) | type);
 	WRITE_ONCE(entry->data, data);
-	/* Pairs with the acquire in add_cpu(). */
+	/* Pairs with the acquire in add_ring(). */
 	smp_store_release(&ring->head, head + 1);
 }
 
 static __always_inline void set_running(struct task_struct *task)
 {
-	/* Pairs with the acquire in add_cpu(). */
+	/* Pairs with the acquire in add_ring(). */
 	smp_store_release(&this_cpu_ptr(&varwatch_rings)->running, task->pid);
 }
 

@@ -1,0 +1,1 @@
+.. Written by tools/bench/run --publish.
