@@ -377,7 +377,8 @@ static void read_cold_pages(void)
 {
 	const unsigned long long end = now_us() + DELAY_MS * 1000;
 	const size_t size = 64 << 20;
-	volatile char *disk = mmap(NULL, size, PROT_READ, MAP_SHARED, open("/dev/ram0", O_RDONLY), 0);
+	const int fd = open("/dev/ram0", O_RDONLY);
+	volatile char *disk = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 
 	CHECK(disk != MAP_FAILED && !madvise((void *)disk, size, MADV_RANDOM));
 	for (size_t at = 0; at < size && now_us() < end; at += 1 << 16)

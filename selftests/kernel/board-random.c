@@ -180,7 +180,8 @@ static void random_number_call(void)
 {
 	static const int ops[] = {
 		VARWATCH_VERSION, VARWATCH_FEATURES, VARWATCH_REMOVE, VARWATCH_REMOVE,
-		VARWATCH_REMOVE_ALL, VARWATCH_SNAPSHOT, VARWATCH_RELEASE, VARWATCH_TIMELINE_READ + 1,
+		VARWATCH_REMOVE_ALL, VARWATCH_SNAPSHOT, VARWATCH_RELEASE,
+		VARWATCH_TIMELINE_READ + 1,
 	};
 	int op = ops[random_below(ARRAY_SIZE(ops))];
 	unsigned long arg = op == VARWATCH_REMOVE ? pick(random_below(10)) : 0;

@@ -103,6 +103,16 @@ TEST(a_task_that_has_gone_keeps_its_names_and_its_code)
 	CHECK_GE(in_burn, 2);
 }
 
+TEST(renames_do_not_push_out_the_names_of_tasks_that_have_exited)
+{
+	struct session *s = open_timeline();
+	pid_t pid = run_hog();
+
+	for (int i = 0; i < 2000; i++)
+		OK(prctl(PR_SET_NAME, "restless"));
+	CHECK(find_name(snapshot(s, getpid()), pid, false));
+}
+
 static noinline void wait_for_a_byte(void)
 {
 	volatile char marker[] = MARKER;
@@ -194,8 +204,6 @@ TEST(a_timeline_that_the_record_cuts_short_says_how_far_it_reaches)
 TEST(a_timeline_that_its_ring_cuts_short_says_how_far_it_reaches)
 {
 	tune(SYSCTL("timeline_kb"), "4");
-	/* The size holds from the next start, and the last case's recording has yet to stop. */
-	sleep(1);
 	check_reach(open_session(), 256);
 }
 
@@ -257,6 +265,32 @@ TEST(a_user_sees_any_other_task_only_as_another_task)
 {
 	tune(SYSCTL("unprivileged_timeline"), "1");
 	reap(spawn_as(0, see_only_own_threads));
+}
+
+static void flood_the_ring(void)
+{
+	pin_to(0);
+	start_echo();
+	exchange(1000);
+}
+
+static void learn_no_time_from_the_reach(void)
+{
+	const struct varwatch_cpu_timeline *cpu;
+	struct session *s;
+
+	pin_to(0);
+	s = open_timeline();
+	run_child(flood_the_ring);
+	cpu = GET(snapshot(s, getpid()), TIMELINE);
+	CHECK(cpu->start_ns % (1 << 25) == 0 || cpu->start_ns == events_of(cpu)->time_ns);
+}
+
+TEST(how_far_a_users_timeline_reaches_does_not_tell_when_another_task_ran)
+{
+	tune(SYSCTL("unprivileged_timeline"), "1");
+	tune(SYSCTL("timeline_kb"), "4");
+	reap(spawn_as(0, learn_no_time_from_the_reach));
 }
 
 static void exceed_quota(void)

@@ -36,7 +36,7 @@ static char *traced_by_varwatch(struct varwatch_record *record, pid_t tid, unsig
 	FILE *f = open_memstream(&text, &size);
 
 	for_each_event(event, record) {
-		if (cpu->cpu != wanted_cpu)
+		if (its_cpu->cpu != wanted_cpu)
 			continue;
 		if (event->type == VARWATCH_EVENT_SWITCH &&
 		    (event->tid == tid || event->other == tid))
@@ -122,6 +122,6 @@ TEST(a_cpu_that_comes_online_is_recorded)
 	OK(write_text(online, "0"));
 	record = snapshot(s, getpid());
 	for_each_event(event, record)
-		there += cpu->cpu == 1 && event->tid == getpid();
+		there += its_cpu->cpu == 1 && event->tid == getpid();
 	CHECK_GE(there, 1);
 }

@@ -174,7 +174,8 @@ void check_record(struct session *s, struct varwatch_record *record)
 	while ((item = next_section(record, item, 0)))
 		check_section(item, (const void *)record + record->size);
 	if (record->type != VARWATCH_RECORD_TIMELINE)
-		CHECK_EQ(head_of(next_section(record, NULL, 0))->type, first_sections[record->type]);
+		CHECK_EQ(head_of(next_section(record, NULL, 0))->type,
+			 first_sections[record->type]);
 
 	lost = FIND(record, LOST);
 	if (lost) {

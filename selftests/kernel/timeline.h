@@ -26,12 +26,25 @@ static inline const struct varwatch_event *events_of(const struct varwatch_cpu_t
 	return tail_of(cpu);
 }
 
-/* Within this, "cpu" is the event's CPU. */
-#define for_each_event(event, record)								\
-	for (const struct varwatch_cpu_timeline *cpu = FIND(record, TIMELINE); cpu;		\
-	     cpu = next_section(record, cpu, VARWATCH_SECTION_TIMELINE))				\
-		for (const struct varwatch_event *(event) = events_of(cpu);			\
-		     (event) < events_of(cpu) + cpu->nr_events; (event)++)
+/* The next event in @record after @event, or with NULL the first. *@cpu is where it happened. */
+static inline const struct varwatch_event *next_event(struct varwatch_record *record,
+						      const struct varwatch_cpu_timeline **cpu,
+						      const struct varwatch_event *event)
+{
+	if (event && ++event < events_of(*cpu) + (*cpu)->nr_events)
+		return event;
+	do
+		*cpu = next_section(record, event ? *cpu : NULL, VARWATCH_SECTION_TIMELINE);
+	while (*cpu && (event = events_of(*cpu)) && !(*cpu)->nr_events);
+	return *cpu ? event : NULL;
+}
+
+/* Within for_each_event(), the CPU of the event */
+static const struct varwatch_cpu_timeline *its_cpu;
+
+#define for_each_event(event, record)							\
+	for (const struct varwatch_event *(event) = next_event(record, &its_cpu, NULL);	\
+	     (event); (event) = next_event(record, &its_cpu, event))
 
 /* With 0 for @other, whoever that was */
 static inline int count_events(struct varwatch_record *record, int type, pid_t tid, pid_t other)

@@ -319,7 +319,8 @@ static bool may_be_idle_pool(const struct cause *cause)
 	const struct task *last = cause->chain[cause->length - 1].task;
 
 	return cause->kind == CAUSE_LOCK && cause->length > 1 && last && last->wait &&
-	       last->wait->kind >= WAIT_PIPE && last->wait->kind <= WAIT_POLL && !is_hindrance(last);
+	       last->wait->kind >= WAIT_PIPE && last->wait->kind <= WAIT_POLL &&
+	       !is_hindrance(last);
 }
 
 /* What the threads that may have moved the variable are doing */

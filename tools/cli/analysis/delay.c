@@ -64,6 +64,8 @@ struct holdup {
 struct search {
 	struct event *event;
 	struct moment moment;
+	/* Whether the thread that is being searched ran in @moment.store, and about then */
+	bool ran_at_store, ran_near_store;
 	struct holdup holdups[MAX_HOLDUPS];
 	size_t nr_holdups;
 };
@@ -112,18 +114,22 @@ static bool ran_during(const struct actor *actor, struct period period)
 	return false;
 }
 
+static struct period near_store(const struct moment *moment)
+{
+	struct period store = moment->store;
+
+	store.from -= store.from > SLACK_NS ? SLACK_NS : store.from;
+	return store;
+}
+
 /* Whether the thread could have stored the value right after @period, or a sleep later */
-static bool ends_at_store(const struct moment *moment, const struct actor *actor,
-			  struct period period, uint64_t sleep_ns)
+static bool ends_at_store(const struct search *search, struct period period, uint64_t sleep_ns)
 {
 	const uint64_t length = length_of(period);
 	const uint64_t slack = SLACK_NS + length / 4 + (sleep_ns < length ? sleep_ns : length);
-	struct period store = moment->store;
 
-	if (!moment->hit)
-		return true;
-	store.from -= store.from > SLACK_NS ? SLACK_NS : store.from;
-	return store.to && period.to + slack >= store.from && ran_during(actor, store);
+	return !search->moment.hit ||
+	       (search->ran_near_store && period.to + slack >= near_store(&search->moment).from);
 }
 
 static bool covers_fault(const struct moment *moment, struct period period)
@@ -152,7 +158,7 @@ static void consider(struct search *search, const struct actor *actor, struct pe
 
 	if (length < LEAST_DELAY_NS || length < usual_ns + usual_ns / 2)
 		return;
-	is_recent = ends_at_store(moment, actor, period, sleep_ns);
+	is_recent = ends_at_store(search, period, sleep_ns);
 	holdup.is_fault = covers_fault(moment, period);
 	if (is_recent && moment->hit)
 		holdup.misfit = misfit_of(moment->hit, length) ?:
@@ -163,7 +169,7 @@ static void consider(struct search *search, const struct actor *actor, struct pe
 		holdup.misfit = 0;
 	if (!holdup.misfit && !holdup.is_fault && !(is_recent && length >= LONG_DELAY_NS))
 		return;
-	holdup.ran_at_store = ran_during(actor, moment->store);
+	holdup.ran_at_store = search->ran_at_store;
 
 	if (search->nr_holdups < MAX_HOLDUPS) {
 		search->holdups[search->nr_holdups++] = holdup;
@@ -262,6 +268,8 @@ static void search_thread(struct search *search, const struct actor *actor)
 	if (moment->fault.to > all.to)
 		all.to = moment->fault.to;
 	round = (struct period){ all.from, all.from };
+	search->ran_at_store = ran_during(actor, moment->store);
+	search->ran_near_store = ran_during(actor, near_store(moment));
 	find_usual_sleeps(actor, sleeps);
 	for_each_span(span, &actor->spans, all) {
 		if (!is_routine(search->event, span, sleeps)) {

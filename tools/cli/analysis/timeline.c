@@ -197,7 +197,7 @@ static void change(struct timeline *timeline, struct actor *actor, uint64_t time
 /* For a task's first event, which shows the state that it had been in since the start */
 static void assume(struct timeline *timeline, struct actor *actor, unsigned int state, uint32_t cpu)
 {
-	if (!actor->open.state)
+	if (!actor->open.actor)
 		change(timeline, actor, timeline->start_ns, state, cpu);
 }
 
@@ -325,7 +325,8 @@ static void finish_actor(struct timeline *timeline, struct actor *actor)
 	    task->facts.start_ns <= timeline->start_ns)
 		assume(timeline, actor, task->head.state, task->head.cpu);
 	if (task && task->head.state == VARWATCH_TASK_RUNNABLE &&
-	    actor->open.state == VARWATCH_TASK_RUNNABLE && actor->open.start_ns < task->head.time_ns)
+	    actor->open.state == VARWATCH_TASK_RUNNABLE &&
+	    actor->open.start_ns < task->head.time_ns)
 		actor->open.cpu = task->head.cpu;
 	change(timeline, actor, timeline->end_ns, 0, 0);
 
@@ -343,6 +344,16 @@ static int compare_spans(const void *left, const void *right)
 	return compare(((const struct span *)left)->end_ns, ((const struct span *)right)->end_ns);
 }
 
+/* A CPU runs one task at a time, whatever a capture says. */
+static void order_runs(struct spans *runs)
+{
+	if (runs->nr)
+		qsort(runs->items, runs->nr, sizeof(*runs->items), compare_spans);
+	for (size_t i = 1; i < runs->nr; i++)
+		if (runs->items[i].start_ns < runs->items[i - 1].end_ns)
+			runs->items[i].start_ns = runs->items[i - 1].end_ns;
+}
+
 void build_timeline(struct event *event)
 {
 	struct timeline *timeline;
@@ -357,9 +368,7 @@ void build_timeline(struct event *event)
 	for (size_t i = 0; i < timeline->nr_actors; i++)
 		finish_actor(timeline, &timeline->actors[i]);
 	for (size_t i = 0; i < timeline->nr_lanes; i++)
-		if (timeline->lanes[i].runs.nr)
-			qsort(timeline->lanes[i].runs.items, timeline->lanes[i].runs.nr,
-			      sizeof(struct span), compare_spans);
+		order_runs(&timeline->lanes[i].runs);
 }
 
 void free_timeline(struct timeline *timeline)

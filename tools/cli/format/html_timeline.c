@@ -34,7 +34,9 @@ static int64_t index_of(const struct timeline *timeline, const struct actor *act
 {
 	if (!actor)
 		return -1;
-	return actor == &timeline->another ? (int64_t)timeline->nr_actors : actor - timeline->actors;
+	if (actor == &timeline->another)
+		return timeline->nr_actors;
+	return actor - timeline->actors;
 }
 
 static void json_names(struct json *json, const struct timeline *timeline)
@@ -60,11 +62,12 @@ static void json_spans(struct json *json, const struct event *event, const struc
 	json_open(json, "spans", '[');
 	for (size_t i = 0; i < spans->nr; i++) {
 		const struct span *span = &spans->items[i];
+		const struct actor *other = of_cpu ? span->actor : waker_of(span);
 
 		json_moment(json, event, span->start_ns);
 		json_moment(json, event, span->end_ns);
 		json_uint(json, NULL, span->state);
-		json_int(json, NULL, index_of(event->timeline, of_cpu ? span->actor : waker_of(span)));
+		json_int(json, NULL, index_of(event->timeline, other));
 	}
 	json_close(json, ']');
 }
@@ -153,6 +156,16 @@ static void json_variable(struct json *json, const struct event *event, const st
 	json_close(json, ']');
 }
 
+static const char before_data[] =
+"<div class='lanes'><canvas role='img' aria-label='Timeline'></canvas>\n"
+"<output hidden></output><div hidden>";
+
+static const char after_data[] =
+"</div><p><span class='state running'></span>running &ensp;\n"
+"<span class='state runnable'></span>runnable &ensp;\n"
+"<span class='state blocked'></span>blocked, or in an interrupt &ensp;\n"
+"Scroll to zoom, drag to move, double-click for all.</p></div>\n";
+
 void put_lanes(const struct lines *lines, const struct event *event)
 {
 	const struct timeline *timeline = event->timeline;
@@ -174,13 +187,9 @@ void put_lanes(const struct lines *lines, const struct event *event)
 		json_cpu_lane(&json, event, &timeline->lanes[i]);
 	json_close(&json, ']');
 
-	fputs("<div class='lanes'><canvas role='img' aria-label='Timeline'></canvas>"
-	      "<output hidden></output><div hidden>", lines->markup);
+	fputs(before_data, lines->markup);
 	json_end(&json, lines->text);
-	fputs("</div><p><span class='state running'></span>running &ensp;"
-	      "<span class='state runnable'></span>runnable &ensp;"
-	      "<span class='state blocked'></span>blocked, or in an interrupt &ensp;"
-	      "Scroll to zoom, drag to move, double-click for all.</p></div>\n", lines->markup);
+	fputs(after_data, lines->markup);
 }
 
 const char html_lanes_script[] =

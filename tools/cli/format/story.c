@@ -42,7 +42,7 @@ static void put_hot_place(FILE *f, const struct step *step)
 	char name[FRAME_NAME_SIZE];
 
 	if (step->in_kernel && !(step->who.head.flags & VARWATCH_TASK_KTHREAD))
-		fputs(step->hot ? ", mostly in the kernel, by way of " : ", mostly in the kernel", f);
+		fprintf(f, ", mostly in the kernel%s", step->hot ? ", by way of " : "");
 	else if (step->hot)
 		fputs(", mostly in ", f);
 	if (step->hot)

@@ -22,13 +22,6 @@
 #define FORGET_GAP_NS	NSEC_PER_SEC
 /* No trigger is under way for this long. */
 #define MAX_LATE_NS	(600 * NSEC_PER_SEC)
-/* Triggers that wait for --after. One more cuts the oldest one's wait short. */
-#define MAX_HELD	16
-
-struct held {
-	struct varwatch_record *record;
-	struct watch_user *user;
-};
 
 struct watcher {
 	struct watch_plan *plan;
@@ -41,8 +34,6 @@ struct watcher {
 	bool is_waiting;
 	int waiting_fd;
 	bool is_stopping;
-	struct held held[MAX_HELD];	/* oldest first */
-	size_t nr_held;
 
 	/* When each of these is next due */
 	uint64_t search_ns;
@@ -50,45 +41,41 @@ struct watcher {
 	uint64_t recovery_ns;
 	uint64_t forget_ns;
 	uint64_t live_ns;
-	uint64_t release_ns;
 	uint64_t retry_gap_ns;
 	bool has_lost_records;
 
 	struct varwatch_record last_counted;	/* the head of the trigger that -n counted last */
 };
 
-static void set_release_time(struct watcher *watcher)
+static uint64_t release_time(const struct watcher *watcher, const struct watch_user *user)
 {
-	watcher->release_ns = !watcher->nr_held ? NEVER : watcher->held->record->time_ns +
-							  watcher->monitor->options->after_ns;
+	return user->nr_held ? user->held[0]->time_ns + watcher->monitor->options->after_ns : NEVER;
 }
 
-static void release_oldest(struct watcher *watcher)
+static void release_oldest(struct watcher *watcher, struct watch_user *user)
 {
-	const struct held held = *watcher->held;
+	struct varwatch_record *record = add_aftermath(user->session, user->held[0]);
 	struct output *output = watcher->monitor->output;
-	struct varwatch_record *record = add_aftermath(held.user->session, held.record);
 
-	memmove(watcher->held, watcher->held + 1, --watcher->nr_held * sizeof(held));
-	set_release_time(watcher);
-	held.user->triggers_read += count_hits(record);
-	output_select_user(output, held.user->uid);
+	free(user->held[0]);
+	memmove(user->held, user->held + 1, --user->nr_held * sizeof(*user->held));
+	user->triggers_read += count_hits(record);
+	output_select_user(output, user->uid);
 	if (output_record(output, record))
 		exit(EXIT_FAILURE);
 	free(record);
-	free(held.record);
 }
 
-/* For when there will be no more to add to @user's triggers on @pid; with 0, on any process */
-static void release_for(struct watcher *watcher, const struct watch_user *user, pid_t pid)
+/* For when there will be no more to add to its triggers */
+static void release_for(struct watcher *watcher, const struct watches *process)
 {
-	size_t count = watcher->nr_held;
+	struct watch_user *user = process->user;
+	size_t count = user->nr_held;
 
-	while (count && (watcher->held[count - 1].user != user ||
-			 (pid && watcher->held[count - 1].record->pid != pid)))
+	while (count && user->held[count - 1]->pid != process->process.pid)
 		count--;
 	while (count--)
-		release_oldest(watcher);
+		release_oldest(watcher, user);
 }
 
 static struct watches *find_process(const struct watcher *watcher, pid_t pid)
@@ -140,6 +127,7 @@ static void report_end(struct watcher *watcher, struct watches *process, unsigne
 
 	if (!reason)
 		return;
+	release_for(watcher, process);
 	if (watches_live(process) && output_ended(watches_output(process), pid, 0, reason))
 		exit(EXIT_FAILURE);
 	if (reason == VARWATCH_END_REVOKED)
@@ -334,10 +322,8 @@ static void handle_state(struct watcher *watcher, struct watches *process,
 		watch = watches_find(process, state.id);
 	if (state.id ? !watch : !process || is_outdated(process))
 		return;
-	if (!state.id) {
-		release_for(watcher, process->user, record->pid);
-		watches_output(process);
-	}
+	if (!state.id)
+		release_for(watcher, process);
 	monitor_output(watcher->monitor, record);
 	if (state.state != VARWATCH_STATE_ENDED)
 		return;
@@ -400,10 +386,9 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 		monitor_output(monitor, record);
 		return;
 	}
-	if (watcher->nr_held == MAX_HELD)
-		release_oldest(watcher);
-	watcher->held[watcher->nr_held++] = (struct held){ monitor_complete(monitor, record), user };
-	set_release_time(watcher);
+	if (user->nr_held == MAX_HELD)
+		release_oldest(watcher, user);
+	user->held[user->nr_held++] = monitor_complete(monitor, record);
 }
 
 static void handle_record(struct watcher *watcher, struct watch_user *user,
@@ -441,7 +426,8 @@ static void drain(struct watcher *watcher, struct watch_user *user)
 		;
 	while ((record = read_record(user->session)))
 		handle_record(watcher, user, record);
-	release_for(watcher, user, 0);
+	while (user->nr_held)
+		release_oldest(watcher, user);
 }
 
 /* Has the monitor wait on the other users' sessions, after closing those that have no process. */
@@ -545,7 +531,14 @@ static uint64_t run_jobs(struct watcher *watcher)
 {
 	uint64_t wake_ns = NEVER;
 
-	run_if_due(watcher, watcher->nr_held, &watcher->release_ns, release_oldest, &wake_ns);
+	for (size_t i = 0; i < watcher->nr_users; i++) {
+		uint64_t due_ns;
+
+		while ((due_ns = release_time(watcher, watcher->users[i])) <= monotonic_ns())
+			release_oldest(watcher, watcher->users[i]);
+		if (due_ns < wake_ns)
+			wake_ns = due_ns;
+	}
 	run_if_due(watcher, watcher->has_lost_records, &watcher->recovery_ns, recover, &wake_ns);
 	run_if_due(watcher, watcher->plan->by_name, &watcher->search_ns, search, &wake_ns);
 	run_if_due(watcher, needs_retry(watcher), &watcher->retry_ns, retry, &wake_ns);
@@ -606,9 +599,12 @@ static void stop(struct watcher *watcher)
 		if (process->follows_threads)
 			varwatch_subscribe(process->user->session, process->process.pid, 0, 0);
 	}
-	while (watcher->nr_held) {
-		monitor_linger(watcher->monitor, watcher->release_ns);
-		release_oldest(watcher);
+	/* The last trigger of -n still gets its time. */
+	for (size_t i = 0; i < watcher->nr_users; i++) {
+		while (watcher->users[i]->nr_held) {
+			monitor_linger(watcher->monitor, release_time(watcher, watcher->users[i]));
+			release_oldest(watcher, watcher->users[i]);
+		}
 	}
 	for (size_t i = 0; i < watcher->nr_users; i++)
 		drain(watcher, watcher->users[i]);

@@ -20,6 +20,9 @@
 /* Another user chooses the size of its arrays, and this command pays for their watches. */
 #define MAX_STRANGER_WATCHES	16384
 
+/* One user's triggers that wait for --after. One more cuts the oldest one's wait short. */
+#define MAX_HELD		16
+
 /* What the processes of one command share */
 struct watch_plan {
 	struct monitor *monitor;
@@ -34,6 +37,8 @@ struct watch_user {
 	struct varwatch_session *session;
 	size_t nr_watches;
 	uint64_t triggers_read;
+	struct varwatch_record *held[MAX_HELD];	/* oldest first */
+	size_t nr_held;
 
 	/* Watches that have ended, and that the output has yet to forget */
 	int *ended_ids;

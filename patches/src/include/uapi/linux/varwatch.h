@@ -386,7 +386,7 @@ struct varwatch_record {
 #define VARWATCH_SECTION_SYSTEM		1	/* varwatch_system */
 #define VARWATCH_SECTION_WATCH		2	/* varwatch_attr, of the HIT that follows */
 #define VARWATCH_SECTION_HIT		3	/* varwatch_hit; varwatch_sample[] */
-#define VARWATCH_SECTION_TASK		4	/* varwatch_task; then its stacks, registers, WAIT */
+#define VARWATCH_SECTION_TASK		4	/* varwatch_task; then its stacks, regs, WAIT */
 #define VARWATCH_SECTION_KERNEL_STACK	5	/* none; __u64[], innermost frame first */
 #define VARWATCH_SECTION_KERNEL_REGS	6	/* varwatch_regs; __u64[] */
 #define VARWATCH_SECTION_USER_REGS	7	/* varwatch_regs; __u64[] */
@@ -755,7 +755,7 @@ struct varwatch_stack {
 /* varwatch_event.type */
 #define VARWATCH_EVENT_SWITCH	1	/* @tid left the CPU to @other */
 #define VARWATCH_EVENT_WAKE	2	/* @tid was woken, while @other had this CPU */
-#define VARWATCH_EVENT_MOVE	3	/* @tid, a thread of a target, left the queue of CPU @other */
+#define VARWATCH_EVENT_MOVE	3	/* @tid, a target's, left the queue of CPU @other */
 #define VARWATCH_EVENT_TICK	4	/* @tid was running, with @value for its user PC */
 #define VARWATCH_EVENT_INTERRUPT 5	/* they have taken @value ns; the latest was @other */
 

@@ -39,8 +39,8 @@ s64 varwatch_time_off_cpu(struct task_struct *task)
 bool varwatch_is_throttled(struct task_struct *task)
 {
 #ifdef CONFIG_CFS_BANDWIDTH
-	return task->sched_class == &fair_sched_class &&
-	       data_race(task->se.cfs_rq->throttle_count);
+	/* Only the first of those locks keeps it from changing. */
+	return data_race(task->sched_class == &fair_sched_class && task->se.cfs_rq->throttle_count);
 #else
 	return false;
 #endif

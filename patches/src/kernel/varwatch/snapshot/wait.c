@@ -41,14 +41,14 @@ void varwatch_dump_wait(struct varwatch_dump *dump, struct task_struct *task)
 	struct varwatch_wait *wait = &dump->wait;
 	u8 state = dump->info.state;
 
-	/* A task on another CPU goes on changing these, which leaves them no less true. */
 	*wait = (struct varwatch_wait) {
 		.start_ns = task->start_time,
-		.runtime_ns = data_race(task->se.sum_exec_runtime),
 		.syscall = -1,
-		.flags = data_race(flags_of(task, state)),
 		.sleeps = READ_ONCE(task->nvcsw),
 	};
+	/* A task on another CPU goes on changing these, which leaves them no less true. */
+	wait->runtime_ns = data_race(task->se.sum_exec_runtime);
+	wait->flags = data_race(flags_of(task, state)); /* as above */
 	if (!dump->has_user_regs)
 		return;
 

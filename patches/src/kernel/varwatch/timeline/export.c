@@ -14,11 +14,15 @@
 #define TABLE_BITS	12
 #define TABLE_SIZE	BIT(TABLE_BITS)
 #define MAX_TASKS	(TABLE_SIZE / 2)
+/* Other tasks must not crowd out the target's. */
+#define MAX_WITH_THREADS	(TABLE_SIZE / 8 * 7)
 
 #define NAME_BYTES	(sizeof(struct varwatch_section) + sizeof(struct varwatch_task))
 
 /* By this much, a task's first event may seem to come before its start. */
 #define CLOCK_SLACK_NS	(20 * NSEC_PER_MSEC)
+/* Without privilege, the time of another task's event is no more exact than this. */
+#define COARSE_NS	BIT_ULL(25)
 
 /**
  * struct known - a task that some event has named
@@ -64,6 +68,18 @@ static bool is_shown(struct export *x, struct varwatch_name *name)
 	return name->info.tid && (x->sees_all || name->info.flags & VARWATCH_TASK_TARGET);
 }
 
+static bool is_in_target(struct export *x, pid_t nr)
+{
+	struct task_struct *task;
+	bool is_in;
+
+	rcu_read_lock();
+	task = find_task_by_pid_ns(nr, &init_pid_ns);
+	is_in = task && same_thread_group(task, x->link->target->task);
+	rcu_read_unlock();
+	return is_in;
+}
+
 /* What the reader calls the task that had the id @nr at @time */
 static pid_t id_for(struct export *x, pid_t nr, u64 time)
 {
@@ -71,7 +87,8 @@ static pid_t id_for(struct export *x, pid_t nr, u64 time)
 
 	if (!nr)
 		return 0;
-	if (!known->nr && x->nr_known < MAX_TASKS) {
+	if (!known->nr && (x->nr_known < MAX_TASKS ||
+			   (x->nr_known < MAX_WITH_THREADS && is_in_target(x, nr)))) {
 		x->nr_known++;
 		known->nr = nr;
 		if (varwatch_find_name(&known->name, nr, x->link, x->since) &&
@@ -80,7 +97,10 @@ static pid_t id_for(struct export *x, pid_t nr, u64 time)
 		else
 			known->name.info.tid = 0;
 	}
-	if (!known->name.info.tid || time + CLOCK_SLACK_NS < known->name.start_ns)
+	/* Without privilege, nothing may show of an earlier task that had the same id. */
+	if (x->sees_all)
+		time += CLOCK_SLACK_NS;
+	if (!known->name.info.tid || time < known->name.start_ns)
 		return VARWATCH_ANOTHER_TASK;
 	return known->name.info.tid;
 }
@@ -129,7 +149,8 @@ static bool unpack(struct export *x, const struct varwatch_ring_entry *entry, pi
 			event->flags = 0;
 		return x->sees_all || event->tid > 0 || event->other > 0;
 	case VARWATCH_EVENT_WAKE:
-		event->tid = id_for(x, first, time);
+		event->tid = id_for(x, first, event->flags & VARWATCH_EVENT_NEW ?
+					      time + CLOCK_SLACK_NS : time);
 		event->other = id_for(x, second, time);
 		return event->tid > 0;
 	case VARWATCH_EVENT_MOVE:
@@ -193,11 +214,14 @@ static void add_ring(struct export *x, struct varwatch_draft *draft, int cpu, u3
 			reach = x->since;
 			break;
 		}
-		if ((nr + 1) * sizeof(*events) + (x->nr_shown - names_before + 2) * NAME_BYTES > room)
+		if ((nr + 1) * sizeof(*events) +
+		    (x->nr_shown - names_before + 2) * NAME_BYTES > room)
 			break;
 		nr += unpack(x, &entry, &running, &events[nr]);
 		reach = time_of(x, &entry);
 	}
+	if (!x->sees_all && reach != x->since)
+		reach = min(ALIGN(reach, COARSE_NS), nr ? events[nr - 1].time_ns : head->end_ns);
 	for (i = 0; i < nr / 2; i++)
 		swap(events[i], events[nr - 1 - i]);
 
@@ -234,12 +258,22 @@ static void add_names(struct export *x, struct varwatch_draft *draft)
 	}
 }
 
-/* Under the target's mutex, for a link that has asked for the timeline since @since or before */
-void varwatch_add_timeline(struct varwatch_draft *draft, struct varwatch_link *link, u64 since)
+/* One that has been offline all along has nothing to say. */
+static bool has_events(int cpu)
+{
+	return cpu_online(cpu) || READ_ONCE(per_cpu(varwatch_rings, cpu).head);
+}
+
+/*
+ * For a link that has asked for the timeline since @since or before. The caller keeps the
+ * recording on, and @sites in place.
+ */
+void varwatch_add_timeline(struct varwatch_draft *draft, struct varwatch_link *link,
+			   struct varwatch_sites *sites, u64 since)
 {
 	struct varwatch_session *session = link->session;
 	struct varwatch_draft notes = *draft;
-	unsigned int cpus_left;
+	int cpus_left = 0;
 	struct export *x;
 	int cpu;
 
@@ -256,19 +290,20 @@ void varwatch_add_timeline(struct varwatch_draft *draft, struct varwatch_link *l
 	/* They are of no use without the events, which get at least half of the room. */
 	notes.size -= varwatch_draft_room(draft, 0) / 2;
 	if (session->user_stack_bytes) {
-		if (session->view & VARWATCH_VIEW_MEMORY && !session->chrooted)
+		if (varwatch_sees_codes(session))
 			varwatch_add_codes(&notes, link, since, x->offset);
-		varwatch_add_sites(&notes, link, since, x->offset);
+		varwatch_add_sites(&notes, link, sites, since, x->offset);
 	}
 
-	cpus_left = num_possible_cpus();
+	for_each_possible_cpu(cpu)
+		cpus_left += has_events(cpu);
 	for_each_possible_cpu(cpu) {
 		u32 room = varwatch_draft_room(draft, sizeof(struct varwatch_cpu_timeline));
 
+		if (!has_events(cpu))
+			continue;
 		room -= min_t(u32, room, x->nr_shown * NAME_BYTES);
-		/* One that has been offline all along has nothing to say. */
-		if (cpu_online(cpu) || READ_ONCE(per_cpu(varwatch_rings, cpu).head))
-			add_ring(x, draft, cpu, room / min(cpus_left, num_online_cpus()) & ~7U);
+		add_ring(x, draft, cpu, ALIGN_DOWN(room / max(cpus_left, 1), 8));
 		cpus_left--;
 	}
 	add_names(x, draft);

@@ -10,7 +10,10 @@
 
 #include "timeline.h"
 
-#define NR_KEPT		1024
+/* Each has a ring of its own, since it takes no time to be renamed a thousand times. */
+#define NR_EXITS	1024
+#define NR_RENAMES	256
+#define NR_KEPT		(NR_EXITS + NR_RENAMES)
 
 /* A reader in a deeper pid namespace gets no names of tasks that have exited. */
 #define NR_LEVELS	4
@@ -31,10 +34,10 @@ struct kept_name {
 	} levels[NR_LEVELS];
 };
 
-/* For both of these. No interrupt takes it, and it is held for one name at a time. */
+/* For these three. No interrupt takes it, and it is held for one name at a time. */
 static DEFINE_RAW_SPINLOCK(names_lock);
 static struct kept_name *kept_names;
-static unsigned int nr_kept;
+static unsigned int nr_exits, nr_renames;
 
 int varwatch_names_alloc(void)
 {
@@ -58,6 +61,7 @@ static void describe(struct varwatch_name *name, struct task_struct *task)
 void varwatch_names_keep(struct task_struct *task, bool exits)
 {
 	struct kept_name new = { .target = rcu_access_pointer(task->signal->varwatch) };
+	/* It is the caller or one of its threads, and under RCU these stay valid. */
 	struct pid *tid = data_race(task_pid(task)), *pid = data_race(task_tgid(task));
 	unsigned int level;
 
@@ -74,7 +78,7 @@ void varwatch_names_keep(struct task_struct *task, bool exits)
 	}
 
 	raw_spin_lock(&names_lock);
-	kept_names[nr_kept++ % NR_KEPT] = new;
+	kept_names[exits ? nr_exits++ % NR_EXITS : NR_EXITS + nr_renames++ % NR_RENAMES] = new;
 	raw_spin_unlock(&names_lock);
 }
 
@@ -129,11 +133,12 @@ bool varwatch_find_name(struct varwatch_name *name, pid_t nr, struct varwatch_li
 	if (find_living(name, nr, link))
 		return true;
 
-	/* Only a likely match is worth the lock. */
-	for (i = 0, index = data_race(nr_kept); i < NR_KEPT; i++) {
-		index = (index - 1) % NR_KEPT;
+	/* From the latest back */
+	for (i = 0, index = data_race(nr_exits); i < NR_EXITS; i++) {
+		index = (index - 1) % NR_EXITS;
+		/* Only a likely match is worth the lock. */
 		if (data_race(kept_names[index].name.info.tid) == nr &&
-		    read_kept(name, index, link, since) == nr && name->info.state) {
+		    read_kept(name, index, link, since) == nr) {
 			name->info.time_ns = 0;
 			return true;
 		}
@@ -145,9 +150,9 @@ bool varwatch_find_name(struct varwatch_name *name, pid_t nr, struct varwatch_li
 bool varwatch_next_old_name(struct varwatch_name *name, pid_t *nr, unsigned int *at,
 			    struct varwatch_link *link, u64 since)
 {
-	while (*at < NR_KEPT) {
-		*nr = read_kept(name, (*at)++, link, since);
-		if (*nr && !name->info.state)
+	while (*at < NR_RENAMES) {
+		*nr = read_kept(name, NR_EXITS + (*at)++, link, since);
+		if (*nr)
 			return true;
 	}
 	return false;

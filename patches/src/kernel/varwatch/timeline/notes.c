@@ -70,6 +70,7 @@ struct varwatch_sites {
  * @exec_id: tells its programs apart
  * @start: of the mapping
  * @end: likewise
+ * @inode: of its file; only compared
  * @time_ns: when it was last seen running there
  * @record: room for a record with a MAPPING section
  */
@@ -79,6 +80,7 @@ struct code {
 	u32 exec_id;
 	unsigned long start;
 	unsigned long end;
+	struct inode *inode;
 	u64 time_ns;
 	u64 record[56];
 };
@@ -91,6 +93,7 @@ struct codes {
 
 static struct codes __rcu *all_codes;
 
+atomic_t varwatch_code_readers;
 size_t varwatch_timeline_offset __ro_after_init;
 
 unsigned int varwatch_sites_kb(void)
@@ -100,7 +103,7 @@ unsigned int varwatch_sites_kb(void)
 
 struct varwatch_sites *varwatch_sites_alloc(void)
 {
-	struct varwatch_sites *sites = __vmalloc(sizeof(*sites), VARWATCH_GFP | __GFP_ZERO);
+	struct varwatch_sites *sites = __vmalloc(sizeof(*sites), VARWATCH_GFP_ACCOUNT | __GFP_ZERO);
 
 	if (sites) {
 		refcount_set(&sites->refs, 1);
@@ -109,10 +112,22 @@ struct varwatch_sites *varwatch_sites_alloc(void)
 	return sites;
 }
 
+struct varwatch_sites *varwatch_sites_get(struct varwatch_sites *sites)
+{
+	refcount_inc(&sites->refs);
+	return sites;
+}
+
+/* Not kvfree_rcu(), which would let them pile up after their quota has been refunded */
+static void free_sites(struct rcu_head *rcu)
+{
+	vfree(container_of(rcu, struct varwatch_sites, rcu));
+}
+
 void varwatch_sites_put(struct varwatch_sites *sites)
 {
-	if (refcount_dec_and_test(&sites->refs))
-		kvfree_rcu(sites, rcu);
+	if (sites && refcount_dec_and_test(&sites->refs))
+		call_rcu(&sites->rcu, free_sites);
 }
 
 /* Under the target's mutex */
@@ -152,8 +167,10 @@ static struct site *claim_site(struct varwatch_sites *sites, u32 worth_us, u64 n
 	for (site = sites->sites; site < sites->sites + NR_SITES; site++) {
 		/* These are hints until it is locked. */
 		u64 time = data_race(site->head.time_ns);
-		u32 worth = time + READ_ONCE(sites->keep_ns) < now ? 0 : data_race(site->worth_us);
+		u32 worth = data_race(site->worth_us); /* as above */
 
+		if (time + READ_ONCE(sites->keep_ns) < now)
+			worth = 0;
 		if (test_bit(0, &site->busy))
 			continue;
 		if (worth < worth_us || (worth == worth_us && time < worst_time)) {
@@ -187,6 +204,16 @@ static void note_site(struct varwatch_sites *sites, struct pt_regs *regs, u32 wo
 	clear_bit_unlock(0, &site->busy);
 }
 
+static bool is_of_caller(struct code *code)
+{
+	return READ_ONCE(code->pid) == current->tgid;
+}
+
+static bool is_of_this_program(struct code *code)
+{
+	return is_of_caller(code) && READ_ONCE(code->exec_id) == (u32)current->self_exec_id;
+}
+
 /* Returns, locked, the one that has @pc or else the oldest; or NULL. */
 static struct code *claim_code(struct codes *codes, unsigned long pc)
 {
@@ -194,14 +221,14 @@ static struct code *claim_code(struct codes *codes, unsigned long pc)
 
 	/* Until it is locked, what a code says is a hint. */
 	for (code = codes->codes; code < codes->codes + NR_CODES; code++) {
-		bool is_ours = data_race(code->pid) == current->tgid;
-
-		if (is_ours && data_race(code->exec_id) != (u32)current->self_exec_id) {
+		if (is_of_this_program(code)) {
+			if (pc >= READ_ONCE(code->start) && pc < READ_ONCE(code->end)) {
+				found = code;
+				break;
+			}
+		} else if (is_of_caller(code)) {
 			/* It is of the program before an exec, and must not name this one. */
 			WRITE_ONCE(code->time_ns, 0);
-		} else if (is_ours && pc >= data_race(code->start) && pc < data_race(code->end)) {
-			found = code;
-			break;
 		}
 		if (READ_ONCE(code->time_ns) < READ_ONCE(found->time_ns))
 			found = code;
@@ -209,29 +236,35 @@ static struct code *claim_code(struct codes *codes, unsigned long pc)
 	return test_and_set_bit_lock(0, &found->busy) ? NULL : found;
 }
 
+static void set_code(struct code *code, struct vm_area_struct *vma)
+{
+	struct varwatch_draft draft = { (void *)code->record, sizeof(code->record) };
+	struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+
+	if (is_of_this_program(code) && code->start == vma->vm_start && code->end == vma->vm_end &&
+	    code->inode == inode)
+		return;
+
+	WRITE_ONCE(code->pid, current->tgid);
+	WRITE_ONCE(code->exec_id, current->self_exec_id);
+	WRITE_ONCE(code->start, vma->vm_start);
+	WRITE_ONCE(code->end, vma->vm_end);
+	code->inode = inode;
+	draft.record->size = sizeof(*draft.record);
+	varwatch_add_mapping(&draft, NULL, vma, 0);
+}
+
 static void note_code(struct codes *codes, unsigned long pc)
 {
 	struct vm_area_struct *vma;
-	struct varwatch_draft draft;
 	struct code *code;
-	bool is_known;
 
 	if (!mmap_read_trylock(current->mm))
 		return;
 	vma = vma_lookup(current->mm, pc);
 	code = vma ? claim_code(codes, pc) : NULL;
 	if (code) {
-		draft = (struct varwatch_draft) { (void *)code->record, sizeof(code->record) };
-		is_known = code->pid == current->tgid && code->start == vma->vm_start &&
-			   code->exec_id == (u32)current->self_exec_id && READ_ONCE(code->time_ns);
-		if (!is_known) {
-			code->pid = current->tgid;
-			code->exec_id = current->self_exec_id;
-			code->start = vma->vm_start;
-			code->end = vma->vm_end;
-			draft.record->size = sizeof(*draft.record);
-			varwatch_add_mapping(&draft, NULL, vma, 0);
-		}
+		set_code(code, vma);
 		WRITE_ONCE(code->time_ns, local_clock());
 		clear_bit_unlock(0, &code->busy);
 	}
@@ -241,7 +274,7 @@ static void note_code(struct codes *codes, unsigned long pc)
 static void make_note(struct callback_head *work)
 {
 	struct pt_regs *regs = task_pt_regs(current);
-	u32 worth_us = current->varwatch_note_us;
+	u32 worth_us = READ_ONCE(current->varwatch_note_us);
 	u64 since = current->varwatch_note_since;
 	struct varwatch_sites *sites;
 	struct codes *codes = NULL;
@@ -266,14 +299,20 @@ static void make_note(struct callback_head *work)
 		note_code(codes, instruction_pointer(regs));
 		put_codes(codes);
 	}
-	/* Pairs with the cmpxchg() in ask(). */
+	/* Pairs with the try_cmpxchg() in ask(). */
 	smp_store_release(&current->varwatch_note_us, 0);
 }
 
 /* @task is the caller, or is off the CPU. One note covers all up to the time that it is made. */
 static void ask(struct task_struct *task, u32 worth_us, u64 now)
 {
-	if (!varwatch_has_user_mode(task) || cmpxchg(&task->varwatch_note_us, 0, worth_us))
+	u32 pending_us = 0;
+
+	if (!varwatch_has_user_mode(task))
+		return;
+	while (!try_cmpxchg(&task->varwatch_note_us, &pending_us, max(pending_us, worth_us)))
+		;
+	if (pending_us)
 		return;
 
 	task->varwatch_note_since = now;
@@ -304,10 +343,13 @@ void varwatch_note_waking(struct varwatch_sites *sites, struct task_struct *task
 /* From an interrupt that has found the caller running */
 void varwatch_note_running(u64 now)
 {
+	/* Another CPU may be bringing it up to date, and either value will do. */
 	u64 runtime = data_race(current->se.sum_exec_runtime);
 
-	if (runtime < current->varwatch_look_at ||
-	    (cpu_is_isolated(smp_processor_id()) && !varwatch_sites_of(current)))
+	if (runtime < current->varwatch_look_at)
+		return;
+	if (!varwatch_sites_of(current) &&
+	    (!atomic_read(&varwatch_code_readers) || cpu_is_isolated(smp_processor_id())))
 		return;
 
 	/* A task's first few milliseconds are not worth a note. */
@@ -331,16 +373,13 @@ static void add_site(struct varwatch_draft *draft, struct site *site, pid_t tid,
 		varwatch_section_drop(draft, head);
 }
 
-/* Under the target's mutex. @offset leads from local_clock() to the clock of @since. */
-void varwatch_add_sites(struct varwatch_draft *draft, struct varwatch_link *link, u64 since,
-			s64 offset)
+/* @offset leads from local_clock() to the clock of @since. */
+void varwatch_add_sites(struct varwatch_draft *draft, struct varwatch_link *link,
+			struct varwatch_sites *sites, u64 since, s64 offset)
 {
-	struct varwatch_sites *sites;
 	struct varwatch_name name;
 	struct site *site;
 
-	sites = rcu_dereference_protected(varwatch_timeline_of(link->target)->sites,
-					  lockdep_is_held(&link->target->mutex));
 	for (site = sites->sites; site < sites->sites + NR_SITES; site++) {
 		if (test_and_set_bit_lock(0, &site->busy))
 			continue;

@@ -106,11 +106,11 @@ static noinline u8 leaving_flags(u8 state, u64 now)
 	return state | reasons_in_kernel();
 }
 
-/* Under the run queue's lock */
+/* Under the run queue's lock. With a signal pending, @prev stays runnable after all. */
 static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		      struct task_struct *next, unsigned int prev_state)
 {
-	u8 flags = state_left_in(preempt ? TASK_RUNNING : prev_state);
+	u8 flags = state_left_in(preempt || task_is_running(prev) ? TASK_RUNNING : prev_state);
 	u64 now = local_clock();
 
 	if (varwatch_sites_of(prev))
@@ -130,7 +130,7 @@ static __always_inline void put_wake(struct task_struct *task, u8 flags)
 	u64 now;
 
 	if (!in_task())
-		flags |= in_hardirq() || in_nmi() ? VARWATCH_EVENT_HARD : VARWATCH_EVENT_SOFT;
+		flags |= in_hardirq() ? VARWATCH_EVENT_HARD : VARWATCH_EVENT_SOFT;
 
 	local_irq_save(irq_flags);
 	now = local_clock();
@@ -191,12 +191,17 @@ static void account_interrupt(struct interrupts *cpu, u64 now, u64 time, u8 flag
 	cpu->unwritten = 0;
 }
 
+/* A handler in a thread or a softirq is accounted for as that. An NMI must not touch the ring. */
+static bool in_hard_handler(void)
+{
+	return in_hardirq() && !in_nmi();
+}
+
 static void enter_hard(u32 source)
 {
 	struct interrupts *cpu = this_cpu_ptr(&interrupts);
 
-	/* A handler that runs in a thread or a softirq is accounted for as that. */
-	if (!in_hardirq() || cpu->depth++)
+	if (!in_hard_handler() || cpu->depth++)
 		return;
 	cpu->source = source;
 	cpu->hard_since = local_clock();
@@ -211,7 +216,7 @@ static void leave_hard(void)
 	struct interrupts *cpu = this_cpu_ptr(&interrupts);
 	u64 now, time;
 
-	if (!in_hardirq() || !cpu->depth || --cpu->depth)
+	if (!in_hard_handler() || !cpu->depth || --cpu->depth)
 		return;
 	now = local_clock();
 	time = now - cpu->hard_since;

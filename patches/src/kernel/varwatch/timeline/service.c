@@ -6,6 +6,9 @@
 
 #include "timeline.h"
 
+/* Or a user could interrupt every CPU all the time, by starting and stopping. */
+#define LINGER	(5 * HZ)
+
 /**
  * struct wish - what one link has asked for; under the target's mutex
  * @before_ns: how far back its records go, or 0
@@ -49,19 +52,23 @@ static int alloc_ring(int cpu, size_t size)
 	return ring->entries ? 0 : -ENOMEM;
 }
 
+static unsigned int wanted_kb(void)
+{
+	return rounddown_pow_of_two(READ_ONCE(varwatch_sysctls.timeline_kb)) * num_possible_cpus();
+}
+
 /* Every possible CPU gets a ring, so that hotplug needs no care. */
 static int start_recording(void)
 {
-	unsigned int kb = rounddown_pow_of_two(READ_ONCE(varwatch_sysctls.timeline_kb));
 	int cpu, err;
 
-	rings_kb = kb * num_possible_cpus();
+	rings_kb = wanted_kb();
 	err = varwatch_reserve(true, rings_kb);
 	if (err)
 		return err;
 
 	for_each_possible_cpu(cpu)
-		err = err ?: alloc_ring(cpu, kb * SZ_1K);
+		err = err ?: alloc_ring(cpu, rings_kb / num_possible_cpus() * SZ_1K);
 	err = err ?: varwatch_names_alloc() ?: varwatch_codes_alloc() ?: varwatch_probes_attach();
 	if (err)
 		free_memory();
@@ -69,18 +76,23 @@ static int start_recording(void)
 	return err;
 }
 
-static void stop_if_unused(struct work_struct *work)
+static void stop_if_unused(void)
 {
-	mutex_lock(&recording_mutex);
 	if (is_recording && !atomic_read(&nr_users)) {
 		varwatch_probes_detach();
 		free_memory();
 		is_recording = false;
 	}
+}
+
+static void try_to_stop(struct work_struct *work)
+{
+	mutex_lock(&recording_mutex);
+	stop_if_unused();
 	mutex_unlock(&recording_mutex);
 }
 
-static DECLARE_WORK(stop_work, stop_if_unused);
+static DECLARE_DELAYED_WORK(stop_work, try_to_stop);
 
 static int get_recording(void)
 {
@@ -88,6 +100,8 @@ static int get_recording(void)
 
 	if (mutex_lock_killable(&recording_mutex))
 		return -EINTR;
+	if (rings_kb != wanted_kb())
+		stop_if_unused();
 	if (!is_recording)
 		err = start_recording();
 	if (!err)
@@ -97,10 +111,10 @@ static int get_recording(void)
 }
 
 /* Stopping takes a grace period, for which a target that exits must not wait. */
-static void put_recording(void)
+static void put_recording(struct varwatch_session *session)
 {
 	if (atomic_dec_and_test(&nr_users))
-		queue_work(system_unbound_wq, &stop_work);
+		mod_delayed_work(system_unbound_wq, &stop_work, session->privileged ? 0 : LINGER);
 }
 
 static struct wish *wish_of(struct varwatch_link *link)
@@ -136,22 +150,18 @@ static void refund_sites(struct varwatch_link *link)
 	varwatch_unreserve(link->session->privileged, kb);
 }
 
-/* The caller keeps the recording on. */
-static int begin_wish(struct varwatch_link *link)
+/* The caller keeps the recording on. @new is used if the target has no sites yet. */
+static int begin_wish(struct varwatch_link *link, struct varwatch_sites *new)
 {
 	struct varwatch_timeline_target *state = varwatch_timeline_of(link->target);
-	struct varwatch_sites *sites;
 	int err = pay_for_sites(link);
 
 	if (err)
 		return err;
-	sites = sites_of(link->target) ?: varwatch_sites_alloc();
-	if (!sites) {
-		refund_sites(link);
-		return -ENOMEM;
-	}
 
-	rcu_assign_pointer(state->sites, sites);
+	if (!sites_of(link->target))
+		rcu_assign_pointer(state->sites, varwatch_sites_get(new));
+	atomic_add(varwatch_sees_codes(link->session), &varwatch_code_readers);
 	state->nr_links++;
 	atomic_inc(&nr_users);
 	wish_of(link)->since = ktime_get_ns();
@@ -173,25 +183,31 @@ static void link_end(struct varwatch_link *link, u8 reason)
 		varwatch_sites_put(sites);
 	}
 	refund_sites(link);
-	put_recording();
+	atomic_sub(varwatch_sees_codes(link->session), &varwatch_code_readers);
+	put_recording(link->session);
 	varwatch_link_count_item(link, false);
 }
 
+static int end_wish(struct varwatch_link *link, void *unused)
+{
+	link_end(link, 0);
+	return 0;
+}
+
+struct setting {
+	u64 before_ns;
+	struct varwatch_sites *sites;
+};
+
 static int set_wish(struct varwatch_link *link, void *arg)
 {
-	const struct varwatch_timeline *attr = arg;
-	int err;
+	const struct setting *setting = arg;
+	int err = wish_of(link)->before_ns ? 0 : begin_wish(link, setting->sites);
 
-	if (!attr->before_ns) {
-		link_end(link, 0);
-		return 0;
-	}
-
-	err = wish_of(link)->before_ns ? 0 : begin_wish(link);
 	if (err)
 		return err;
-	wish_of(link)->before_ns = attr->before_ns;
-	varwatch_sites_keep_for(sites_of(link->target), attr->before_ns);
+	wish_of(link)->before_ns = setting->before_ns;
+	varwatch_sites_keep_for(sites_of(link->target), setting->before_ns);
 	return 0;
 }
 
@@ -199,6 +215,7 @@ static int set_wish(struct varwatch_link *link, void *arg)
 static int set_timeline(struct varwatch_session *session, void *arg)
 {
 	struct varwatch_timeline *attr = arg;
+	struct setting setting = { .before_ns = attr->before_ns };
 	int err;
 
 	if (attr->flags)
@@ -206,15 +223,18 @@ static int set_timeline(struct varwatch_session *session, void *arg)
 	if (attr->before_ns > VARWATCH_MAX_BEFORE_NS)
 		return -ERANGE;
 	if (!attr->before_ns)
-		return varwatch_with_link(session, attr->pid, set_wish, attr);
+		return varwatch_with_link(session, attr->pid, end_wish, NULL);
 	if (!READ_ONCE(varwatch_sysctls.unprivileged_timeline) && !varwatch_privileged())
 		return -EACCES;
 
 	err = get_recording();
 	if (err)
 		return err;
-	err = varwatch_with_link(session, attr->pid, set_wish, attr);
-	put_recording();
+	/* Here, since the caller's cgroup is charged, and that must not be under a mutex. */
+	setting.sites = varwatch_sites_alloc();
+	err = setting.sites ? varwatch_with_link(session, attr->pid, set_wish, &setting) : -ENOMEM;
+	varwatch_sites_put(setting.sites);
+	put_recording(session);
 	return err;
 }
 
@@ -223,15 +243,27 @@ struct reading {
 	u64 since;
 };
 
+/* This takes long and has no budget, so nobody is kept waiting for the target's mutex. */
 static int fill_reading(struct varwatch_link *link, void *arg)
 {
+	struct wish *wish = wish_of(link), was = *wish;
 	struct reading *reading = arg;
+	struct varwatch_sites *sites;
 
-	if (!wish_of(link)->before_ns)
+	if (!was.before_ns)
 		return -ENOENT;
+	sites = varwatch_sites_get(sites_of(link->target));
+	atomic_inc(&nr_users);
 	varwatch_draft_begin(&reading->draft, VARWATCH_RECORD_TIMELINE, link, ktime_get_ns());
-	varwatch_add_timeline(&reading->draft, link, max(reading->since, wish_of(link)->since));
-	return 0;
+
+	rt_mutex_unlock(&link->target->mutex);
+	varwatch_add_timeline(&reading->draft, link, sites, max(reading->since, was.since));
+	varwatch_sites_put(sites);
+	put_recording(link->session);
+	rt_mutex_lock(&link->target->mutex);
+
+	/* If the right has ended meanwhile, the record may show too much. */
+	return wish->before_ns && wish->since == was.since ? 0 : -ENOENT;
 }
 
 /* VARWATCH_TIMELINE_READ. The memory is the caller's, and no more than a record of its session. */
@@ -270,7 +302,7 @@ static void snapshot_taken(struct varwatch_link *link, struct varwatch_record *r
 	struct varwatch_draft draft = { record, size - size / 32 };
 
 	if (wish->before_ns)
-		varwatch_add_timeline(&draft, link,
+		varwatch_add_timeline(&draft, link, sites_of(link->target),
 				      max_t(s64, record->time_ns - wish->before_ns, wish->since));
 }
 

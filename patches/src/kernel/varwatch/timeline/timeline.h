@@ -101,20 +101,31 @@ static inline struct varwatch_sites *varwatch_sites_of(struct task_struct *task)
 				     rcu_read_lock_sched_held());
 }
 
+/* The paths in them are not those of a chroot. */
+static inline bool varwatch_sees_codes(struct varwatch_session *session)
+{
+	return session->view & VARWATCH_VIEW_MEMORY && !session->chrooted;
+}
+
+/* Links with a timeline whose sessions do. Without any, no code is noted. */
+extern atomic_t varwatch_code_readers;
+
 unsigned int varwatch_sites_kb(void);
 struct varwatch_sites *varwatch_sites_alloc(void);
+struct varwatch_sites *varwatch_sites_get(struct varwatch_sites *sites);
 void varwatch_sites_put(struct varwatch_sites *sites);
 void varwatch_sites_keep_for(struct varwatch_sites *sites, u64 time);
 int varwatch_codes_alloc(void);
 void varwatch_codes_free(void);
 void varwatch_note_waking(struct varwatch_sites *sites, struct task_struct *task, u64 now);
 void varwatch_note_running(u64 now);
-void varwatch_add_sites(struct varwatch_draft *draft, struct varwatch_link *link, u64 since,
-			s64 offset);
+void varwatch_add_sites(struct varwatch_draft *draft, struct varwatch_link *link,
+			struct varwatch_sites *sites, u64 since, s64 offset);
 void varwatch_add_codes(struct varwatch_draft *draft, struct varwatch_link *link, u64 since,
 			s64 offset);
 
 /* export.c */
-void varwatch_add_timeline(struct varwatch_draft *draft, struct varwatch_link *link, u64 since);
+void varwatch_add_timeline(struct varwatch_draft *draft, struct varwatch_link *link,
+			   struct varwatch_sites *sites, u64 since);
 
 #endif /* _VARWATCH_TIMELINE_H */
