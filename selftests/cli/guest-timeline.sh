@@ -36,7 +36,7 @@ the_history_and_the_timeline_go_on_after_the_trigger() {
 		map(since(\$event) >= 350)")" '[true,true]'
 	assert_eq "$(events summary '[.triggers, .lost_triggers]')" '[1,0]'
 	run varwatch report capture
-	assert_grep '^    afterwards: 7 still, [0-9]+ ms after the trigger' "$OUT"
+	assert_grep '^    afterwards: still 7 after [0-9]+ ms$' "$OUT"
 }
 
 a_trigger_that_waits_is_not_lost_when_its_program_exits() {
@@ -57,10 +57,10 @@ nor_when_the_command_is_ended() {
 
 more_triggers_than_can_wait_are_all_delivered() {
 	start_subject cue
-	run varwatch watch -w 'seven == 7' --repeat --holdoff 10ms --after 60s -d 2s --json \
-		-p "$subject"
+	run varwatch watch -w 'seven == 7' --repeat --holdoff 10ms --history 0 --after 60s -n 20 -d 5s \
+		--json -p "$subject"
 	assert_eq "$(events trigger 1 | wc -w)" "$(events summary '.triggers - .lost_triggers')"
-	[ "$(events trigger 1 | wc -w)" -gt 16 ] || fail "too few triggers"
+	assert_eq "$(events trigger 1 | wc -w)" 20
 }
 
 a_user_is_told_what_root_must_allow() {

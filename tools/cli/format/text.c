@@ -129,23 +129,28 @@ static void put_since(FILE *f, const struct hit *hit)
 		format_time(text, hit->head.time_ns - hit->head.since_ns));
 }
 
+static void put_later_sample(FILE *f, const struct hit *hit, const struct varwatch_sample *sample)
+{
+	put_value(f, hit, sample->value);
+	fputs(" after ", f);
+	put_duration(f, sample->time_ns - hit->head.time_ns);
+}
+
+/* The first change, and the last value */
 static void put_later(FILE *f, const struct hit *hit)
 {
-	const struct varwatch_sample *last = hit->history + hit->nr_history + hit->nr_later - 1;
-	const struct varwatch_sample *since = last;
+	const struct varwatch_sample *first = hit->history + hit->nr_history;
+	const struct varwatch_sample *last = first + hit->nr_later - 1;
 
-	while (since > hit->history && since[-1].value == last->value)
-		since--;
-	fputs("    afterwards: ", f);
-	put_value(f, hit, last->value);
-	if (since->time_ns > hit->head.time_ns) {
-		fputs(" from ", f);
-		put_duration(f, since->time_ns - hit->head.time_ns);
-	} else {
-		fputs(" still, ", f);
-		put_duration(f, last->time_ns - hit->head.time_ns);
+	while (first < last && first->value == hit->head.value)
+		first++;
+	fputs(first->value == hit->head.value ? "    afterwards: still " : "    afterwards: ", f);
+	put_later_sample(f, hit, first);
+	if (first < last) {
+		fputs(", and ", f);
+		put_later_sample(f, hit, last);
 	}
-	fputs(" after the trigger\n", f);
+	putc('\n', f);
 }
 
 static void put_snapshot(FILE *f, const struct event *event)
