@@ -21,6 +21,7 @@
 static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER, archive = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t prices = PTHREAD_RWLOCK_INITIALIZER;
 static int channel[2];
+static sem_t supplied;
 
 /* Shared with the culprit, which may be a process */
 static struct cue {
@@ -137,6 +138,50 @@ INCIDENT(hog_has_changed)
 	start_thread("culprit", hog_and_repent);
 	schedule_as(10);
 	play(nothing);
+}
+
+static void hog_for_long(void)
+{
+	schedule_as(40);
+	await_cue();
+	usleep(3000);
+	crunch(2000);
+}
+
+INCIDENT(hog_outlasted_timeline)
+{
+	set_stage();
+	start_process("culprit", hog_for_long);
+	schedule_as(10);
+	play(nothing);
+}
+
+static void compete(void)
+{
+	schedule_as(0);
+	await_cue();
+	crunch(DELAY_MS);
+}
+
+static void work_a_little(void)
+{
+	const clock_t end = clock() + CLOCKS_PER_SEC / 1000;
+
+	while (clock() < end)
+		;
+	sched_yield();
+}
+
+/* It needs no privilege. */
+INCIDENT(victim_was_nice)
+{
+	const struct sched_param none = {};
+
+	set_stage();
+	start_process("culprit", compete);
+	schedule_as(0);
+	CHECK(!pthread_setschedparam(pthread_self(), SCHED_IDLE, &none));
+	play(work_a_little);
 }
 
 static void book(void)
@@ -309,6 +354,32 @@ INCIDENT(tcp_server_was_slow)
 	play(ask);
 }
 
+static void supply(void)
+{
+	schedule_as(10);
+	ready();
+	for (;;) {
+		usleep(10000);
+		sem_post(&supplied);
+	}
+}
+
+INCIDENT(supplier_was_starved)
+{
+	set_stage();
+	sem_init(&supplied, 0, 0);
+	start_process("culprit", hog);
+	start_thread("middle", supply);
+	for (int i = 0;; i++) {
+		const unsigned long long start = now_us();
+
+		if (i == 60)
+			sem_post(&cue->go);
+		sem_wait(&supplied);
+		latency_us = now_us() - start;
+	}
+}
+
 static void run_child(void)
 {
 	if (!fork()) {
@@ -371,6 +442,24 @@ INCIDENT(quota_has_returned)
 {
 	write_file(CGROUP "cgroup.procs", "0");
 	play_once(overspend);
+}
+
+static void spend_quota(void)
+{
+	schedule_as(0);
+	await_cue();
+	write_file(CGROUP "cpu.max", "20000 400000");
+	crunch(2 * DELAY_MS);
+	write_file(CGROUP "cpu.max", "max");
+}
+
+INCIDENT(sibling_spent_the_quota)
+{
+	write_file(CGROUP "cgroup.procs", "0");
+	set_stage();
+	start_thread("spender", spend_quota);
+	schedule_as(0);
+	play(nothing);
 }
 
 static void read_cold_pages(void)
@@ -441,6 +530,30 @@ INCIDENT(interrupts_were_many)
 			CHECK(!epoll_ctl(watcher, EPOLL_CTL_ADD, copies[j], &event));
 	}
 	play_once(weather_storm);
+}
+
+/* The queue fills behind a hog, which has left by the time that it is full. */
+static void hog_for_most_of_it(void)
+{
+	schedule_as(40);
+	await_cue();
+	while (depth < 130)
+		;
+	cue->has_begun = 1;
+}
+
+INCIDENT(queue_filled_behind_hog)
+{
+	set_stage();
+	start_thread("culprit", hog_for_most_of_it);
+	schedule_as(10);
+	work(300);
+	sem_post(&cue->go);
+	while (!cue->has_begun)
+		;
+	/* It keeps up no longer, but is held up by nothing. */
+	for (;;)
+		usleep(10000);
 }
 
 /* Innocent */

@@ -61,7 +61,7 @@ answer() {
 		select(.event == "trigger") | .causes[0] as $cause |
 		if $cause then
 			$cause.kind + (if $cause.certainty == "observed" then " " else "? " end) +
-			($cause.chain | map(.comm) | join(">")) + " " + $cause.text
+			($cause.chain | map(.comm | sub(" "; "-")) | join(">")) + " " + $cause.text
 		else
 			(first(.tasks[] | select(.comm == "victim").waits_on) // {}) |
 			"none \(.kind)\(if .holder then ">holder" else "" end) \(.name)"

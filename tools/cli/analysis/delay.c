@@ -371,6 +371,7 @@ static bool explain(struct search *search, struct holdup *holdup)
 	story->period = holdup->period;
 	story->event_ns = event->head.time_ns;
 	story->is_trigger = event->nr_hits;
+	story->is_open = holdup->period.from <= event->timeline->start_ns;
 	story->usual_ns = length_of(holdup->usual);
 	story->account = take_account(event->timeline, holdup->actor, holdup->period);
 	activity = find_excess(event->timeline, holdup, &story->account);

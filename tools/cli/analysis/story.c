@@ -52,6 +52,33 @@ const struct task *site_of_wait(const struct event *event, const struct span *sp
 	return span->was_woken ? site_at(event, span->actor, span->end_ns) : NULL;
 }
 
+static void find_later_waker(const struct actor *actor, struct task *task)
+{
+	const size_t at = first_span_after(&actor->spans, task->head.time_ns);
+	const struct actor *waker = at < actor->spans.nr ? waker_of(&actor->spans.items[at]) : NULL;
+	struct wait *wait = task->wait;
+
+	/* One that was waiting for the same lock has only passed it on. */
+	if (!waker || !waker->task || waker->own ||
+	    (waker->task->wait && waker->task->wait->address == wait->address))
+		return;
+	/* It may have taken the lock since, unless the snapshot points to it too. */
+	wait->is_inferred = wait->holder.task != waker->task;
+	wait->holder = party_of(waker->task);
+}
+
+void find_later_wakers(struct event *event)
+{
+	for (size_t i = 0; event->timeline && i < event->timeline->nr_actors; i++) {
+		const struct actor *actor = &event->timeline->actors[i];
+		const struct wait *wait = actor->task ? actor->task->wait : NULL;
+
+		if (wait && is_lock_wait(wait) && is_futex_wait(wait) && !wait->holder_is_gone &&
+		    !wait->holder_forked && (!wait->holder.pid || wait->is_inferred))
+			find_later_waker(actor, actor->task);
+	}
+}
+
 static struct step *add_step(struct story *story, const struct actor *actor, struct period period)
 {
 	struct step *step = &story->steps[story->length++];
@@ -134,7 +161,7 @@ static bool add_rival(const struct event *event, struct story *story, const stru
 		set_priority(&step->who.head, rivalry.run->priority);
 		return true;
 	}
-	if (event->system.flags & VARWATCH_SYSTEM_ALL_TASKS || !queued)
+	if (event->system.flags & VARWATCH_SYSTEM_ALL_TASKS || !queued || queued->behind_idle)
 		return false;
 	step = add_step(story, &timeline->another, period);
 	step->span = queued;

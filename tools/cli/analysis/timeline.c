@@ -201,6 +201,22 @@ static void assume(struct timeline *timeline, struct actor *actor, unsigned int 
 		change(timeline, actor, timeline->start_ns, state, cpu);
 }
 
+/* When one thread uses up the quota, those that are queued are held back with it. */
+static void throttle_siblings(struct timeline *timeline, uint64_t time_ns)
+{
+	if (time_ns < timeline->throttled_ns + NSEC_PER_MSEC)
+		return;
+	timeline->throttled_ns = time_ns;
+	for (struct actor *actor = timeline->actors; actor < timeline->actors + timeline->nr_actors;
+	     actor++) {
+		if (!(actor->head.flags & VARWATCH_TASK_TARGET) ||
+		    activity_of(&actor->open) != ACT_RUNNABLE)
+			continue;
+		change(timeline, actor, time_ns, VARWATCH_TASK_RUNNABLE, actor->open.cpu);
+		actor->open.flags = VARWATCH_EVENT_THROTTLED;
+	}
+}
+
 static void take_switch(struct timeline *timeline, const struct entry *entry)
 {
 	const struct varwatch_event *event = entry->event;
@@ -213,6 +229,8 @@ static void take_switch(struct timeline *timeline, const struct entry *entry)
 		change(timeline, prev, event->time_ns, event->flags & VARWATCH_EVENT_STATE, cpu);
 		prev->open.flags = event->flags & ~VARWATCH_EVENT_STATE;
 	}
+	if (event->flags & VARWATCH_EVENT_THROTTLED)
+		throttle_siblings(timeline, event->time_ns);
 	if (!next)
 		return;
 	assume(timeline, next, VARWATCH_TASK_RUNNABLE, cpu);
@@ -220,6 +238,7 @@ static void take_switch(struct timeline *timeline, const struct entry *entry)
 		next->open.state = VARWATCH_TASK_RUNNABLE;
 	if (next->open.state == VARWATCH_TASK_RUNNABLE)
 		next->open.cpu = cpu;
+	next->open.behind_idle = !prev;
 	change(timeline, next, event->time_ns, VARWATCH_TASK_RUNNING, cpu);
 	next->open.priority = event->priority;
 	next->was_woken_early = false;

@@ -24,6 +24,7 @@
  * @wake_flags: likewise, of the one that ended a wait
  * @priority: while it ran, as in struct varwatch_event; or NO_PRIORITY
  * @was_woken: it is a wait, and it has ended
+ * @behind_idle: it is runnable, on a CPU that was idle just before it ran
  */
 struct span {
 	uint64_t start_ns;
@@ -36,6 +37,7 @@ struct span {
 	uint8_t wake_flags;
 	uint8_t priority;
 	bool was_woken;
+	bool behind_idle;
 };
 
 #define NO_PRIORITY	0xff
@@ -108,6 +110,7 @@ struct timeline {
 	struct lane *lanes;	/* by CPU */
 	size_t nr_actors, nr_lanes;
 	struct actor another;
+	uint64_t throttled_ns;	/* while it is built: when the target was last seen throttled */
 };
 
 /* timeline.c. Sets @event->timeline, if the record has one. */
@@ -204,6 +207,7 @@ struct step {
  * @period: of the delay
  * @event_ns: of the trigger or snapshot
  * @is_trigger: which of the two
+ * @is_open: it began before the timeline
  * @usual_ns: how long the same takes that thread otherwise, or 0 if that is not known
  * @account: of the first task, for @period
  * @steps: from the thread that was held up to the task that is to blame
@@ -214,6 +218,7 @@ struct story {
 	struct period period;
 	uint64_t event_ns;
 	bool is_trigger;
+	bool is_open;
 	uint64_t usual_ns;
 	struct account account;
 	struct step steps[MAX_STEPS_IN_STORY];
@@ -231,6 +236,9 @@ bool tell_story(struct event *event, struct story *story, const struct actor *vi
 		enum activity activity);
 /* Finds the functions that ran, which takes too long to do for stories that are not told. */
 void add_places(struct event *event, struct binaries *binaries, struct story *story);
+
+/* With --after, a lock's holder shows itself by ending the wait. For before find_causes(). */
+void find_later_wakers(struct event *event);
 
 /* delay.c. Adds to the causes that find_causes() has found in the snapshot. */
 void find_past_causes(struct event *event, struct binaries *binaries);

@@ -153,6 +153,8 @@ void put_story(FILE *f, const struct cause *cause, const char *separator)
 	put_who(f, story->steps);
 	putc(' ', f);
 	put_activity(f, story->steps);
+	if (story->is_open)
+		fputs(", from before the timeline begins", f);
 	put_end(f, story);
 	for (const struct step *step = story->steps + 1; step < story->steps + story->length;
 	     step++) {

@@ -55,8 +55,9 @@ static void show(struct view *view, struct event *event)
 		/* The small recorder has no symbols, and leaves this to the host. */
 		if (WITH_DWARF && event_has_snapshot(event)) {
 			find_waits(event, view->binaries);
-			find_causes(event);
 			build_timeline(event);
+			find_later_wakers(event);
+			find_causes(event);
 			find_past_causes(event, view->binaries);
 		}
 		group_tasks(event);
