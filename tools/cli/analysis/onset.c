@@ -7,6 +7,8 @@
 
 /* For the time between a store and the wait that follows it */
 #define SLACK_NS	(5 * NSEC_PER_MSEC)
+/* A step of this many times all the steps before it does not continue them. */
+#define LEAP_RATIO	8
 
 /* The changes in a stretch of history */
 struct steps {
@@ -121,6 +123,16 @@ static bool gets_worse_upwards(const struct hit *hit)
 	return value_is_less(hit->attr.type, hit->history[0].value, hit->head.value);
 }
 
+/* A value that jitters has often risen a few times in a row before the leap that fires. */
+static bool is_leap(const struct hit *hit, size_t start, size_t last)
+{
+	const double from = varwatch_to_double(hit->attr.type, hit->history[start].value);
+	const double via = varwatch_to_double(hit->attr.type, hit->history[last - 1].value);
+	const double to = varwatch_to_double(hit->attr.type, hit->history[last].value);
+
+	return (to - via) / (via - from) > LEAP_RATIO;
+}
+
 static bool find_climb(const struct hit *hit, struct onset *onset)
 {
 	const bool upwards = gets_worse_upwards(hit);
@@ -129,7 +141,7 @@ static bool find_climb(const struct hit *hit, struct onset *onset)
 	const uint64_t gap = usual_gap(hit, &steps);
 	uint64_t time;
 
-	if (steps.count < 3)
+	if (steps.count < 3 || is_leap(hit, start, steps.last))
 		return false;
 	time = hit->history[steps.first].time_ns;
 	onset->kind = ONSET_CLIMB;
