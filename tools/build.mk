@@ -146,6 +146,7 @@ endif
 	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
 		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(VERSION)|' tools/lib/varwatch.pc.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/varwatch.pc'
+	install -D -m 644 tools/cli/varwatch.bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/varwatch'
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' Documentation/man/*.1
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' Documentation/man/*.3
 

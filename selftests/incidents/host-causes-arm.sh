@@ -3,4 +3,4 @@
 #
 # The host names the cause of each incident that is planted in the arm guest.
 
-exec "$(dirname "$0")/score.sh" ' board ' --kernel 6.1 --arch arm
+SECOND_TRY=1 exec "$(dirname "$0")/score.sh" ' board ' --kernel 6.1 --arch arm

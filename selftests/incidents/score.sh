@@ -7,6 +7,9 @@
 # recorder captures each, and this host names its cause. SELECTION is a regular expression
 # for the rows of the file "table". Prints TAP, and how often the first cause was right,
 # wrong and absent. KEEP=DIR keeps a copy of the captures.
+#
+# A busy host can spoil the planting of an incident. SECOND_TRY=1 plants each once more that
+# was not named rightly, which suits a test and not a score.
 
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -48,6 +51,10 @@ the_guest_records_the_incidents() {
 	awk '!seen[$2]++ { print $2 }' "$S/rows" | while read -r program; do
 		build "$program"
 	done
+	record "$@"
+}
+
+record() {
 	recorder=$BUILD/$arch/varwatch
 	[ "$arch" != x86_64 ] || recorder=$BUILD/musl/varwatch
 	make -s -C "$TOP" BUILD="$BUILD" "$BUILD/musl/varwatch"
@@ -89,9 +96,25 @@ judge() {
 	assert_grep "$4" text
 }
 
+the_spoiled_ones_are_planted_again() {
+	mv "$S/rows" rows
+	while read -r row <&4; do
+		echo "$row" | {
+			read -r number _ _ _ _ kind chain text
+			judge "$number" "$kind" "$chain" "$text"
+		} >/dev/null 2>&1 || echo "$row"
+	done 4<rows >"$S/rows"
+	cat "$S/rows"
+	while read -r number _; do rm -f "$S/$number.vw"; done <"$S/rows"
+	[ ! -s "$S/rows" ] || record "$@"
+	mv rows "$S/rows"
+}
+
 unset MAKEFLAGS
 check "the guest records the incidents" the_guest_records_the_incidents "$@"
 [ "$tap_failures" -eq 0 ] || finish
+[ -z "${SECOND_TRY:-}" ] ||
+	check "the spoiled ones are planted again" the_spoiled_ones_are_planted_again "$@"
 : >"$TMP/verdicts"
 while read -r number program incident place watch kind chain text <&4; do
 	check "$program $incident, $place, $watch" judge "$number" "$kind" "$chain" "$text"

@@ -32,6 +32,7 @@ static const struct {
 	[VARWATCH_SECTION_NAME]		= { sizeof(struct varwatch_task) },
 	[VARWATCH_SECTION_SITE]		= { sizeof(struct varwatch_site), 1 },
 	[VARWATCH_SECTION_SITE_REGS]	= { sizeof(struct varwatch_regs), 8 },
+	[VARWATCH_SECTION_VALUE]	= { sizeof(struct varwatch_value), 1 },
 };
 
 static const int first_sections[] = {

@@ -31,11 +31,11 @@ static inline const struct varwatch_event *next_event(struct varwatch_record *re
 						      const struct varwatch_cpu_timeline **cpu,
 						      const struct varwatch_event *event)
 {
-	if (event && ++event < events_of(*cpu) + (*cpu)->nr_events)
+	if (event && ++event < events_of(*cpu) + cpu[0]->nr_events)
 		return event;
-	do
+	do {
 		*cpu = next_section(record, event ? *cpu : NULL, VARWATCH_SECTION_TIMELINE);
-	while (*cpu && (event = events_of(*cpu)) && !(*cpu)->nr_events);
+	} while (*cpu && (event = events_of(*cpu)) && !cpu[0]->nr_events);
 	return *cpu ? event : NULL;
 }
 

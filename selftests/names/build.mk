@@ -8,6 +8,7 @@ names_programs := $(NAMES)/probe $(NAMES)/host-parser $(NAMES)/host-reloading
 
 SELFTESTS += $(NAMES)/faults $(NAMES)/pointers
 SELFTESTS_NATIVE += $(names_programs) $(NAMES)/service $(NAMES)/plugins $(NAMES)/librebuilt.so
+SELFTESTS_NATIVE += $(NAMES)/pool $(NAMES)/stock
 
 $(names_programs): $(NAMES)/%: selftests/names/%.c $(CLI_PARTS)
 	@mkdir -p $(@D)
@@ -16,6 +17,14 @@ $(names_programs): $(NAMES)/%: selftests/names/%.c $(CLI_PARTS)
 $(NAMES)/faults $(NAMES)/pointers $(NAMES)/plugins: $(NAMES)/%: $(names_fixtures)/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -g $(LDFLAGS) -pthread -o $@ $<
+
+$(NAMES)/pool: $(names_fixtures)/pool.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -g3 -o $@ $<
+
+$(NAMES)/stock: $(names_fixtures)/stock.cc $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CXX) $(CFLAGS) -g -o $@ $<
 
 $(NAMES)/libearly.so $(NAMES)/liblate.so: $(NAMES)/lib%.so: $(names_fixtures)/library.c $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -44,6 +53,6 @@ fuzz-conditions: $(NAMES)/fuzz $(NAMES)/values
 	@mkdir -p $(NAMES)/corpus
 	cat $(names_fixtures)/values.txt selftests/names/mistakes.txt | \
 		sed -e '/^#/d' -e 's/ = / == /' -e 's/ => .*//' | split -l 1 - $(NAMES)/corpus/seed-
-	FUZZ_PROGRAM=$(NAMES)/values $< -max_total_time=$(FUZZ_SECONDS) -max_len=1100 -timeout=10 \
+	FUZZ_PROGRAM=$(NAMES)/values $< -max_total_time=$(FUZZ_SECONDS) -max_len=2000 -timeout=10 \
 		-dict=selftests/names/fuzz.dict -close_fd_mask=2 \
 		-artifact_prefix=$(NAMES)/ $(NAMES)/corpus

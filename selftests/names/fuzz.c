@@ -26,12 +26,13 @@ static void assert_same(const struct cond *cond, const char *text)
 {
 	struct cond_list again = {};
 
-	if (strlen(text) > MAX_CONDITION_BYTES)
+	if (*text != '[' && strlen(text) > MAX_CONDITION_BYTES)
 		return;
 	assert(resolve(text, &again) && again.count == 1);
 	assert(!memcmp(&cond->attr, &again.items[0]->attr, sizeof(cond->attr)));
-	for (int i = 0; i < 2; i++) {
-		const struct place *a = &cond->places[i], *b = &again.items[0]->places[i];
+	assert(!memcmp(cond->nr_insns, again.items[0]->nr_insns, sizeof(cond->nr_insns)));
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct place *a = &cond->bindings[i].place, *b = &again.items[0]->bindings[i].place;
 
 		assert(a->module == b->module && a->thread_local == b->thread_local);
 		assert(a->nr_pointers == b->nr_pointers);

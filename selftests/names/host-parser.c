@@ -219,7 +219,7 @@ static bool two_variables_keep_their_order(void)
 	attr.bit_offset2 = second.bit_offset;
 	attr.bit_width2 = second.bit_width;
 	if (difference && types[attr.type - 1].bits != types[second.type - 1].bits)
-		return is_refused();
+		return !bind_text(&second) && second.op == VARWATCH_PROGRAM;
 	return gives(&attr);
 }
 

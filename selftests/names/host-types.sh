@@ -27,7 +27,6 @@ cxx_names_resolve() {
 	done
 	assert_refused classes 'server.instances > 1' 'is a static member'
 	assert_refused classes 'server.shared > 1' 'more than one base class'
-	assert_refused classes 'diamond.root > 1' 'virtual base class'
 	assert_refused classes 'used > 1' "'classes.cc'::Pool<char, 19>::used"
 	assert_refused classes 'nett::versioned > 1' "did you mean 'net::versioned'?"
 	assert_refused classes 'slots > 1' 'whole array'

@@ -116,3 +116,20 @@ follows_the_pointer() {
 	kill -USR1 "$pid"
 	wait_for fired backlog 500
 }
+
+# Of a table with "EXPRESSION => VALUE" on each line
+expressions_in() {
+	sed -n '/^#/d; s/ => .*//p' "$1"
+}
+
+# assert_table TABLE: the lines of JSON on standard input have its expressions and values.
+assert_table() {
+	jq -r '"\(.expression) => \(.value | tojson)"' | sort >got
+	grep -v '^#' "$1" | grep -e ' => ' | sort | diff - got
+}
+
+# start_random SEED COUNT: run a program as $pid, whose log is a table of random expressions.
+start_random() {
+	awk -v seed="$1" -v count="$2" -f "$HERE/generate.awk" | gcc -g -w -fwrapv -x c -o random -
+	start_faults ./random
+}

@@ -14,7 +14,7 @@
 
 static void print_value(const struct cond *cond, uint64_t bits)
 {
-	const struct place *place = &cond->places[0];
+	const struct place *place = &cond->bindings[0].place;
 	unsigned int spare = 64 - place_bits(place);
 	const char *enumerator;
 	uint32_t word = bits;
@@ -130,7 +130,7 @@ int main(int argc, char **argv)
 		const struct cond *cond = resolved.items[i];
 
 		print_value(cond, live ? live_value(cond, target, strtoull(argv[3], NULL, 16)) :
-				  initial_value(&cond->places[0]));
+				  initial_value(&cond->bindings[0].place));
 	}
 	cond_list_free(&parsed);
 	cond_list_free(&resolved);

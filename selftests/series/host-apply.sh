@@ -99,7 +99,7 @@ openwrt_gets_every_patch_and_symbol() {
 	done
 	assert_patched
 	for symbol in $(sed -n 's/^+\(menu\)\{0,1\}config //p' "$TOP"/patches/*.patch) BUG; do
-		assert_eq "$symbol $(grep -c "^CONFIG_$symbol=" "$generic/config-6.12")" "$symbol 1"
+		assert_eq "$symbol $(grep -cE "^(# )?CONFIG_${symbol}[= ]" "$generic/config-6.12")" "$symbol 1"
 	done
 }
 

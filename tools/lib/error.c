@@ -53,18 +53,31 @@ static const char *usual_cause(int error)
 	return strerror(error);
 }
 
+static bool has_duration(const struct varwatch_attr *attr)
+{
+	const struct varwatch_insn *insn = (const void *)(uintptr_t)attr->insns;
+
+	for (int i = 0; insn && !attr->insn_size && i < attr->nr_insns; i++, insn++)
+		if (insn->op == VARWATCH_I_FOR ||
+		    (insn->op >= VARWATCH_UNCHANGED && insn->op <= VARWATCH_DECREASED))
+			return true;
+	return attr->duration_ns;
+}
+
 static const char *invalid_watch(const struct varwatch_attr *attr)
 {
 	if (attr->type < VARWATCH_U8 || attr->type > VARWATCH_F64)
 		return "bad type: it must be an integer of 1, 2, 4 or 8 bytes, a float or a double";
-	if (attr->op < VARWATCH_GT || attr->op > VARWATCH_DECREASED)
-		return "bad op: it must be one of VARWATCH_GT to VARWATCH_DECREASED";
+	if (attr->op < VARWATCH_GT || attr->op > VARWATCH_PROGRAM)
+		return "bad op: it must be one of VARWATCH_GT to VARWATCH_PROGRAM";
 	if (attr->nr_pointers > VARWATCH_MAX_POINTERS || attr->nr_pointers2 > VARWATCH_MAX_POINTERS)
 		return "too many pointers: at most 8 can lead to a variable";
 	if (attr->pointer_size && attr->pointer_size != 4 && attr->pointer_size != 8)
 		return "bad pointer_size: it must be 4 or 8, or 0 for that of the caller";
-	if (attr->flags & VARWATCH_F_EXACT && attr->duration_ns)
+	if (attr->flags & VARWATCH_F_EXACT && has_duration(attr))
 		return "exact mode tests each store by itself, so the condition cannot have a time";
+	if (attr->op == VARWATCH_PROGRAM || attr->nr_insns || attr->nr_show)
+		return "invalid watch: a bad instruction, or fields that conflict";
 	if (attr->op >= VARWATCH_UNCHANGED && !attr->duration_ns)
 		return "a stall or a rate needs a time, in duration_ns";
 	if (attr->type >= VARWATCH_F32 && (attr->mask || attr->bit_width))
@@ -82,6 +95,8 @@ static const char *watch_cause(int error, const void *from, size_t size)
 	exact = attr.flags & VARWATCH_F_EXACT;
 	if (error == EINVAL)
 		return invalid_watch(&attr);
+	if (error == ERANGE && (attr.nr_insns || attr.nr_show))
+		return "out of range: a time, a history, or one of the limits on instructions";
 	if (error == ENOMEM && attr.history)
 		return "the histories would take over half of the available memory; shorten them";
 	if (error == EDOM && (attr.nr_pointers || attr.nr_pointers2))

@@ -77,7 +77,7 @@
 #define DEFAULT_HOLD_NS		(10ULL * NSEC_PER_SEC)
 
 /* These are the sums of the fields: no ABI has a hole in which to differ or leak. */
-static_assert(sizeof(struct varwatch_attr) == 272);
+static_assert(sizeof(struct varwatch_attr) == 296);
 static_assert(sizeof(struct varwatch_session_attr) == 16);
 static_assert(sizeof(struct varwatch_status) == 88);
 static_assert(sizeof(struct varwatch_totals) == 64);
@@ -86,7 +86,9 @@ static_assert(sizeof(struct varwatch_stack_limit) == 16);
 static_assert(sizeof(struct varwatch_record) == 40);
 static_assert(sizeof(struct varwatch_section) == 8);
 static_assert(sizeof(struct varwatch_system) == 40);
-static_assert(sizeof(struct varwatch_hit) == 80);
+static_assert(sizeof(struct varwatch_hit) == 88);
+static_assert(sizeof(struct varwatch_insn) == 16);
+static_assert(sizeof(struct varwatch_value) == 24);
 static_assert(sizeof(struct varwatch_wait) == 144);
 static_assert(sizeof(struct varwatch_task) == 48);
 static_assert(sizeof(struct varwatch_regs) == 24);

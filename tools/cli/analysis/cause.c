@@ -313,14 +313,26 @@ static int32_t root_of(const struct cause *cause)
 	return is_hindrance(last->task) && !last->task->wait->holder.pid ? last->pid : last->tid;
 }
 
-/* The threads of an idle pool queue for a lock, while the one that has it awaits work. */
+static bool is_within(const struct task *task, const char *function)
+{
+	for (size_t i = 0; i < task->user.nr; i++)
+		if (!strcmp(task->user.frames[i].symbol ?: "", function))
+			return true;
+	return false;
+}
+
+/*
+ * The threads of an idle pool queue for a lock, while the one that has it awaits work.
+ * They all run the same code.
+ */
 static bool may_be_idle_pool(const struct cause *cause)
 {
 	const struct task *last = cause->chain[cause->length - 1].task;
+	const struct frame *frame = own_frame(cause->chain[0].task);
 
 	return cause->kind == CAUSE_LOCK && cause->length > 1 && last && last->wait &&
 	       last->wait->kind >= WAIT_PIPE && last->wait->kind <= WAIT_POLL &&
-	       !is_hindrance(last);
+	       !is_hindrance(last) && (!frame || !frame->symbol || is_within(last, frame->symbol));
 }
 
 /* What the threads that may have moved the variable are doing */

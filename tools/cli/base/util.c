@@ -42,11 +42,11 @@ static __printf(1, 0) void vnotice(const char *fmt, va_list args)
 	/* An argument cannot start a line of its own in a one-line message. */
 	while (strchr(fmt, '\n') && (end = strchr(line, '\n'))) {
 		put_escaped_n(f, line, end - line);
-		fputc('\n', f);
+		putc('\n', f);
 		line = end + 1;
 	}
 	put_escaped(f, line);
-	fputc('\n', f);
+	putc('\n', f);
 	memory_close(f);
 	if (notice_writer)
 		notice_writer(message, size);

@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <sys/types.h>
 
+#include "program/program.h"
 #include "run/monitor.h"
 
 /* A subcommand numbers its own options without a letter from here. */
@@ -42,9 +43,15 @@ uint64_t period_option(const char *option, const char *text);
 /* Likewise, for --before and --after: up to a minute. */
 uint64_t window_option(const char *option, const char *text);
 
+pid_t pid_option(const char *text);
+/* dwarf_resolve.c. The file, or with a sysroot the board's; NULL if it has said why not. */
+struct program *open_program(const char *path, const struct file_search *search);
+
 /* argv[0] is the name of the subcommand. Each returns the exit status. */
 int cmd_watch(int argc, char **argv);
 int cmd_resolve(int argc, char **argv);
+int cmd_list(int argc, char **argv);
+int cmd_print(int argc, char **argv);
 int cmd_snapshot(int argc, char **argv);
 int cmd_threads(int argc, char **argv);
 int cmd_stacks(int argc, char **argv);

@@ -18,6 +18,7 @@ static const char usage[] =
 	"\n"
 	"  -w, --watch CONDITION  a condition, as for 'varwatch watch'\n"
 	"  -f, --file FILE        a condition per line, with # comments\n"
+	"      --show EXPRESSION  have each condition show this too\n"
 	"      --sysroot DIR      where the board's libraries and debug files are\n"
 	"      --debug-dir DIR    more debug files or unstripped binaries; may be repeated\n"
 	"\n"
@@ -28,13 +29,14 @@ static const char usage[] =
 static const struct option names[] = {
 	{ "watch", required_argument, NULL, 'w' },
 	{ "file", required_argument, NULL, 'f' },
+	{ "show", required_argument, NULL, 'S' },
 	{ "sysroot", required_argument, NULL, 's' },
 	{ "debug-dir", required_argument, NULL, 'd' },
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
 
-static struct program *open_program(const char *path, const struct file_search *search)
+struct program *open_program(const char *path, const struct file_search *search)
 {
 	const char *sysroot = search->sysroot;
 	char *root = sysroot ? realpath(sysroot, NULL) : xstrdup("");
@@ -88,6 +90,8 @@ int cmd_resolve(int argc, char **argv)
 	enum cond_result result = COND_OK;
 	struct cond_list parsed = {};
 	struct file_search search = { .dirs = xcalloc(argc, sizeof(*search.dirs)) };
+	const char **shown = xcalloc(argc, sizeof(*shown));
+	size_t nr_shown = 0;
 	int c;
 
 	while (!result && (c = getopt_long(argc, argv, ":w:f:h", names, NULL)) != -1) {
@@ -97,6 +101,9 @@ int cmd_resolve(int argc, char **argv)
 			break;
 		case 'f':
 			result = cond_parse_file(&parsed, optarg);
+			break;
+		case 'S':
+			shown[nr_shown++] = optarg;
 			break;
 		case 's':
 			search.sysroot = optarg;
@@ -114,6 +121,9 @@ int cmd_resolve(int argc, char **argv)
 	if (!result && (!parsed.count || optind != argc - 1))
 		die(EXIT_USAGE, "give %s; see 'varwatch resolve --help'",
 		    parsed.count ? "one program" : "a condition, with -w or -f");
+	for (size_t i = 0; !result && i < nr_shown; i++)
+		result = cond_add_shown(&parsed, shown[i]);
+	free(shown);
 	result = result ?: print_raw(&parsed, argv[optind], &search);
 	free(search.dirs);
 	cond_list_free(&parsed);

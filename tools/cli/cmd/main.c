@@ -10,6 +10,8 @@
 /* The small recorder leaves these to the host. */
 #if !WITH_DWARF
 #define cmd_resolve	NULL
+#define cmd_list	NULL
+#define cmd_print	NULL
 #define cmd_report	NULL
 #endif
 
@@ -19,11 +21,13 @@ static const struct command {
 	const char *purpose;
 } commands[] = {
 	{ "watch", cmd_watch, "record what every task is doing when a variable goes wrong" },
-	{ "resolve", cmd_resolve, "turn names into raw conditions, for a board" },
+	{ "list", cmd_list, LONG_HELP("list the variables that can be watched") },
+	{ "print", cmd_print, LONG_HELP("print the values of variables now") },
+	{ "resolve", cmd_resolve, LONG_HELP("turn names into raw conditions, for a board") },
 	{ "snapshot", cmd_snapshot, "record what every task is doing now" },
 	{ "threads", cmd_threads, "follow threads from first instruction to exit" },
 	{ "stacks", cmd_stacks, "measure or limit each thread's stack" },
-	{ "report", cmd_report, "read a capture, as text, HTML, a core and more" },
+	{ "report", cmd_report, LONG_HELP("read a capture, as text, HTML, a core and more") },
 	{ "status", cmd_status, "list the watches on this machine" },
 };
 
@@ -31,7 +35,8 @@ static void usage(FILE *out)
 {
 	fputs("Usage: varwatch COMMAND [OPTION...]\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+		if (commands[i].run)
+			fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
 	fputs("\nFor example:\n"
 	      "  varwatch watch -p $(pidof server) -w 'loop.heartbeat unchanged for 200ms'\n"
 	      "  varwatch stacks -- ./server\n"

@@ -94,7 +94,7 @@ static uint64_t size_within(const char *option, uint64_t min, uint64_t max)
 	return bytes;
 }
 
-static pid_t pid_option(const char *text)
+pid_t pid_option(const char *text)
 {
 	const char *space = strchr(text + strspn(text, " "), ' ') ?: strchr(text, '\n');
 

@@ -197,7 +197,7 @@ static void print_row(const struct row *row, const int *widths)
 		put_escaped(stdout, text);
 		printf("%*s", columns[i].kind == TEXT ? padding : 0, "");
 	}
-	putchar('\n');
+	putc('\n', stdout);
 }
 
 static void print_waiting(pid_t recorder, const char *name)

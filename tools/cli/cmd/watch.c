@@ -18,6 +18,8 @@ struct watch_command {
 	struct options options;
 	struct watch_plan plan;
 	const char *name;	/* of the processes, from --name */
+	const char **shown;
+	size_t nr_shown;
 	int ready_fd;
 	bool check_only;
 	bool has_history;	/* --history was given */
@@ -25,6 +27,7 @@ struct watch_command {
 
 enum {
 	OPT_HISTORY = OPT_OWN,
+	OPT_SHOW,
 	OPT_BEFORE,
 	OPT_AFTER,
 	OPT_HOLDOFF,
@@ -87,6 +90,9 @@ static void take_option(int option, void *data)
 		attr->history = number_option("--history", optarg, 0, VARWATCH_MAX_HISTORY);
 		command->has_history = true;
 		break;
+	case OPT_SHOW:
+		xpush(command->shown, command->nr_shown, optarg);
+		break;
 	case OPT_BEFORE:
 		command->options.before_ns = window_option("--before", optarg);
 		break;
@@ -127,6 +133,7 @@ static const struct option names[] = {
 	{ "file", required_argument, NULL, 'f' },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "history", required_argument, NULL, OPT_HISTORY },
+	{ "show", required_argument, NULL, OPT_SHOW },
 	{ "before", required_argument, NULL, OPT_BEFORE },
 	{ "after", required_argument, NULL, OPT_AFTER },
 	{ "holdoff", required_argument, NULL, OPT_HOLDOFF },
@@ -150,7 +157,10 @@ static const struct subcommand subcommand = {
 		 "  -w, --watch CONDITION   'depth > 150', 'depth > 150 for 5ms', 'used > limit',\n"
 		 "                          'temp outside 10..80', 'flags & 0x4 != 0',\n"
 		 "                          'head - tail >= 900', 'beat unchanged for 200ms',\n"
-		 "                          'state changed', 'drops increased by 10 within 1s'\n"
+		 "                          'state changed', 'drops increased by 10 within 1s',\n"
+		 "                          'used > limit * 9 / 10 && mode == RUNNING'\n"
+		 "      --show EXPRESSION   also read this at each trigger: a number, a string,\n"
+		 "                          or a small struct or array\n"
 		 "  -f, --file FILE         a condition on each line; # starts a comment\n"
 		 "  -i, --interval TIME     between samples (1ms)\n"
 		 "      --history N         samples that a trigger carries (64, at most 4096)\n"
@@ -216,6 +226,8 @@ int cmd_watch(int argc, char **argv)
 	command.plan.defaults.interval_ns = NSEC_PER_MSEC;
 	command.ready_fd = -1;
 	parse_options(&command.options, &subcommand, &command, argc, argv);
+	for (size_t i = 0; i < command.nr_shown; i++)
+		exit_unless_ok(cond_add_shown(&command.plan.parsed, command.shown[i]));
 	check_options(&command);
 	if (!command.has_history)
 		command.plan.defaults.history = default_history(&command.options,

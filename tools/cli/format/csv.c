@@ -45,6 +45,26 @@ static void put_row(FILE *f, const struct row *row)
 	putc('\n', f);
 }
 
+/* A number is the value, and anything else the detail. */
+static void put_field_row(FILE *out, struct row row, const struct hit *hit, const struct item *field)
+{
+	size_t size, digits;
+	char *text;
+	FILE *f = memory_stream(&text, &size);
+
+	put_field_value(f, hit, field);
+	memory_close(f);
+	digits = strspn(text, "-+.0123456789e");
+	row.event = is_shown(field) ? "shown" : "operand";
+	row.name = field->name;
+	row.value = digits ? text : NULL;
+	row.detail = digits && text[digits] ? text + digits + 1 : text + digits;
+	if (digits)
+		text[digits] = '\0';
+	put_row(out, &row);
+	free(text);
+}
+
 static void put_hit_rows(struct view *view, int32_t pid, const struct hit *hit)
 {
 	char value[VALUE_TEXT_SIZE];
@@ -61,7 +81,12 @@ static void put_hit_rows(struct view *view, int32_t pid, const struct hit *hit)
 	row.event = "trigger";
 	row.detail = hit->label.condition;
 	value_text(value, hit->attr.type, hit->head.value);
+	if (hit->head.flags & VARWATCH_HIT_NO_VALUE)
+		row.value = NULL;
 	put_row(view->out, &row);
+	for (int shown = 0; shown < 2; shown++)
+		for_each_field(field, hit, shown)
+			put_field_row(view->out, row, hit, field);
 }
 
 static void put_task_row(FILE *f, const struct task *task)

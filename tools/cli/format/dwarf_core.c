@@ -57,7 +57,13 @@ static void add_watched_values(struct core *core)
 		const struct hit *hit = &core->event->hits[i];
 		const struct varwatch_attr *attr = &hit->attr;
 
-		if (attr->mask || attr->flags & VARWATCH_F_DIFF)
+		for (const struct value *it = hit->values; it < hit->values + hit->nr_values; it++) {
+			if (it->size)
+				add_segment(core, it->head.addr, it->bytes, it->size);
+			else if (it->head.size && it->head.size <= sizeof(it->head.value))
+				add_number(core, it->head.addr, it->head.size, it->head.value);
+		}
+		if (attr->mask || attr->flags & VARWATCH_F_DIFF || attr->nr_insns)
 			continue;
 		if (!attr->bit_width)
 			add_variable(core, attr, false, hit->head.addr, hit->head.value);

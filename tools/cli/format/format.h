@@ -94,6 +94,19 @@ void put_frame(FILE *f, const struct frame *frame);
 /* For use in a sentence */
 void put_short_frame(FILE *f, const struct frame *frame);
 
+/* fields.c. A field here is one operand, or one thing that is @shown, with all its parts. */
+struct json;
+const struct item *next_field(const struct hit *hit, const struct item *field, bool shown);
+#define for_each_field(field, hit, shown) \
+	for (const struct item *(field) = NULL; ((field) = next_field(hit, field, shown));)
+/* Its members, within an object */
+void json_field(struct json *json, const struct hit *hit, const struct item *field);
+/* The list "operands" or "shown", unless it would be empty */
+void json_fields(struct json *json, const struct hit *hits, size_t count, bool shown);
+void put_field_value(FILE *f, const struct hit *hit, const struct item *field);
+/* Each as "NAME = VALUE", between @before and @after */
+void put_fields(FILE *f, const struct hit *hit, const char *before, const char *after);
+
 /*
  * Where a list of lines goes. Their content is written to @text, and what
  * surrounds them to @markup; for plain text the two are the same.

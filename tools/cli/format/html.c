@@ -146,6 +146,7 @@ static void put_histories(struct page *page, const struct event *event)
 		if (event->nr_hits > 1)
 			put_text(page->text, "%s: ", event->hits[i].label.condition);
 		put_hit(page->text, &event->hits[i]);
+		put_fields(page->text, &event->hits[i], "; ", "");
 		fputs("</figcaption>", page->f);
 		if (i < MAX_PLOTS)
 			put_plot(page->f, &event->hits[i]);

@@ -179,9 +179,14 @@ static void json_hit(struct json *json, const struct hit *hit)
 	json_open(json, NULL, '{');
 	json_string(json, "name", hit->label.name);
 	json_string(json, "condition", hit->label.condition);
-	json_value(json, "value", type, hit->head.value);
-	if (enumerator)
-		json_string(json, "enumerator", enumerator);
+	if (hit->head.flags & VARWATCH_HIT_NO_VALUE) {
+		json_number(json, "value", "null");
+	} else {
+		json_value(json, "value", type, hit->head.value);
+		if (enumerator)
+			json_string(json, "enumerator", enumerator);
+	}
+	json_fields(json, hit, 1, false);
 	if (hit->attr.flags & VARWATCH_F_AGAINST)
 		json_value(json, "other", hit->attr.type2, hit->head.other);
 	if (hit_has_old_value(hit))
@@ -208,6 +213,7 @@ static void json_snapshot_fields(struct json *json, const struct event *event)
 	const struct varwatch_system *system = &event->system;
 	char text[VALUE_TEXT_SIZE];
 
+	json_fields(json, event->hits, event->nr_hits, true);
 	if (WITH_DWARF) {
 		json_open(json, "causes", '[');
 		for (size_t i = 0; i < event->nr_causes; i++)

@@ -97,7 +97,10 @@ static void put_trigger(struct trace *trace, int32_t pid, const struct hit *hit)
 	begin_event(json, "i", hit->label.condition, hit->head.time_ns, pid, 0);
 	json_string(json, "event", "trigger");
 	json_string(json, "name", hit->label.name);
-	json_value(json, "value", hit->attr.type, hit->head.value);
+	if (!(hit->head.flags & VARWATCH_HIT_NO_VALUE))
+		json_value(json, "value", hit->attr.type, hit->head.value);
+	json_fields(json, hit, 1, false);
+	json_fields(json, hit, 1, true);
 	end_event(json);
 }
 

@@ -165,6 +165,7 @@ static void put_snapshot(FILE *f, const struct event *event)
 		put_text(f, "  %s: ", hit->label.condition);
 		put_hit(f, hit);
 		putc('\n', f);
+		put_fields(f, hit, "    ", "\n");
 		if (hit->head.since_ns)
 			put_since(f, hit);
 		if (hit->nr_history > 1)

@@ -79,7 +79,7 @@ const char *end_reason_name(const struct varwatch_state *state)
 
 const char *enumerator_name(const struct hit *hit, uint64_t value)
 {
-	for (size_t i = 0; i < hit->label.nr_enumerators; i++)
+	for (size_t i = 0; WITH_DWARF && i < hit->label.nr_enumerators; i++)
 		if ((uint64_t)hit->label.enumerators[i].value == value)
 			return hit->label.enumerators[i].name;
 	return NULL;
@@ -159,7 +159,10 @@ void put_hit(FILE *f, const struct hit *hit)
 	char text[VALUE_TEXT_SIZE];
 
 	put_text(f, "%s = ", hit->label.name);
-	put_value(f, hit, hit->head.value);
+	if (hit->head.flags & VARWATCH_HIT_NO_VALUE)
+		fputs("unreadable", f);
+	else
+		put_value(f, hit, hit->head.value);
 	if (hit->attr.flags & VARWATCH_F_AGAINST)
 		fprintf(f, ", against %s", value_text(text, hit->attr.type2, hit->head.other));
 	if (hit_has_old_value(hit)) {

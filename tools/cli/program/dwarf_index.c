@@ -16,6 +16,8 @@ struct debug_info {
 	struct binary_files files;
 	Dwarf *dwarf;		/* NULL if the module has none */
 	struct table indexes[NR_INDEXES];
+	char *problem;
+	bool knows_problem;
 };
 
 unsigned int debug_generation;
@@ -55,6 +57,8 @@ static void load_debug_info(struct module *module, struct debug_info *debug)
 	dwfl_module_info(debug->files.module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
 	if (debug_file)
 		image_open(&module->debug_image, debug_file);
+	else if (!debug->dwarf)
+		open_mini_debug_info(debug->files.module, &module->debug_image);
 }
 
 bool debug_open(struct module *module)
@@ -65,6 +69,23 @@ bool debug_open(struct module *module)
 		debug_generation++;
 	}
 	return module->debug->dwarf;
+}
+
+Dwarf *debug_dwarf(struct module *module)
+{
+	return debug_open(module) ? module->debug->dwarf : NULL;
+}
+
+const char *debug_problem(struct module *module)
+{
+	struct debug_info *debug;
+
+	debug_open(module);
+	debug = module->debug;
+	if (!debug->knows_problem && debug->files.module)
+		debug->problem = find_debug_problem(debug->files.code.path, debug->files.module);
+	debug->knows_problem = true;
+	return debug->problem;
 }
 
 void debug_close(struct module *module)
@@ -79,6 +100,7 @@ void debug_close(struct module *module)
 	die_forget_parents();
 	debug_generation++;
 	close_binary_files(&debug->files);
+	free(debug->problem);
 	free(debug);
 }
 
@@ -91,7 +113,7 @@ struct indexer {
 
 static void add_entry(const struct indexer *indexer, Dwarf_Die *die)
 {
-	const char *name = dwarf_diename(die);
+	const char *name = die_short_name(die);
 
 	if (name)
 		table_add(indexer->table, name, die->addr);
@@ -131,6 +153,10 @@ static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_funct
 			if (import_unit(indexer, &die, &unit))
 				index_scope(indexer, &unit, false, depth + 1);
 			break;
+		case DW_TAG_typedef:
+		case DW_TAG_imported_declaration:
+			wanted = kind == INDEX_ALIASES;
+			break;
 		case DW_TAG_namespace:
 		case DW_TAG_module:
 			descend = true;
@@ -144,7 +170,7 @@ static void index_scope(struct indexer *indexer, Dwarf_Die *scope, bool in_funct
 		case DW_TAG_class_type:
 		case DW_TAG_union_type:
 			wanted = kind == INDEX_TYPES && !dwarf_hasattr(&die, DW_AT_declaration);
-			descend = kind == INDEX_TYPES || kind == INDEX_ENUMERATORS;
+			descend = kind >= INDEX_TYPES;
 			break;
 		case DW_TAG_enumeration_type:
 			descend = kind == INDEX_ENUMERATORS;

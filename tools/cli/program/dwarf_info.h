@@ -4,7 +4,7 @@
 #define VARWATCH_PROGRAM_DWARF_INFO_H
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 
 #include "base/place.h"
 #include "module.h"
@@ -18,6 +18,7 @@ enum index_kind {
 	INDEX_LOCALS,		/* the static variables of functions */
 	INDEX_TYPES,		/* complete structs, classes and unions */
 	INDEX_ENUMERATORS,
+	INDEX_ALIASES,		/* typedefs, and other names for namespaces */
 	NR_INDEXES
 };
 
@@ -46,8 +47,17 @@ static inline struct image *module_symbols(struct module *module)
 
 /* dwarf_index.c */
 extern unsigned int debug_generation;	/* changes when a file is opened or closed */
+/* NULL if it has none */
+Dwarf *debug_dwarf(struct module *module);
 const struct table *debug_index(struct module *module, enum index_kind kind);
 void debug_entry_die(struct module *module, const struct table_entry *entry, Dwarf_Die *die);
+/* Why some of its debug information cannot be read, or NULL */
+const char *debug_problem(struct module *module);
+
+/* dwarf_problem.c. The caller frees the first, which is NULL if there is none. */
+char *find_debug_problem(const char *path, Dwfl_Module *module);
+/* Opens the symbols of .gnu_debugdata, if the file has that. */
+void open_mini_debug_info(Dwfl_Module *module, struct image *image);
 
 /* dwarf_scope.c */
 enum match {
@@ -70,7 +80,17 @@ bool die_is_in_file(Dwarf_Die *die, const char *where);
 bool die_may_be_from(Dwarf_Die *die, const char *file);
 const char *die_decl_file(Dwarf_Die *die);
 char *die_unit_path(Dwarf_Die *die);
+/* DW_LANG_* */
+int die_language(Dwarf_Die *die);
+/* The name that it is indexed under, or NULL */
+const char *die_short_name(Dwarf_Die *die);
+
+/* dwarf_spelling.c */
 const char *last_component(const char *name);
+size_t word_length(const char *text);
+/* One text for all spellings of the same name, which the caller frees */
+char *canonical_name(const char *name);
+enum match match_names(const char *full, const char *wanted);
 
 /* dwarf_location.c */
 enum storage die_storage(struct module *module, Dwarf_Die *die, struct place *base);

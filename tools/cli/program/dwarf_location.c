@@ -14,8 +14,12 @@ static bool get_expression(Dwarf_Die *die, struct expression *expression)
 {
 	size_t count;
 
-	if (!dwarf_attr(die, DW_AT_location, &expression->attr) ||
-	    dwarf_getlocation(&expression->attr, &expression->op, &count) || !count)
+	if (!dwarf_attr(die, DW_AT_location, &expression->attr))
+		return false;
+	/* Go keeps DWARF 2's form, which libdw refuses in later units. Short ones are alike. */
+	if (expression->attr.form == DW_FORM_block1 && *expression->attr.valp < 0x80)
+		expression->attr.form = DW_FORM_exprloc;
+	if (dwarf_getlocation(&expression->attr, &expression->op, &count) || !count)
 		return false;
 	expression->die = die;
 	expression->end = expression->op + count;

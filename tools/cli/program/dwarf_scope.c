@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "dwarf_info.h"
+#include "dwarf_search.h"
 
 /* DWARF has no link to a parent. Keeping these makes many lookups in one scope cost one walk. */
 struct family {
@@ -137,7 +138,15 @@ bool die_parent(Dwarf_Die *die, Dwarf_Die *parent)
 	return false;
 }
 
-static bool names_a_scope(Dwarf_Die *die)
+int die_language(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
+/* Rust has scopes such as {impl#0}, which nobody writes. */
+static bool names_a_scope(Dwarf_Die *die, bool with_inline)
 {
 	switch (dwarf_tag(die)) {
 	case DW_TAG_compile_unit:
@@ -145,65 +154,109 @@ static bool names_a_scope(Dwarf_Die *die)
 	case DW_TAG_type_unit:
 		return false;
 	case DW_TAG_namespace:
-		return dwarf_diename(die) && !die_flag(die, DW_AT_export_symbols);
+		return dwarf_diename(die) && *dwarf_diename(die) != '{' &&
+		       (with_inline || !die_flag(die, DW_AT_export_symbols));
 	case DW_TAG_enumeration_type:
 		return die_flag(die, DW_AT_enum_class);
 	}
 	return dwarf_diename(die);
 }
 
-/* "net::Port::count", without anonymous and inline namespaces. */
-char *die_scoped_name(Dwarf_Die *die)
+/* thread_local!() keeps the value in a scope that has the variable's name. */
+static bool is_rust_thread_local(Dwarf_Die *die, const char *name)
 {
-	char *name = xstrdup(dwarf_diename(die) ?: "");
+	return (!strcmp(name, "VAL") || !strcmp(name, "__RUST_STD_INTERNAL_VAL")) &&
+	       strstr(die_linkage_name(die) ?: "", "closure");
+}
+
+const char *die_short_name(Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+	Dwarf_Die inner = *die, scope;
+
+	if (!name || dwarf_tag(die) != DW_TAG_variable)
+		return name;
+	/* Go's begin with the package. */
+	if (strchr(name, '.'))
+		return strrchr(name, '.') + 1;
+	for (int depth = 0; depth < MAX_DEPTH && is_rust_thread_local(die, name) &&
+	     die_parent(&inner, &scope); depth++, inner = scope)
+		if (names_a_scope(&scope, true))
+			return dwarf_diename(&scope);
+	return name;
+}
+
+/* Only its symbol tells one instance of a variable template from another. */
+static char *own_name(Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die) ?: "", *symbol = die_linkage_name(die) ?: "";
+	char *text, *whole;
+
+	if (dwarf_tag(die) != DW_TAG_variable)
+		return xstrdup(name);
+	if (strchr(name, '.') && die_language(die) == DW_LANG_Go) {
+		for (text = xstrdup(""); *name; name++)
+			append(&text, strchr("./", *name) ? "::" : "%c", *name);
+		return text;
+	}
+	if (!strchr(symbol, 'I'))
+		return xstrdup(name);
+	whole = demangle(symbol);
+	text = xstrdup(strchr(last_component(whole), '<') &&
+		       !strncmp(last_component(whole), name, strlen(name)) ?
+		       last_component(whole) : name);
+	free(whole);
+	return text;
+}
+
+static char *scoped_name(Dwarf_Die *die, bool with_inline)
+{
+	char *name = is_rust_thread_local(die, dwarf_diename(die) ?: "") ? NULL : own_name(die);
 	Dwarf_Die inner = first_declaration(die), scope;
 
 	for (int depth = 0; depth < MAX_DEPTH && die_parent(&inner, &scope); depth++) {
 		/* A class that is kept in a type unit leaves a nameless stub. */
 		if (!dwarf_diename(&scope))
 			die_reference(&scope, DW_AT_signature, &scope);
-		if (names_a_scope(&scope)) {
-			char *longer = xasprintf("%s::%s", dwarf_diename(&scope), name);
+		if (names_a_scope(&scope, with_inline)) {
+			char *longer = xasprintf("%s%s%s", dwarf_diename(&scope), name ? "::" : "",
+						 name ?: "");
 
 			free(name);
 			name = longer;
 		}
 		inner = first_declaration(&scope);
 	}
-	return name;
+	return name ?: own_name(die);
 }
 
-const char *last_component(const char *name)
+/* "net::Port::count", without anonymous and inline namespaces. */
+char *die_scoped_name(Dwarf_Die *die)
 {
-	const char *colon = strrchr(name, ':');
-
-	return colon ? colon + 1 : name;
+	return scoped_name(die, false);
 }
 
-static size_t remove_spaces(char *text)
+/* Frees @spelling. */
+static enum match match_spelling(char *spelling, const char *wanted)
 {
-	size_t len = 0;
+	char *full = canonical_name(spelling);
+	const enum match match = match_names(full, wanted);
 
-	for (const char *from = text; *from; from++)
-		if (*from != ' ')
-			text[len++] = *from;
-	text[len] = '\0';
-	return len;
+	free(full);
+	free(spelling);
+	return match;
 }
 
+/* Rust's symbols have the type of an impl block, which its debug information leaves out. */
 enum match die_match_name(Dwarf_Die *die, const char *name)
 {
-	bool rooted = *name == ':';
-	char *full = die_scoped_name(die), *wanted = xstrdup(rooted ? name + 2 : name);
-	size_t full_len = remove_spaces(full), len = remove_spaces(wanted);
-	enum match match = MATCH_NONE;
+	char *wanted = canonical_name(name);
+	enum match match = match_spelling(scoped_name(die, false), wanted);
 
-	if (!strcmp(full, wanted))
-		match = MATCH_EXACT;
-	else if (!rooted && len < full_len && full[full_len - len - 1] == ':' &&
-		 !strcmp(full + full_len - len, wanted))
-		match = MATCH_INNER;
-	free(full);
+	if (!match && strchr(name, ':'))
+		match = match_spelling(scoped_name(die, true), wanted);
+	if (!match && strchr(name, ':') && die_language(die) == DW_LANG_Rust)
+		match = match_spelling(demangle(die_linkage_name(die) ?: ""), wanted);
 	free(wanted);
 	return match;
 }

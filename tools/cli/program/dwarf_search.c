@@ -365,6 +365,9 @@ static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name
 	struct binary_files *found = *userdata;
 	int fd = found->debug.fd;
 
+	/* dwz names its file by its path on the target, and libdw keeps only the last part. */
+	if (link && *link == '/' && *found->root)
+		append(&found->link_path, ":%s%.*s", found->root, (int)(strrchr(link, '/') - link), link);
 	/* With neither an ID nor a link's CRC, libdw would take any file of a likely name. */
 	if (!found->has_build_id && !link)
 		return -1;
@@ -382,6 +385,7 @@ bool open_binary_files(struct binary_files *found, const struct file_search *sea
 	const struct found_file *code = &found->code;
 	void **userdata;
 
+	found->root = xstrdup(root);
 	append(&found->link_path, ":.debug:%s%s:%s", root, DEBUG_DIR, DEBUG_DIR);
 	for (size_t i = 0; i < search->nr_dirs; i++) {
 		char *dir = realpath(search->dirs[i], NULL);
@@ -410,4 +414,5 @@ void close_binary_files(struct binary_files *found)
 	free(found->code.path);
 	free(found->mismatch);
 	free(found->link_path);
+	free(found->root);
 }

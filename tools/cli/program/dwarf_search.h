@@ -35,6 +35,7 @@ struct binary_files {
 
 	/* Once it is open: */
 	bool has_build_id;
+	char *root;			/* of the target's files */
 	char *link_path;		/* where libdw looks for what a debug link names */
 	Dwfl_Callbacks callbacks;
 	Dwfl *dwfl;
@@ -43,6 +44,9 @@ struct binary_files {
 
 #define BUILD_ID_TEXT_SIZE	(2 * VARWATCH_BUILD_ID_LEN + 1)
 char *build_id_text(char buf[BUILD_ID_TEXT_SIZE], const struct varwatch_mapping *mapping);
+
+/* dwarf_spelling.c. The caller frees the result. */
+char *demangle(const char *name);
 
 /* Moves *@section, NULL at first, to the next one. Returns its name, or NULL at the end. */
 const char *next_elf_section(Elf *elf, Elf_Scn **section, GElf_Shdr *head);

@@ -15,7 +15,7 @@
 
 #define MAX_VDSO	(256 << 10)
 
-/* A watch's LABEL and ENUMERATOR sections, ready to be copied */
+/* A watch's LABEL, ENUMERATOR and FIELD sections, ready to be copied */
 struct declared {
 	uint32_t id;
 	int32_t pid;
@@ -71,12 +71,20 @@ void labels_add(struct labels *labels, const struct watch_label *watch)
 	put_section(f, &(struct section){
 		SECTION_LABEL, (const void *)&head, sizeof(head),
 		(const void *)text, strlen(watch->name) + strlen(watch->condition) + 2 });
-	for (size_t i = 0; i < watch->nr_enumerators; i++) {
+	for (size_t i = 0; WITH_DWARF && i < watch->nr_enumerators; i++) {
 		const struct enumerator *item = &watch->enumerators[i];
 
 		put_section(f, &(struct section){
 			SECTION_ENUMERATOR, (const void *)&item->value, sizeof(item->value),
 			(const void *)item->name, strlen(item->name) + 1 });
+	}
+	for (const struct item *item = watch->fields; item < watch->fields + watch->nr_fields; item++) {
+		const char *name = item->name ?: "";
+
+		if (is_field(item) && item->insn.op < FIELD_VALUE)
+			put_section(f, &(struct section){
+				SECTION_FIELD, (const void *)&item->insn, sizeof(item->insn),
+				(const void *)name, strlen(name) + 1 });
 	}
 	memory_close(f);
 	free(text);

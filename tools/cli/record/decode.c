@@ -93,6 +93,7 @@ static bool decode_label(struct event *event, const struct section *section)
 	label->tid = head.tid;
 	label->element_size = head.element_size;
 	label->enumerators = event->enumerators + event->nr_enumerators;
+	label->fields = event->next_field;
 	label->condition = tail_string(section, strlen(label->name) + 1);
 	return label->condition;
 }
@@ -110,10 +111,35 @@ static bool decode_enumerator(struct event *event, const struct section *section
 	return enumerator->name;
 }
 
+static bool decode_field(struct event *event, const struct section *section)
+{
+	struct item *field = event->next_field++;
+
+	if (!event->nr_labels)
+		return false;
+	event->labels[event->nr_labels - 1].nr_fields++;
+	field->name = (char *)tail_string(section, 0);
+	return field->name && unpack_insn(&field->insn, body(event, section));
+}
+
+static bool decode_value(struct event *event, const struct section *section)
+{
+	struct value *value = event->next_value++;
+
+	if (!event->nr_hits)
+		return false;
+	event->hits[event->nr_hits - 1].nr_values++;
+	value->bytes = section->tail;
+	value->size = section->tail_size;
+	value->big_endian = event->big_endian;
+	return unpack_value(&value->head, body(event, section));
+}
+
 static bool decode_watch(struct event *event, const struct section *section)
 {
 	struct hit *hit = push(&event->hits, &event->nr_hits, sizeof(*hit));
 
+	hit->values = event->next_value;
 	if (!unpack_attr(&hit->attr, body(event, section)) ||
 	    !memchr(section->body, 0, VARWATCH_NAME_LEN))
 		return false;
@@ -147,6 +173,12 @@ static bool decode_hit(struct event *event, const struct section *section)
 		return false;
 	if (event->nr_labels && event->labels[event->nr_labels - 1].id == hit->head.id)
 		hit->label = event->labels[event->nr_labels - 1];
+	/* To the analysis, a program's test of time is that of a plain condition. */
+	if (WITH_DWARF && hit->attr.op == VARWATCH_PROGRAM && hit->head.since_ns) {
+		hit->attr.duration_ns = hit->head.time_ns - hit->head.since_ns;
+		if (hit->head.flags & VARWATCH_HIT_STALLED)
+			hit->attr.op = VARWATCH_UNCHANGED;
+	}
 	stride = sample_stride(&hit->head);
 	if (stride < VARWATCH_SAMPLE_SIZE_VER0)
 		return false;
@@ -336,7 +368,11 @@ static bool decode_section(struct event *event, const struct section *section)
 	case SECTION_LABEL:
 		return decode_label(event, section);
 	case SECTION_ENUMERATOR:
-		return decode_enumerator(event, section);
+		return !WITH_DWARF || decode_enumerator(event, section);
+	case SECTION_FIELD:
+		return decode_field(event, section);
+	case VARWATCH_SECTION_VALUE:
+		return decode_value(event, section);
 	case SECTION_IMAGE:
 	case SECTION_DIGEST:
 		return decode_mapping_detail(event, section);
@@ -359,7 +395,7 @@ static void name_kernel_frame(const struct event *event, struct frame *frame)
 	if (symbol) {
 		frame->symbol = symbol->name;
 		frame->detail = symbol->detail;
-		frame->offset = strtoul(symbol->detail, NULL, 16);
+		frame->offset = strtoull(symbol->detail, NULL, 16);
 	}
 }
 
@@ -452,14 +488,17 @@ static void find_writer(struct event *event)
 	}
 }
 
-/* Labels point into this array, so it cannot grow as the others do. */
-static void reserve_enumerators(struct event *event, struct section_walk walk)
+/* Labels and hits point into these arrays, so they cannot grow as the others do. */
+static void reserve_arrays(struct event *event, struct section_walk walk)
 {
 	struct section section;
 	size_t count = 0;
 
 	while (next_section(&walk, &section) > 0)
-		count += section.type == SECTION_ENUMERATOR;
+		count += section.type == SECTION_ENUMERATOR || section.type == SECTION_FIELD ||
+			 section.type == VARWATCH_SECTION_VALUE;
+	event->next_field = event_alloc(event, count, sizeof(*event->next_field));
+	event->next_value = event_alloc(event, count, sizeof(*event->next_value));
 	event->enumerators = event_alloc(event, count, sizeof(*event->enumerators));
 }
 
@@ -479,7 +518,7 @@ bool event_decode(struct event *event, const void *record, size_t size, bool big
 	if (!unpack_record(&event->head, (struct packed){ record, walk.offset, big_endian }))
 		return false;
 
-	reserve_enumerators(event, walk);
+	reserve_arrays(event, walk);
 	while ((more = next_section(&walk, &section)) > 0)
 		if (!decode_section(event, &section))
 			return false;

@@ -12,6 +12,7 @@
 #define VARWATCH_RECORD_EVENT_H
 
 #include "base/arch.h"
+#include "base/code.h"
 #include "section.h"
 
 /**
@@ -24,6 +25,8 @@
  * @nr_enumerators: how many
  * @pid: the target, or 0 for whichever process a record is about
  * @element_size: for a difference of pointers, the bytes in an element; else 0 or 1
+ * @fields: how to present its operands and what it shows. Instructions among them are ignored.
+ * @nr_fields: how many
  */
 struct watch_label {
 	uint32_t id;
@@ -34,6 +37,16 @@ struct watch_label {
 	size_t nr_enumerators;
 	int32_t pid;
 	uint32_t element_size;
+	const struct item *fields;
+	size_t nr_fields;
+};
+
+/* The result of an instruction */
+struct value {
+	struct varwatch_value head;
+	const uint8_t *bytes;	/* that it has copied */
+	size_t size;
+	bool big_endian;
 };
 
 struct hit {
@@ -43,6 +56,8 @@ struct hit {
 	struct varwatch_sample *history;
 	size_t nr_history;
 	size_t nr_later;		/* samples from after it, which follow in @history */
+	const struct value *values;
+	size_t nr_values;
 	const struct task *writer;	/* the task of head.writer_tid, or NULL */
 };
 
@@ -193,6 +208,8 @@ struct event {
 	struct hit *hits;
 	struct watch_label *labels;
 	struct enumerator *enumerators;
+	struct item *next_field;	/* room for each section of these two types */
+	struct value *next_value;
 	struct task *tasks;
 	struct mapping *mappings;	/* by pid and address */
 	struct kernel_symbol *symbols;

@@ -111,7 +111,7 @@ void identify_file(struct known_files *files, struct varwatch_mapping *mapping, 
 		for (const char *digits = image.build_id; *digits; digits += 2) {
 			char byte[] = { digits[0], digits[1], '\0' };
 
-			mapping->build_id[mapping->build_id_len++] = strtoul(byte, NULL, 16);
+			mapping->build_id[mapping->build_id_len++] = strtoull(byte, NULL, 16);
 		}
 		if (!mapping->build_id_len) {
 			take_digest(file, &image, &st);

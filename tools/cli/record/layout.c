@@ -16,7 +16,10 @@ static bool unpack(uint8_t *to, size_t size, size_t first_size, const struct pac
 		return false;
 	memset(to, 0, size);
 	memcpy(to, from->bytes, from->size < size ? from->size : size);
-	for (size_t at = 0; from->big_endian != HOST_BIG_ENDIAN && at < size; at += widths[at]) {
+	/* The small recorder reads only what was recorded where it runs. */
+	if (!WITH_DWARF || from->big_endian == HOST_BIG_ENDIAN)
+		return true;
+	for (size_t at = 0; at < size; at += widths[at]) {
 		/* A field is missing from the middle of its list, which the tests would show. */
 		if (!widths[at])
 			return false;
@@ -38,7 +41,7 @@ static bool unpack(uint8_t *to, size_t size, size_t first_size, const struct pac
 	static const uint8_t widths[] = { __VA_ARGS__ };				\
 											\
 	_Static_assert(sizeof(widths) == sizeof(*to), "the list lacks a field");	\
-	unpack((void *)to, sizeof(*to), first_size, &from, widths);			\
+	unpack((void *)to, sizeof(*to), first_size, &from, WITH_DWARF ? widths : NULL);	\
 })
 
 bool unpack_record(struct varwatch_record *to, struct packed from)
@@ -60,14 +63,27 @@ bool unpack_attr(struct varwatch_attr *to, struct packed from)
 		      N(bit_width), N(type2), N(bit_offset2), N(bit_width2), N(signal),
 		      N(history), N(tid), N(addr2), N(upper), N(mask), N(duration_ns), N(anchor),
 		      N(anchor2), N(nr_pointers), N(nr_pointers2), N(pointer_size), A(reserved),
-		      A(offsets), A(offsets2));
+		      A(offsets), A(offsets2), N(insns), N(show), N(nr_insns), N(nr_show),
+		      N(value_insn), N(reserved2), N(insn_size));
 }
 
 bool unpack_hit(struct varwatch_hit *to, struct packed from)
 {
 	return UNPACK(VARWATCH_HIT_SIZE_VER0, N(id), N(writer_tid), N(time_ns), N(value),
 		      N(other), N(old_value), N(addr), N(addr2), N(number), N(sample_size),
-		      N(source), N(syscall), N(since_ns));
+		      N(source), N(syscall), N(since_ns), N(flags), N(reserved));
+}
+
+bool unpack_insn(struct varwatch_insn *to, struct packed from)
+{
+	return UNPACK(VARWATCH_INSN_SIZE_VER0, N(op), N(type), N(bit_offset), N(bit_width), N(a),
+		      N(b), N(flags), N(size), N(arg));
+}
+
+bool unpack_value(struct varwatch_value *to, struct packed from)
+{
+	return UNPACK(VARWATCH_VALUE_SIZE_VER0, N(value), N(addr), N(insn), N(type), N(flags),
+		      N(size), N(reserved));
 }
 
 bool unpack_sample(struct varwatch_sample *to, struct packed from)

@@ -31,6 +31,8 @@ bool unpack_record(struct varwatch_record *to, struct packed from);
 bool unpack_system(struct varwatch_system *to, struct packed from);
 bool unpack_attr(struct varwatch_attr *to, struct packed from);
 bool unpack_hit(struct varwatch_hit *to, struct packed from);
+bool unpack_insn(struct varwatch_insn *to, struct packed from);
+bool unpack_value(struct varwatch_value *to, struct packed from);
 bool unpack_sample(struct varwatch_sample *to, struct packed from);
 bool unpack_task(struct varwatch_task *to, struct packed from);
 bool unpack_regs(struct varwatch_regs *to, struct packed from);

@@ -27,6 +27,7 @@
 #define SECTION_PEER		0x800b	/* peer; a name and NUL. After its TASK. */
 #define SECTION_JIT		0x800c	/* jit_symbol; a name and NUL */
 #define SECTION_LATER		0x800d	/* later; varwatch_sample[], from after a HIT */
+#define SECTION_FIELD		0x800e	/* a field of base/code.h; name and NUL. After its LABEL. */
 
 /* These structs grow as the kernel's do: at the end, from these sizes. */
 #define HOST_SIZE_VER0		0

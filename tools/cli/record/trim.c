@@ -18,17 +18,17 @@ enum rank {
 	ON_CPU, OTHER_TASK, OTHER_MAPPING, EXTRA,
 };
 
-struct item {
+struct piece {
 	struct section section;
-	struct item *part;	/* the first item of its part */
-	struct item *needs;	/* a part without which it means nothing, or NULL */
+	struct piece *part;	/* the first item of its part */
+	struct piece *needs;	/* a part without which it means nothing, or NULL */
 	enum rank rank;		/* this and the rest are set in the first item only */
 	size_t least_size;
 	bool kept;
 };
 
 struct trim {
-	struct item *items, *end;
+	struct piece *items, *end;
 	size_t room;		/* for sections */
 	size_t history;		/* the most bytes of each */
 	size_t stack;
@@ -77,7 +77,7 @@ static struct section shorten(const struct trim *trim, struct section section)
 	return section;
 }
 
-static size_t size_of(const struct trim *trim, const struct item *item)
+static size_t size_of(const struct trim *trim, const struct piece *item)
 {
 	const struct section section = shorten(trim, item->section);
 
@@ -88,7 +88,7 @@ static size_t kept_size(const struct trim *trim)
 {
 	size_t size = 0;
 
-	for (const struct item *item = trim->items; item < trim->end; item++)
+	for (const struct piece *item = trim->items; item < trim->end; item++)
 		size += item->part->kept ? size_of(trim, item) : 0;
 	return size;
 }
@@ -106,7 +106,7 @@ static enum rank task_rank(const struct section *section)
 }
 
 /* @last is the latest part that later sections may belong to. Returns the new one. */
-static struct item *classify(const struct trim *trim, struct item *item, struct item *last,
+static struct piece *classify(const struct trim *trim, struct piece *item, struct piece *last,
 			     int32_t pid)
 {
 	struct varwatch_mapping mapping = {};
@@ -125,6 +125,14 @@ static struct item *classify(const struct trim *trim, struct item *item, struct 
 		item->rank = WATCH;
 		return item;
 	case SECTION_ENUMERATOR:
+		item->rank = ENUMERATOR;
+		item->needs = last;
+		return last;
+	case SECTION_FIELD:
+	case VARWATCH_SECTION_VALUE:
+		/* A label's fields are one part, and so are the values of a hit. */
+		if (item > trim->items && item[-1].section.type == item->section.type)
+			item->part = item[-1].part;
 		item->rank = ENUMERATOR;
 		item->needs = last;
 		return last;
@@ -180,7 +188,7 @@ static struct item *classify(const struct trim *trim, struct item *item, struct 
 static void find_parts(struct trim *trim, const struct varwatch_record *record)
 {
 	struct section_walk walk = walk_of(record);
-	struct item *last = NULL;
+	struct piece *last = NULL;
 	struct section section;
 	size_t count = 0;
 
@@ -189,7 +197,7 @@ static void find_parts(struct trim *trim, const struct varwatch_record *record)
 	trim->items = xcalloc(count, sizeof(*trim->items));
 	trim->end = trim->items + count;
 	walk = walk_of(record);
-	for (struct item *item = trim->items; item < trim->end; item++) {
+	for (struct piece *item = trim->items; item < trim->end; item++) {
 		next_section(&walk, &item->section);
 		last = classify(trim, item, last, record->pid);
 		item->part->least_size += size_of(trim, item);
@@ -202,7 +210,7 @@ static bool keep_parts(struct trim *trim, enum rank rank, unsigned int share)
 	size_t room = (trim->room - kept_size(trim)) / share;
 	bool wanted = false, kept = false;
 
-	for (struct item *item = trim->items; item < trim->end; item++) {
+	for (struct piece *item = trim->items; item < trim->end; item++) {
 		if (item->part != item || item->rank != rank || item->kept ||
 		    (item->needs && !item->needs->part->kept))
 			continue;
@@ -218,9 +226,9 @@ static bool keep_parts(struct trim *trim, enum rank rank, unsigned int share)
 
 static void keep_best_thread(struct trim *trim)
 {
-	struct item *best = NULL;
+	struct piece *best = NULL;
 
-	for (struct item *item = trim->items; item < trim->end; item++)
+	for (struct piece *item = trim->items; item < trim->end; item++)
 		if (item->part == item && item->rank >= ORIGIN && item->rank <= IDLE_THREAD &&
 		    (!best || item->rank < best->rank))
 			best = item;
@@ -261,7 +269,7 @@ static bool choose(struct trim *trim)
 static void count_omissions(const struct trim *trim, struct varwatch_system *system,
 			    struct trimmed *trimmed)
 {
-	for (const struct item *item = trim->items; item < trim->end; item++) {
+	for (const struct piece *item = trim->items; item < trim->end; item++) {
 		const struct section *section = &item->section;
 		const bool gone = !item->part->kept;
 		const size_t cut = section->tail_size - shorten(trim, *section).tail_size;
@@ -275,7 +283,7 @@ static void count_omissions(const struct trim *trim, struct varwatch_system *sys
 	}
 }
 
-static void put_item(FILE *f, const struct trim *trim, const struct item *item,
+static void put_item(FILE *f, const struct trim *trim, const struct piece *item,
 		     const struct varwatch_system *omitted)
 {
 	struct section section = shorten(trim, item->section);
@@ -305,7 +313,7 @@ static struct varwatch_record *put_kept(const struct trim *trim, const struct va
 
 	count_omissions(trim, &omitted, &trimmed);
 	begin_record(&builder, head);
-	for (const struct item *item = trim->items; item < trim->end; item++)
+	for (const struct piece *item = trim->items; item < trim->end; item++)
 		if (item->part->kept)
 			put_item(builder.f, trim, item, &omitted);
 	put_section(builder.f, &(struct section){

@@ -77,11 +77,11 @@ static enum cond_result check_mask(struct checker *checker)
 	if (!attr->mask || mask.magnitude > checker->all_bits)
 		return refuse(checker->syntax, checker->terms[MASK].span,
 			      "a mask picks some of the variable's %u bits, and no others",
-			      place_bits(checker->cond->places));
+			      place_bits(&checker->cond->bindings->place));
 	/* Bits have no sign. */
 	attr->type -= is_signed(attr->type);
 	checker->min = (struct integer){};
-	checker->max.magnitude = checker->cond->places[0].boolean ? 1 : attr->mask;
+	checker->max.magnitude = checker->cond->bindings->place.boolean ? 1 : attr->mask;
 	return COND_OK;
 }
 
@@ -105,7 +105,7 @@ static enum cond_result get_bound(const struct checker *checker, enum role role,
 /* A rate adds up a counter's steps, so one that can wrap can move by more than its range. */
 static bool can_wrap(const struct checker *checker)
 {
-	unsigned int bits = place_bits(checker->cond->places);
+	unsigned int bits = place_bits(&checker->cond->bindings->place);
 
 	return !is_signed(checker->attr->type) && bits >= 16 &&
 	       checker->max.magnitude >> (bits - 4) == 15;
@@ -218,7 +218,8 @@ static enum cond_result check_reals(const struct checker *checker)
 
 static enum cond_result check_second(const struct checker *checker)
 {
-	const struct place *first = &checker->cond->places[0], *second = first + 1;
+	const struct place *first = &checker->cond->bindings[0].place;
+	const struct place *second = &checker->cond->bindings[1].place;
 	bool difference = checker->terms[SUBTRAHEND].kind;
 	enum role role = difference ? SUBTRAHEND : THRESHOLD;
 	struct varwatch_attr *attr = checker->attr;
@@ -256,10 +257,10 @@ static enum cond_result scale_to_bytes(const struct checker *checker)
 	return COND_OK;
 }
 
-enum cond_result check_condition(const struct syntax *syntax, const struct term *terms,
-				 struct cond *cond)
+enum cond_result check_condition(const struct syntax *syntax, struct cond *cond)
 {
-	const struct place *place = &cond->places[0];
+	const struct place *place = &cond->bindings[0].place, *second = &cond->bindings[1].place;
+	const struct term *terms = syntax->terms;
 	struct checker checker = {
 		.syntax = syntax, .terms = terms, .cond = cond, .attr = &cond->attr,
 		.all_bits = UINT64_MAX >> (64 - place_bits(place)),
@@ -282,10 +283,10 @@ enum cond_result check_condition(const struct syntax *syntax, const struct term 
 		checker.all_bits = checker.max.magnitude;
 	}
 
-	if (!terms[SUBTRAHEND].kind && (place[0].element_size || place[1].element_size))
+	if (!terms[SUBTRAHEND].kind && (place->element_size || second->element_size))
 		return refuse_term(&checker, place->element_size ? LEFT : THRESHOLD,
 				   "the size of an element counts only in a difference of two pointers");
-	if (cond->places[1].type && check_second(&checker))
+	if (second->type && check_second(&checker))
 		return COND_BAD;
 	if (terms[MASK].kind && is_float(place->type))
 		return refuse_term(&checker, MASK, "only an integer can be masked");

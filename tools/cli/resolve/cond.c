@@ -18,7 +18,7 @@ struct cond *cond_list_add(struct cond_list *list)
 
 static void enumeration_put(struct enumeration *enumeration)
 {
-	if (!enumeration || --enumeration->references)
+	if (!WITH_DWARF || !enumeration || --enumeration->references)
 		return;
 	for (size_t i = 0; i < enumeration->count; i++)
 		free((char *)enumeration->items[i].name);
@@ -33,8 +33,12 @@ void cond_list_truncate(struct cond_list *list, size_t count)
 
 		syntax_free(cond->syntax);
 		enumeration_put(cond->enumeration);
-		module_put(cond->places[0].module);
-		module_put(cond->places[1].module);
+		for (size_t i = 0; i < cond->nr_bindings; i++)
+			module_put(cond->bindings[i].place.module);
+		for (size_t i = 0; i < cond->nr_items; i++)
+			free(cond->items[i].name);
+		free(cond->bindings);
+		free(cond->items);
 		free(cond->name);
 		free(cond->text);
 		free(cond->raw_text);
@@ -49,9 +53,8 @@ void cond_list_free(struct cond_list *list)
 	list->items = NULL;
 }
 
-static enum cond_result add_parsed(struct cond_list *list, const char *text, const char *origin)
+static enum cond_result add_parsed(struct cond_list *list, struct syntax *syntax)
 {
-	struct syntax *syntax = syntax_parse(text, origin);
 	struct cond *cond;
 
 	if (!syntax)
@@ -64,23 +67,39 @@ static enum cond_result add_parsed(struct cond_list *list, const char *text, con
 
 enum cond_result cond_parse(struct cond_list *list, const char *text)
 {
-	return add_parsed(list, text, "");
+	return add_parsed(list, syntax_parse(text, ""));
+}
+
+enum cond_result cond_parse_shown(struct cond_list *list, const char *text)
+{
+	add_parsed(list, syntax_new(text, ""));
+	return syntax_add_shown(list->items[list->count - 1]->syntax, text) ? COND_OK : COND_BAD;
+}
+
+enum cond_result cond_add_shown(const struct cond_list *parsed, const char *text)
+{
+	for (size_t i = 0; i < parsed->count; i++)
+		if (!syntax_add_shown(parsed->items[i]->syntax, text))
+			return COND_BAD;
+	return COND_OK;
 }
 
 /*
  * Read a line, without its comment. One that is too long is cut where that
  * shows. Returns what stopped it: a line end of any system, EOF, or a NUL.
  */
-static int read_line(FILE *file, char line[MAX_CONDITION_BYTES + 2])
+static int read_line(FILE *file, char line[MAX_LINE_BYTES + 2])
 {
 	bool comment = false;
 	int c, quote = 0;
 	size_t len = 0;
 
-	while ((c = getc(file)) > 0 && c != '\n' && c != '\r' && len <= MAX_CONDITION_BYTES) {
-		if (c == quote)
+	while ((c = getc(file)) > 0 && c != '\n' && c != '\r' && len <= MAX_LINE_BYTES) {
+		/* Neither '\'' nor 1'000 has a quote that would hide a comment. */
+		if (c == quote && (comment || line[len - 1] != '\\'))
 			quote = 0;
-		else if (!quote && strchr("'\"{", c))
+		else if (!quote && strchr("'\"{", c) &&
+			 (c == '{' || !len || !isxdigit((unsigned char)line[len - 1])))
 			quote = c == '{' ? '}' : c;
 		comment |= c == '#' && !quote;
 		if (comment || (!len && isspace(c)))
@@ -103,7 +122,7 @@ static int read_line(FILE *file, char line[MAX_CONDITION_BYTES + 2])
 static enum cond_result parse_lines(struct cond_list *list, FILE *file, const char *path)
 {
 	enum cond_result result = COND_OK;
-	char line[MAX_CONDITION_BYTES + 2];
+	char line[MAX_LINE_BYTES + 2];
 	int end = '\n';
 
 	for (unsigned long number = 1; !result && end != EOF; number++) {
@@ -118,7 +137,7 @@ static enum cond_result parse_lines(struct cond_list *list, FILE *file, const ch
 			result = fail_with(COND_BAD, "%sthere can be at most %d conditions", origin,
 					   MAX_CONDITIONS);
 		else if (*line)
-			result = add_parsed(list, line, origin);
+			result = add_parsed(list, syntax_parse(line, origin));
 		free(origin);
 	}
 	return result;
@@ -149,12 +168,21 @@ const char *cond_text(const struct cond *cond)
 
 bool cond_is_thread_local(const struct cond *cond)
 {
-	return cond->places[0].thread_local || cond->places[1].thread_local;
+	for (size_t i = 0; i < cond->nr_bindings; i++)
+		if (cond->bindings[i].place.thread_local)
+			return true;
+	return false;
+}
+
+size_t cond_items(const struct cond *cond, const struct item **list)
+{
+	*list = cond->items;
+	return cond->nr_items;
 }
 
 uint32_t cond_element_size(const struct cond *cond)
 {
-	return cond->places[0].element_size ?: 1;
+	return cond->bindings->place.element_size ?: 1;
 }
 
 size_t cond_enumerators(const struct cond *cond, const struct enumerator **list)

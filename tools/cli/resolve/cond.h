@@ -15,8 +15,8 @@
 #ifndef VARWATCH_RESOLVE_COND_H
 #define VARWATCH_RESOLVE_COND_H
 
+#include "base/code.h"
 #include "base/result.h"
-#include "base/scalar.h"
 #include "program/program.h"
 
 struct cond;
@@ -32,6 +32,10 @@ void cond_list_free(struct cond_list *list);
 /* Append the condition of -w, or those of -f. A @path of "-" is standard input. */
 enum cond_result cond_parse(struct cond_list *list, const char *text);
 enum cond_result cond_parse_file(struct cond_list *list, const char *path);
+/* Likewise, one that tests nothing, and is there to show @text. */
+enum cond_result cond_parse_shown(struct cond_list *list, const char *text);
+/* Have each of @parsed show @text too. */
+enum cond_result cond_add_shown(const struct cond_list *parsed, const char *text);
 
 /*
  * Refuse the mistakes that the files of a program show before it runs. @program
@@ -57,13 +61,22 @@ enum cond_result cond_resolve(const struct cond *parsed, struct program *target,
 /*
  * Set the fields of @attr that the condition decides. Only pid, tid, signal,
  * history, interval_ns, holdoff_ns and the flags other than VARWATCH_F_DIFF and
- * VARWATCH_F_AGAINST stay as they are.
+ * VARWATCH_F_AGAINST stay as they are. Its instructions last until the next call.
  *
  * A thread-local condition is bound once per thread. @thread_pointer is that
  * thread's varwatch_thread.tls, where 0 gives COND_WAIT; others ignore it.
  */
 enum cond_result cond_bind(const struct cond *resolved, struct program *target,
 			   uint64_t thread_pointer, struct varwatch_attr *attr);
+
+struct reading {
+	struct varwatch_value head;
+	uint8_t bytes[UINT8_MAX];
+};
+
+/* What the kernel would show now: the result of each instruction. Not in the small recorder. */
+enum cond_result cond_read_shown(const struct cond *resolved, struct program *target,
+				 struct reading readings[VARWATCH_MAX_INSNS], size_t *count);
 
 /* Whether a refresh has found its library gone. Binding it gives COND_WAIT from then on. */
 bool cond_is_stale(const struct cond *resolved);
@@ -81,6 +94,9 @@ const char *cond_name(const struct cond *cond);
 const char *cond_text(const struct cond *cond);
 
 bool cond_is_thread_local(const struct cond *resolved);
+
+/* How many instructions and fields it has. *@list lasts as long as @resolved. */
+size_t cond_items(const struct cond *resolved, const struct item **list);
 
 /* What to divide the kernel's values by: 1, but for a difference of pointers. */
 uint32_t cond_element_size(const struct cond *resolved);

@@ -13,7 +13,8 @@
 
 struct search {
 	struct lookup *lookup;
-	const char *name;		/* without its scopes */
+	const char *wanted;
+	char *name;			/* the same, without its scopes and template arguments */
 	struct definition *found;
 	char **names;			/* of those, with their scopes, if they are to be listed */
 	size_t count;
@@ -78,7 +79,7 @@ static bool find_symbol(struct module *module, Dwarf_Die *die, struct symbol *sy
 	return count == 1 && !symbol->global;
 }
 
-static void locate(struct definition *definition)
+void locate_definition(struct definition *definition)
 {
 	struct module *module = definition->module;
 	Dwarf_Die *die = &definition->die;
@@ -193,7 +194,7 @@ static void search_module(struct search *search, struct module *module, enum ind
 		if (!!dwarf_hasattr(die, DW_AT_declaration) != declarations ||
 		    (variable->file && !die_is_in_file(die, variable->file)))
 			continue;
-		match = die_match_name(die, variable->name);
+		match = die_match_name(die, search->wanted);
 		if (!match || match < search->match)
 			continue;
 		if (match > search->match)
@@ -202,7 +203,7 @@ static void search_module(struct search *search, struct module *module, enum ind
 		if (declarations)
 			locate_by_symbol(search, &definition);
 		else
-			locate(&definition);
+			locate_definition(&definition);
 		xpush(search->found, search->count, definition);
 		/* Every file that includes the header has the same declaration. */
 		if (declarations && match == MATCH_EXACT)
@@ -230,13 +231,21 @@ static void search_modules(struct search *search, enum index_kind kind, bool dec
 	}
 }
 
+static struct search new_search(struct lookup *lookup, const char *wanted)
+{
+	const char *last = last_component(wanted);
+
+	return (struct search){ lookup, wanted, .name = xstrndup(last, strcspn(last, "<")) };
+}
+
 bool is_variable_name(const struct lookup *left, const struct variable *name)
 {
 	struct lookup lookup = { .variable = name, .target = left->target };
-	struct search search = { .lookup = &lookup, .name = last_component(name->name) };
+	struct search search = new_search(&lookup, name->name);
 
 	search_modules(&search, INDEX_GLOBALS, false);
 	free(search.found);
+	free(search.name);
 	return search.count;
 }
 
@@ -392,13 +401,17 @@ static enum cond_result refuse_missing(const struct search *search)
 			continue;
 		advice = advise_raw(lookup, NULL);
 		refuse(lookup->syntax, variable->name_span,
-		       "%s has no debug information for '%s'; build it with -g, or install its debug package%s",
-		       module->path, variable->name, advice);
+		       "%s has no debug information for '%s'; %s%s", module->path, variable->name,
+		       debug_problem(module) ?: "build it with -g, or install its debug package",
+		       advice);
 		free(advice);
 		return COND_BAD;
 	}
 	if (lookup_awaits_libraries(lookup))
 		return COND_WAIT;
+	if (debug_problem(home))
+		return refuse(lookup->syntax, variable->name_span, "cannot find '%s' in %s: %s",
+			      variable->name, home->path, debug_problem(home));
 	if (!debug_open(home))
 		return refuse(lookup->syntax, variable->name_span,
 			      "no variable '%s' in %s, which has no debug information; build it with -g, install its debug package, or run 'varwatch resolve' on the unstripped file",
@@ -406,16 +419,59 @@ static enum cond_result refuse_missing(const struct search *search)
 	return suggest(search);
 }
 
+static void search_everywhere(struct search *search)
+{
+	search_modules(search, INDEX_GLOBALS, false);
+	if (!search->count)
+		search_modules(search, INDEX_GLOBALS, true);
+	if (!search->count)
+		search_modules(search, INDEX_LOCALS, false);
+}
+
+/* If nothing has been found, tries the name @other, which it frees. Returns whether that helped. */
+static bool search_again(struct search *search, char *other)
+{
+	struct search second;
+
+	if (other && !search->count) {
+		second = new_search(search->lookup, other);
+		search_everywhere(&second);
+		free(second.name);
+		free(search->found);
+		search->found = second.found;
+		search->count = second.count;
+	}
+	free(other);
+	return other && search->count;
+}
+
+static void search_other_spellings(struct search *search)
+{
+	struct lookup *lookup = search->lookup;
+	const struct variable *variable = lookup->variable;
+
+	if (strchr(variable->name, ':') || strchr(variable->name, '<'))
+		search_again(search, expand_aliases(lookup, variable->name));
+	if (!search->count && !strncmp(variable->name, "crate::", 7))
+		search_again(search, xstrdup(variable->name + 7));
+	if (search->count || !variable->nr_steps || variable->steps->kind != STEP_MEMBER)
+		return;
+	/* In Go, and there alone, a dot also follows a package. */
+	if (search_again(search, xasprintf("%s::%s", variable->name, variable->steps->name)) &&
+	    die_language(&search->found->die) == DW_LANG_Go)
+		lookup->first_step = 1;
+	else
+		search->count = 0;
+}
+
 enum cond_result lookup_name(struct lookup *lookup)
 {
-	struct search search = { .lookup = lookup, .name = last_component(lookup->variable->name) };
+	struct search search = new_search(lookup, lookup->variable->name);
 	enum cond_result result = COND_OK;
 
-	search_modules(&search, INDEX_GLOBALS, false);
+	search_everywhere(&search);
 	if (!search.count)
-		search_modules(&search, INDEX_GLOBALS, true);
-	if (!search.count)
-		search_modules(&search, INDEX_LOCALS, false);
+		search_other_spellings(&search);
 	remove_repeats(&search);
 
 	if (!search.count)
@@ -425,5 +481,6 @@ enum cond_result lookup_name(struct lookup *lookup)
 	else if (!search.found->storage && dwarf_hasattr(&search.found->die, DW_AT_declaration))
 		result = refuse_unknown(lookup, "definition of", &(struct nearest){});
 	lookup->definition = search.found;
+	free(search.name);
 	return result;
 }

@@ -52,6 +52,18 @@ static Dwarf_Word get_encoding(const struct walk *walk, Dwarf_Die *type)
 	return encoding;
 }
 
+uint8_t number_type(const struct walk *walk, Dwarf_Die *type, unsigned int size)
+{
+	const Dwarf_Word encoding = size <= 8 && !(size & (size - 1)) ? get_encoding(walk, type) : 0;
+
+	if (!encoding || encoding == DW_ATE_complex_float || has_foreign_order(walk, type))
+		return 0;
+	if (encoding == DW_ATE_float)
+		return size == 4 ? VARWATCH_F32 : size == 8 ? VARWATCH_F64 : 0;
+	return VARWATCH_U8 + 2 * __builtin_ctz(size) +
+	       (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char);
+}
+
 /* What a pointer leads to is taken to be aligned, as it is if it was allocated. */
 enum cond_result check_alignment(const struct walk *walk, unsigned int size)
 {
@@ -62,10 +74,10 @@ enum cond_result check_alignment(const struct walk *walk, unsigned int size)
 			   size);
 }
 
-/* A condition that has a difference has no variable but its two sides. */
+/* A plain condition that has a difference has no variable but its two sides. */
 static bool is_in_difference(const struct walk *walk)
 {
-	return walk->lookup->syntax->terms[SUBTRAHEND].kind;
+	return !walk->lookup->takes_whole && walk->lookup->syntax->terms[SUBTRAHEND].kind;
 }
 
 /*
@@ -78,7 +90,7 @@ static enum cond_result place_integer(struct walk *walk, unsigned int size, bool
 {
 	struct place *place = walk->place;
 	bool smallest = big_endian != is_big_endian(walk) ||
-			(place->nr_pointers && !is_in_difference(walk));
+			(place->nr_pointers && !is_in_difference(walk) && !walk->lookup->takes_whole);
 	const unsigned int sizes[] = { smallest ? 1 : size, 1, 2, 4, 8 };
 	unsigned int width = walk->width ?: 8 * size;
 	uint64_t *offset = &place->offsets[place->nr_pointers];

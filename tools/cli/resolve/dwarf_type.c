@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Following a variable's members, indexes and pointers through its type, down to a number. */
+#include <ctype.h>
 #include <string.h>
 
 #include "dwarf_walk.h"
 
+#define MAX_HOPS	4
+
+/* From an object to a virtual base of one of its parts */
+struct hop {
+	uint64_t start;		/* of that part, in bits */
+	uint64_t slot;		/* as in struct detour */
+};
+
 /* A member, at any depth of base classes and anonymous members. */
 struct member {
 	Dwarf_Die type, parent;
-	struct bits bits;
+	struct hop hops[MAX_HOPS];
+	unsigned int nr_hops;
+	const char *shared;	/* the base that the last hop leads to */
+	struct bits bits;	/* from there */
 	bool last;		/* no other follows it */
 	const char *problem;
 };
@@ -24,6 +36,47 @@ bool get_type(const struct walk *walk, Dwarf_Die *die, Dwarf_Die *type)
 static bool place_member(const struct walk *walk, Dwarf_Die *die, struct member *member)
 {
 	return member_bits(walk->definition->module, die, &member->bits);
+}
+
+/* Compilers write "dup, deref, SLOT, minus, deref, plus". */
+static bool find_vtable_slot(Dwarf_Die *base, uint64_t *slot)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!dwarf_attr(base, DW_AT_data_member_location, &attr) ||
+	    dwarf_getlocation(&attr, &ops, &count) || count != 6 || ops[1].atom != DW_OP_deref ||
+	    ops[3].atom != DW_OP_minus)
+		return false;
+	*slot = ops[2].atom >= DW_OP_lit0 && ops[2].atom <= DW_OP_lit31 ?
+		(uint64_t)ops[2].atom - DW_OP_lit0 : ops[2].number;
+	return true;
+}
+
+/* Has @member count from the struct that has @die, of @type, and no longer from @die. */
+static void count_from_parent(const struct walk *walk, Dwarf_Die *die, Dwarf_Die *type,
+			      struct member *member)
+{
+	struct member outer;
+	uint64_t slot;
+
+	if (place_member(walk, die, &outer)) {
+		*(member->nr_hops ? &member->hops[0].start : &member->bits.start) += outer.bits.start;
+	} else if (member->nr_hops < MAX_HOPS && find_vtable_slot(die, &slot)) {
+		memmove(member->hops + 1, member->hops, member->nr_hops++ * sizeof(*member->hops));
+		member->hops[0] = (struct hop){ 0, slot };
+		member->shared = member->shared ?: dwarf_diename(type) ?: "";
+	} else {
+		member->problem = "is in a base class whose place is not known";
+	}
+}
+
+/* A virtual base is there once, however many ways lead to it. */
+static bool is_same_member(const struct member *a, const struct member *b)
+{
+	return a->shared && b->shared && !strcmp(a->shared, b->shared) &&
+	       a->bits.start == b->bits.start;
 }
 
 /* Whether no member lies after @die in @parent. */
@@ -63,19 +116,19 @@ static bool find_member(const struct walk *walk, Dwarf_Die *type, struct nearest
 	}
 	for_each_child(&die, type) {
 		bool is_base = dwarf_tag(&die) == DW_TAG_inheritance;
-		struct member outer;
+		struct member inner;
+		Dwarf_Die part;
 
 		if ((!is_base && (dwarf_tag(&die) != DW_TAG_member || dwarf_diename(&die))) ||
-		    depth == MAX_DEPTH || !get_type(walk, &die, &outer.type) ||
-		    !find_member(walk, &outer.type, name, member, depth + 1))
+		    depth == MAX_DEPTH || !get_type(walk, &die, &part) ||
+		    !find_member(walk, &part, name, &inner, depth + 1))
 			continue;
-		member->last &= is_last_member(type, &die);
-		if (found++)
-			member->problem = "is in more than one base class; use the raw form";
-		else if (place_member(walk, &die, &outer))
-			member->bits.start += outer.bits.start;
-		else
-			member->problem = "is in a virtual base class, which has no fixed place";
+		inner.last &= is_last_member(type, &die);
+		count_from_parent(walk, &die, &part, &inner);
+		if (!found++)
+			*member = inner;
+		else if (!is_same_member(member, &inner))
+			member->problem = "is in more than one base class; write it as BASE::NAME";
 	}
 	return found;
 }
@@ -115,6 +168,51 @@ static bool is_template(Dwarf_Die *type, const char *name)
 	standard = !strncmp(scoped, "std::", 5);
 	free(scoped);
 	return standard;
+}
+
+/* The only member that takes room in a struct of Rust, such as an atomic or a Cell */
+static bool find_wrapped(Dwarf_Die *type, Dwarf_Die *wrapped)
+{
+	unsigned int count = 0;
+	Dwarf_Die die, inner;
+
+	if (dwarf_tag(type) != DW_TAG_structure_type || die_language(type) != DW_LANG_Rust)
+		return false;
+	for_each_child(&die, type) {
+		if (dwarf_tag(&die) == DW_TAG_variant_part)
+			return false;
+		if (is_data_member(&die) && die_bare_type(&die, &inner) && dwarf_bytesize(&inner)) {
+			*wrapped = die;
+			count++;
+		}
+	}
+	return count == 1;
+}
+
+static bool unwrap_rust(struct walk *walk)
+{
+	struct member member;
+	Dwarf_Die die;
+
+	if (!find_wrapped(&walk->type, &die) || !get_type(walk, &die, &member.type) ||
+	    !place_member(walk, &die, &member))
+		return false;
+	walk->type = member.type;
+	walk->bit += member.bits.start;
+	return true;
+}
+
+bool is_library_type(Dwarf_Die *type)
+{
+	char *scoped = is_aggregate(type) ? die_scoped_name(type) : NULL;
+	bool is = scoped && die_language(type) != DW_LANG_Rust && !strncmp(scoped, "std::", 5);
+	Dwarf_Die inner = *type, member;
+
+	free(scoped);
+	for (int depth = 0; depth < MAX_DEPTH && find_wrapped(&inner, &member) &&
+	     die_bare_type(&member, &inner); depth++)
+		is = !is_aggregate(&inner) && dwarf_tag(&inner) != DW_TAG_array_type;
+	return is;
 }
 
 /* See through std::@name to what it holds. */
@@ -209,7 +307,7 @@ static void unwrap_pointer(struct walk *walk)
 }
 
 /* The length of a dimension, or 0 if it is open. */
-static uint64_t dimension_length(Dwarf_Die *range)
+uint64_t dimension_length(Dwarf_Die *range)
 {
 	Dwarf_Word length;
 
@@ -248,6 +346,38 @@ static bool element_size(const struct walk *walk, Dwarf_Die *type, Dwarf_Word *s
 	return !dwarf_aggregate_size(type, size);
 }
 
+static enum cond_result add_detour(struct walk *walk, struct span where, struct detour detour)
+{
+	struct lookup *lookup = walk->lookup;
+
+	if (!walk->place->nr_pointers && walk->definition->storage != STORAGE_WHOLE)
+		return refuse_optimised(walk);
+	if (lookup->nr_detours == MAX_DETOURS)
+		return refuse(lookup->syntax, where,
+			      "a variable can have at most %d computed indexes and virtual bases",
+			      MAX_DETOURS);
+	detour.level = walk->place->nr_pointers;
+	lookup->detours[lookup->nr_detours++] = detour;
+	return COND_OK;
+}
+
+/* Go to @member, which may be in a virtual base. */
+static enum cond_result enter(struct walk *walk, const struct member *member, struct span where)
+{
+	for (const struct hop *hop = member->hops; hop < member->hops + member->nr_hops; hop++) {
+		if (walk->place->nr_pointers == MAX_POINTERS)
+			return refuse_pointers(walk->lookup->syntax, where);
+		if (add_detour(walk, where, (struct detour){ .slot = hop->slot }) ||
+		    set_offset(walk, (walk->bit + hop->start) / 8, 1))
+			return COND_BAD;
+		walk->place->nr_pointers++;
+		walk->bit = 0;
+	}
+	walk->type = member->type;
+	walk->bit += member->bits.start;
+	return COND_OK;
+}
+
 static enum cond_result take_element(struct walk *walk, const struct step *step)
 {
 	unsigned int number = walk->steps;
@@ -257,6 +387,8 @@ static enum cond_result take_element(struct walk *walk, const struct step *step)
 	bool known = true, trailing = walk->at_end && walk->parent.addr && !walk->dimension &&
 				      dwarf_tag(&walk->type) == DW_TAG_array_type;
 
+	for (int depth = 0; depth < MAX_DEPTH && unwrap_rust(walk); depth++)
+		;
 	unwrap(walk, "array");
 	unwrap_pointer(walk);
 	if (dwarf_tag(&walk->type) == DW_TAG_array_type) {
@@ -283,14 +415,77 @@ static enum cond_result take_element(struct walk *walk, const struct step *step)
 		return refuse_walk(walk, step->span,
 				   "has %llu elements: the index is out of range 0..%llu",
 				   (unsigned long long)length, length - 1ULL);
-	if (!known || (index && !element_size(walk, &walk->type, &size)))
+	if (!known || ((index || step->node) && !element_size(walk, &walk->type, &size)))
 		return refuse_rivals(walk, &walk->type, step->span) ?:
 		       refuse_walk(walk, step->span, "has elements of unknown size");
 	if (__builtin_mul_overflow(index, 8 * size * stride, &bits) ||
 	    __builtin_add_overflow(walk->bit, bits, &walk->bit))
 		return refuse_walk(walk, step->span,
 				   "is not this long: the index is out of range");
-	return COND_OK;
+	if (!step->node)
+		return COND_OK;
+	return add_detour(walk, step->span, (struct detour){
+		.index = step->node, .stride = size * stride, .length = length });
+}
+
+/* Finds the base class called @name, at any depth. Returns how many there are. */
+static unsigned int find_base(const struct walk *walk, Dwarf_Die *type, const char *name,
+			      struct member *member, int depth)
+{
+	unsigned int found = 0, within;
+	Dwarf_Die die, base;
+	struct member inner;
+
+	if (die_match_name(type, name)) {
+		*member = (struct member){ .type = *type };
+		return 1;
+	}
+	for_each_child(&die, type) {
+		if (dwarf_tag(&die) != DW_TAG_inheritance || depth == MAX_DEPTH ||
+		    !get_type(walk, &die, &base))
+			continue;
+		within = find_base(walk, &base, name, &inner, depth + 1);
+		if (!within)
+			continue;
+		count_from_parent(walk, &die, &base, &inner);
+		if (!found || !is_same_member(member, &inner))
+			found += within;
+		*member = inner;
+	}
+	return found;
+}
+
+/* For "object.Base::member" */
+static enum cond_result take_base(struct walk *walk, const struct step *step)
+{
+	struct member base;
+	const unsigned int found = find_base(walk, &walk->type, step->base, &base, 0);
+
+	if (found != 1)
+		return refuse_walk(walk, step->span, "has %s base class '%s'",
+				   found ? "more than one" : "no", step->base);
+	if (base.problem)
+		return refuse(walk->lookup->syntax, step->span, "'%s' %s", step->base, base.problem);
+	walk->at_end = false;
+	return enter(walk, &base, step->span);
+}
+
+/* Also inside Rust's wrappers, and by its number in a tuple */
+static bool find_named_member(struct walk *walk, struct nearest *name, struct member *member)
+{
+	char *numbered = xasprintf("__%s", name->wanted);
+	struct nearest number = { .wanted = numbered };
+	bool found = false;
+
+	for (int depth = 0; depth < MAX_DEPTH && !found; depth++) {
+		found = find_member(walk, &walk->type, name, member, 0) ||
+			(isdigit((unsigned char)*name->wanted) &&
+			 find_member(walk, &walk->type, &number, member, 0));
+		if (!found && !unwrap_rust(walk))
+			break;
+	}
+	free(numbered);
+	return found;
 }
 
 /* As in gdb, '.' and '->' each do for the other. */
@@ -322,19 +517,21 @@ static enum cond_result take_member(struct walk *walk, const struct step *step)
 		       refuse_walk(walk, step->span,
 				   "is a '%s', whose members no debug information describes; build the file that defines it with -g",
 				   dwarf_diename(&walk->type) ?: "");
-	if (!find_member(walk, &walk->type, &name, &member, 0))
+	if (step->base && take_base(walk, step))
+		return COND_BAD;
+	if (step->is_call)
+		return COND_OK;
+	if (!find_named_member(walk, &name, &member))
 		return refuse_walk(walk, step->span, "has no member '%s'%s%s%s", step->name,
 				   name.best ? "; did you mean '" : "", name.best ?: "",
 				   name.best ? "'?" : "");
 	if (member.problem)
 		return refuse(walk->lookup->syntax, step->span, "'%s' %s", step->name,
 			      member.problem);
-	walk->type = member.type;
 	walk->parent = member.parent;
-	walk->bit += member.bits.start;
 	walk->width = member.bits.width;
 	walk->at_end &= member.last;
-	return COND_OK;
+	return enter(walk, &member, step->span);
 }
 
 static enum cond_result refuse_whole(struct walk *walk)
@@ -346,6 +543,9 @@ static enum cond_result refuse_whole(struct walk *walk)
 	if (dwarf_tag(&walk->type) == DW_TAG_array_type || is_template(&walk->type, "array"))
 		return refuse_walk(walk, walk->span,
 				   "is a whole array; give an index, or [*] for every element");
+	if (die_language(&walk->type) != DW_LANG_Rust && is_library_type(&walk->type))
+		return refuse_walk(walk, walk->span,
+				   "is a whole object of the C++ library; of a container, watch .size() or .empty()");
 	for_each_child(&die, &walk->type)
 		if (dwarf_tag(&die) == DW_TAG_member && dwarf_diename(&die) &&
 		    !is_static_member(&die) && count++ < MAX_LISTED)
@@ -357,12 +557,26 @@ static enum cond_result refuse_whole(struct walk *walk)
 	return COND_BAD;
 }
 
+static enum cond_result place_whole(struct walk *walk)
+{
+	Dwarf_Word size = 0;
+
+	if (!walk->dimension)
+		unwrap(walk, "array");
+	dwarf_aggregate_size(&walk->type, &size);
+	walk->definition->type = walk->type;
+	walk->lookup->is_whole = true;
+	walk->lookup->dimension = walk->dimension;
+	walk->place->type = VARWATCH_U8;
+	return set_offset(walk, walk->bit / 8, size ?: 1);
+}
+
 static enum cond_result refuse_untyped(struct walk *walk)
 {
 	char *advice = advise_raw(walk->lookup, &walk->definition->base);
 
-	refuse_walk(walk, walk->span,
-		    "has no type in the debug information; build with -g, not -g1%s", advice);
+	refuse_walk(walk, walk->span, "has no type in the debug information; %s%s",
+		    debug_problem(walk->definition->module) ?: "build with -g, not -g1", advice);
 	free(advice);
 	return COND_BAD;
 }
@@ -372,10 +586,11 @@ enum cond_result lookup_place(struct lookup *lookup)
 	const struct variable *variable = lookup->variable;
 	struct walk walk = {
 		.lookup = lookup, .definition = lookup->definition, .place = &lookup->place,
-		.span = variable->name_span,
+		.span = variable->name_span, .steps = lookup->first_step,
 	};
 
 	lookup->place = walk.definition->base;
+	lookup->nr_detours = 0;
 	if (!walk.definition->storage)
 		return refuse_optimised(&walk);
 	if (!get_type(&walk, &walk.definition->die, &walk.type))
@@ -386,6 +601,11 @@ enum cond_result lookup_place(struct lookup *lookup)
 		if (unwrap_implicit(&walk) ||
 		    (step->name ? take_member : take_element)(&walk, step))
 			return COND_BAD;
+		if (step->is_call) {
+			walk.definition->type = walk.type;
+			walk.place->type = VARWATCH_U8;
+			return set_offset(&walk, walk.bit / 8, 1);
+		}
 		if (step->kind == STEP_STAR)
 			walk.span = variable->span;
 		else if (step->name)
@@ -396,7 +616,10 @@ enum cond_result lookup_place(struct lookup *lookup)
 	if (unwrap_implicit(&walk))
 		return COND_BAD;
 	unwrap_pointer(&walk);
+	for (int depth = 0; depth < MAX_DEPTH && is_library_type(&walk.type) && unwrap_rust(&walk);
+	     depth++)
+		;
 	if (is_aggregate(&walk.type) || dwarf_tag(&walk.type) == DW_TAG_array_type)
-		return refuse_whole(&walk);
+		return (lookup->takes_whole ? place_whole : refuse_whole)(&walk);
 	return place_number(&walk);
 }

@@ -26,11 +26,16 @@ struct walk {
 
 /* dwarf_type.c */
 bool get_type(const struct walk *walk, Dwarf_Die *die, Dwarf_Die *type);
+uint64_t dimension_length(Dwarf_Die *range);
 enum cond_result set_offset(struct walk *walk, uint64_t offset, unsigned int size);
+/* One of the C++ library's, or a wrapper in Rust: its members are no business of the user. */
+bool is_library_type(Dwarf_Die *type);
 
 /* dwarf_number.c */
 enum cond_result check_alignment(const struct walk *walk, unsigned int size);
 enum cond_result place_number(struct walk *walk);
+/* VARWATCH_U8 and so on, or 0 if it is none of those */
+uint8_t number_type(const struct walk *walk, Dwarf_Die *type, unsigned int size);
 
 /* dwarf_struct.c */
 struct bits {
@@ -51,7 +56,11 @@ enum cond_result refuse_rivals(const struct walk *walk, Dwarf_Die *type, struct 
 void offer_enumerators(const struct lookup *left, struct nearest *nearest);
 bool enum_is_signed(Dwarf_Die *type);
 
+/* dwarf_alias.c. NULL if @name has none; else the caller frees it. */
+char *expand_aliases(const struct lookup *lookup, const char *name);
+
 /* dwarf_find.c */
+void locate_definition(struct definition *definition);
 bool is_variable_name(const struct lookup *left, const struct variable *name);
 
 #endif

@@ -3,16 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lookup.h"
-
-struct resolver {
-	const struct syntax *syntax;
-	struct term terms[NR_ROLES];	/* with numbers in place of enumerators */
-	struct lookup lookups[NR_ROLES];
-	enum role second;		/* the other variable, or LEFT if there is none */
-	uint64_t elements;
-	struct module *repeated;	/* a library of theirs that is loaded more than once */
-};
+#include "resolver.h"
 
 static enum cond_result check_place(const struct lookup *lookup)
 {
@@ -56,7 +47,7 @@ static enum cond_result find_variable(struct lookup *lookup)
 		result = lookup_module(lookup, variable->module);
 	if (result)
 		return result;
-	if (variable->is_raw)
+	if (!WITH_DWARF || variable->is_raw)
 		return lookup_raw(lookup);
 	return lookup_name(lookup) ?: lookup_place(lookup);
 }
@@ -75,56 +66,82 @@ static uint64_t count_elements(const struct lookup *lookup)
 
 static enum cond_result add_elements(struct resolver *resolver, const struct lookup *lookup)
 {
-	uint64_t count = count_elements(lookup);
+	uint64_t count = WITH_DWARF ? count_elements(lookup) : 0;
 
 	if (count > MAX_CONDITIONS)
-		return refuse(resolver->syntax, lookup->variable->span,
+		return refuse(lookup->syntax, lookup->variable->span,
 			      "[*] can cover at most %d elements, and this has %" PRIu64,
 			      MAX_CONDITIONS, count);
 	if (count && resolver->elements && count != resolver->elements)
-		return refuse(resolver->syntax, lookup->variable->span,
+		return refuse(lookup->syntax, lookup->variable->span,
 			      "two variables with [*] go in pairs, but these have %u and %u elements",
 			      (unsigned int)resolver->elements, (unsigned int)count);
 	resolver->elements = count ?: resolver->elements;
 	return COND_OK;
 }
 
-/* Why a variable cannot stand in @role, or NULL. */
-static const char *why_no_variable(const struct resolver *resolver, enum role role)
-{
-	if (role <= SUBTRAHEND)
-		return NULL;
-	if (role != THRESHOLD || resolver->syntax->op > VARWATCH_NE)
-		return "this must be a number or an enumerator, and no enumerator has this name";
-	if (resolver->second)
-		return "a condition has at most two variables, so this must be a number";
-	return NULL;
-}
-
 static enum cond_result resolve_term(struct resolver *resolver, enum role role)
 {
 	struct lookup *lookup = &resolver->lookups[role];
-	struct term *term = &resolver->terms[role];
-	const char *problem = why_no_variable(resolver, role);
+	struct term *term = &resolver->syntax.terms[role];
 
-	if (term->kind && role > SUBTRAHEND && lookup_enumerator(&resolver->lookups[LEFT], term)) {
+	if (WITH_DWARF && term->kind && role > SUBTRAHEND && !term->is_computed &&
+	    lookup_enumerator(&resolver->lookups[LEFT], term)) {
 		term->kind = TERM_INTEGER;
-		term->is_enumerator = true;
+		term->is_computed = true;
 	}
 	if (term->kind != TERM_VARIABLE)
 		return COND_OK;
-	if (problem)
-		return refuse(resolver->syntax, term->span, "%s", problem);
+	if (role > SUBTRAHEND &&
+	    (role != THRESHOLD || resolver->syntax.op > VARWATCH_NE || resolver->second))
+		return refuse(&resolver->syntax, term->span,
+			      "this must be a number; for an expression, run 'varwatch resolve' on the host");
 	resolver->second = role;
-	lookup->compared = role == THRESHOLD ? &resolver->lookups[LEFT] : NULL;
+	lookup->syntax = &resolver->syntax;
+	lookup->variable = term->variable;
+	lookup->target = resolver->target;
 	return find_variable(lookup) ?: add_elements(resolver, lookup);
+}
+
+enum cond_result resolve_terms(struct resolver *resolver)
+{
+	enum cond_result result = COND_OK;
+
+	for (int role = 0; !result && role < NR_ROLES; role++)
+		result = resolve_term(resolver, role);
+	return result;
+}
+
+enum cond_result resolve_variable(struct resolver *resolver, struct lookup wanted)
+{
+	struct lookup *lookup = &resolver->lookups[resolver->nr_lookups];
+
+	if (resolver->nr_lookups == NR_ROLES + MAX_LOOKUPS)
+		return refuse(wanted.syntax, wanted.variable->span, "this has too many variables");
+	resolver->nr_lookups++;
+	*lookup = wanted;
+	lookup->target = resolver->target;
+	return find_variable(lookup) ?: add_elements(resolver, lookup);
+}
+
+void forget_lookups(struct resolver *resolver, size_t first)
+{
+	for (size_t i = first; i < resolver->nr_lookups; i++) {
+		free(resolver->lookups[i].definition);
+		memset(&resolver->lookups[i], 0, sizeof(*resolver->lookups));
+	}
+	resolver->nr_lookups = first ?: NR_ROLES;
+	if (!first) {
+		resolver->second = LEFT;
+		resolver->elements = 0;
+	}
 }
 
 static enum cond_result place_element(struct lookup *lookup, uint64_t element)
 {
 	enum cond_result result = COND_OK;
 
-	if (count_elements(lookup)) {
+	if (WITH_DWARF && count_elements(lookup)) {
 		for (unsigned int i = lookup->variable->nr_steps; i--;) {
 			if (!lookup->lengths[i])
 				continue;
@@ -136,39 +153,93 @@ static enum cond_result place_element(struct lookup *lookup, uint64_t element)
 	return result ?: check_place(lookup);
 }
 
-static void set_place(struct cond *cond, int side, const struct resolver *resolver,
-		      const struct lookup *lookup, size_t copy)
+/* With no variable in @lookup, it has no type. */
+static void add_binding(const struct resolver *resolver, struct cond *cond,
+			const struct lookup *lookup)
 {
-	struct place *place = &cond->places[side];
+	struct binding binding = { lookup->place, .got = lookup->got };
+	struct place *place = &binding.place;
 
-	*place = lookup->place;
 	if (lookup->copied) {
-		place->module = lookup->target->modules;
+		place->module = resolver->target->modules;
 		place->offsets[0] += lookup->copy_shift;
 	}
-	cond->got[side] = lookup->got;
-	if (!module_get(place->module) || !lookup->target->proc)
-		return;
-	place->module->was_used = true;
-	cond->biases[side] = place->module->biases[place->module == resolver->repeated ? copy : 0];
+	if (module_get(place->module) && resolver->target->proc) {
+		place->module->was_used = true;
+		binding.bias = place->module->biases[place->module == resolver->repeated ?
+						     resolver->copy : 0];
+	}
+	xpush(cond->bindings, cond->nr_bindings, binding);
 }
 
-static enum cond_result resolve_element(struct resolver *resolver, uint64_t element, size_t copy,
+void add_item(const struct resolver *resolver, struct cond *cond, struct item item,
+	      const struct lookup *lookup)
+{
+	if (!is_field(&item)) {
+		item.insn.type = item.insn.type ?: pointer_type(resolver->target);
+		cond->nr_insns[is_shown(&item)]++;
+	} else if (item.insn.op == FIELD_VALUE && !is_shown(&item)) {
+		cond->attr.op = VARWATCH_PROGRAM;
+		cond->attr.type = item.insn.type;
+		cond->attr.value_insn = item.insn.a - 1;
+		free(cond->name);
+		cond->name = xstrdup(item.name ?: "");
+	}
+	if (takes_place(&item))
+		add_binding(resolver, cond, lookup);
+	xpush(cond->items, cond->nr_items, item);
+}
+
+/* The items of what is shown count from its own first instruction. */
+static enum cond_result add_code(const struct resolver *resolver, struct cond *cond,
+				 const struct syntax *syntax, const struct lookup **lookup)
+{
+	const bool shown = syntax != &resolver->syntax;
+	const unsigned int first = cond->nr_insns[shown];
+
+	for (size_t i = 0; i < syntax->nr_items; i++) {
+		struct item item = syntax->items[i].item;
+		const unsigned int known = cond->nr_insns[shown] - first;
+
+		if (item.insn.a > known || item.insn.b > known ||
+		    first + known + !is_field(&item) > VARWATCH_MAX_INSNS)
+			return fail_with(COND_BAD, "%sthe raw form is damaged, or too long",
+					 syntax->origin);
+		item.insn.a += item.insn.a ? first : 0;
+		item.insn.b += item.insn.b ? first : 0;
+		item.insn.flags |= shown ? ITEM_SHOWN : 0;
+		item.name = item.name ? xstrdup(item.name) : NULL;
+		while (takes_place(&item) && (*lookup)->variable != syntax->items[i].variable)
+			++*lookup;
+		add_item(resolver, cond, item, *lookup);
+	}
+	return COND_OK;
+}
+
+static enum cond_result resolve_element(struct resolver *resolver, uint64_t element,
 					struct cond *cond)
 {
-	struct lookup *left = &resolver->lookups[LEFT];
-	struct lookup *second = &resolver->lookups[resolver->second];
-	enum cond_result result = place_element(left, element) ?: place_element(second, element);
+	const struct syntax *syntax = &resolver->syntax;
+	const struct lookup *lookup = resolver->lookups;
+	enum cond_result result = COND_OK;
 
+	for (size_t i = 0; !result && i < resolver->nr_lookups; i++)
+		if (resolver->lookups[i].variable)
+			result = place_element(&resolver->lookups[i], element);
 	if (result)
 		return result;
-	set_place(cond, 0, resolver, left, copy);
-	if (second != left)
-		set_place(cond, 1, resolver, second, copy);
-	format_condition(cond, resolver->syntax, resolver->lookups);
-	if (WITH_DWARF && !left->target->proc)
-		format_raw(cond, resolver->terms, resolver->lookups);
-	return check_condition(resolver->syntax, resolver->terms, cond);
+	add_binding(resolver, cond, &resolver->lookups[LEFT]);
+	add_binding(resolver, cond, &resolver->lookups[resolver->second ?: UPPER]);
+	format_condition(cond, syntax, resolver->lookups);
+	if (syntax->op)
+		result = check_condition(syntax, cond);
+	for (const struct syntax *part = syntax; part && !result; part = part->next)
+		result = add_code(resolver, cond, part, &lookup);
+	if (WITH_DWARF && !result && resolver->expression)
+		result = emit_expression(resolver, cond);
+	if (WITH_DWARF && !result && !resolver->target->proc)
+		result = format_raw(cond, syntax, resolver->lookups);
+	return result;
 }
 
 static uint64_t count_conditions(const struct resolver *resolver)
@@ -182,7 +253,7 @@ static enum cond_result resolve_elements(struct resolver *resolver, struct cond_
 	struct enumeration *enumeration = NULL;
 	enum cond_result result = COND_OK;
 
-	if (!resolver->terms[SUBTRAHEND].kind)
+	if (WITH_DWARF && resolver->second != SUBTRAHEND)
 		enumeration = lookup_enumeration(&resolver->lookups[LEFT]);
 	for (uint64_t i = 0; !result && i < count_conditions(resolver); i++) {
 		struct cond *cond = cond_list_add(resolved);
@@ -190,7 +261,8 @@ static enum cond_result resolve_elements(struct resolver *resolver, struct cond_
 		cond->enumeration = enumeration;
 		if (enumeration)
 			enumeration->references++;
-		result = resolve_element(resolver, i % elements, i / elements, cond);
+		resolver->copy = i / elements;
+		result = resolve_element(resolver, i % elements, cond);
 	}
 	return result;
 }
@@ -204,11 +276,27 @@ static enum cond_result find_copies(struct resolver *resolver, struct lookup *lo
 	if (!lookup->target->proc || !module || lookup->copied || module_copies(module) == 1)
 		return COND_OK;
 	if (resolver->repeated && resolver->repeated != module)
-		return refuse(resolver->syntax, lookup->variable->span,
+		return refuse(lookup->syntax, lookup->variable->span,
 			      "%s and %s are both loaded more than once, and nothing says which copies go together",
 			      resolver->repeated->name, module->name);
 	resolver->repeated = module;
 	return COND_OK;
+}
+
+static enum cond_result resolve_part(struct resolver *resolver, const struct syntax *part)
+{
+	enum cond_result result = COND_OK;
+
+	if (WITH_DWARF && part->form != FORM_CODE && part->form != FORM_NONE)
+		return part == &resolver->syntax ? prepare_condition(resolver) :
+						   prepare_shown(resolver, part);
+	if (part->form == FORM_PLAIN)
+		return resolve_terms(resolver);
+	for (size_t i = 0; !result && i < part->nr_items; i++)
+		if (part->items[i].variable)
+			result = resolve_variable(resolver, (struct lookup){
+				part, .variable = part->items[i].variable });
+	return result;
 }
 
 static enum cond_result find_variables(struct resolver *resolver, const struct cond *parsed,
@@ -216,33 +304,32 @@ static enum cond_result find_variables(struct resolver *resolver, const struct c
 {
 	enum cond_result result = COND_OK;
 
-	*resolver = (struct resolver){ .syntax = parsed->syntax };
+	*resolver = (struct resolver){ *parsed->syntax, target, .nr_lookups = NR_ROLES };
+	resolver->lookups = xmalloc((NR_ROLES + MAX_LOOKUPS) * sizeof(*resolver->lookups));
+	memset(resolver->lookups, 0, NR_ROLES * sizeof(*resolver->lookups));
 	if (target->proc && !target->modules->nr_copies)
 		return program_wait(target, "the program is still being loaded");
-	memcpy(resolver->terms, parsed->syntax->terms, sizeof(resolver->terms));
-	for (int role = 0; !result && role < NR_ROLES; role++) {
-		resolver->lookups[role].syntax = parsed->syntax;
-		resolver->lookups[role].variable = resolver->terms[role].variable;
-		resolver->lookups[role].target = target;
-		result = resolve_term(resolver, role);
-	}
-	result = result ?: find_copies(resolver, &resolver->lookups[LEFT]);
-	if (!result && resolver->second)
-		result = find_copies(resolver, &resolver->lookups[resolver->second]);
+	for (const struct syntax *part = &resolver->syntax; part && !result; part = part->next)
+		result = resolve_part(resolver, part);
+	for (size_t i = 0; !result && i < resolver->nr_lookups; i++)
+		if (resolver->lookups[i].variable)
+			result = find_copies(resolver, &resolver->lookups[i]);
 	return result;
 }
 
 static void forget_variables(struct resolver *resolver)
 {
-	for (int role = 0; role < NR_ROLES; role++)
-		free(resolver->lookups[role].definition);
+	forget_lookups(resolver, 0);
+	free(resolver->lookups);
+	if (WITH_DWARF)
+		expression_free(resolver->expression);
 }
 
 static enum cond_result check_total(const struct syntax *syntax, uint64_t total)
 {
 	if (total <= MAX_CONDITIONS)
 		return COND_OK;
-	return refuse(syntax, syntax->terms[LEFT].span,
+	return refuse(syntax, (struct span){ syntax->source, syntax->source },
 		      "there can be at most %d conditions, and with each element of a [*] this makes %llu",
 		      MAX_CONDITIONS, (unsigned long long)total);
 }

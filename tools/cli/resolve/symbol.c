@@ -187,7 +187,10 @@ static void match_in_module(struct matches *matches, struct module *module, cons
 	unsigned int before = matches->count;
 
 	match_in_image(matches, module, &module->image, file, name);
-	if (thorough && matches->count == before && debug_open(module) && module->debug_image.data)
+	if (!WITH_DWARF || !thorough || matches->count != before)
+		return;
+	(void)debug_open(module);
+	if (module->debug_image.data)
 		match_in_image(matches, module, &module->debug_image, file, name);
 }
 

@@ -43,6 +43,8 @@ static char *format_steps(const struct variable *variable, const uint64_t *index
 			append(&text, "%s", step->kind == STEP_ARROW ? "->" : ".");
 		if (step->file)
 			append(&text, strchr(step->file, '\'') ? "\"%s\"::" : "'%s'::", step->file);
+		if (step->base)
+			append(&text, "%s::", step->base);
 		if (step->name)
 			append(&text, "%s", step->name);
 		else if (step->kind == STEP_EVERY && !indexes)
@@ -60,7 +62,7 @@ static char *format_variable(const struct variable *variable, const uint64_t *in
 
 	if (variable->label)
 		return xstrdup(variable->label);
-	if (!variable->is_raw)
+	if (WITH_DWARF && !variable->is_raw)
 		return format_steps(variable, indexes);
 	text = without_spaces(variable->span, false);
 	*text = tolower((unsigned char)*text);
@@ -91,7 +93,10 @@ static char *join(const struct syntax *syntax, char **texts)
 		append(&text, " %s%s", rate ? "by " : "", texts[THRESHOLD]);
 	if (texts[UPPER])
 		append(&text, "..%s", texts[UPPER]);
-	if (syntax->duration.start) {
+	if (WITH_DWARF && syntax->form != FORM_PLAIN) {
+		if (syntax->duration_ns)
+			append(&text, " %s %" PRIu64 "ns", rate ? "within" : "for", syntax->duration_ns);
+	} else if (syntax->duration.start) {
 		char *duration = without_spaces(syntax->duration, true);
 
 		append(&text, " %s %s", rate ? "within" : "for", duration);
@@ -111,11 +116,33 @@ static const char *short_name(const struct variable *variable, const char *text)
 	return whole_symbol && !variable->label ? strchr(text, '@') + 1 : text;
 }
 
+char *reported_name(const struct variable *variable, const uint64_t *indexes)
+{
+	char *text = format_variable(variable, indexes);
+	char *name = xstrdup(short_name(variable, text));
+
+	free(text);
+	return name;
+}
+
+static const char *written_text(const struct syntax *syntax)
+{
+	for (size_t i = 0; i < syntax->nr_items; i++)
+		if (syntax->items[i].item.insn.op == FIELD_TEXT && syntax->items[i].item.name)
+			return syntax->items[i].item.name;
+	return syntax->source;
+}
+
 void format_condition(struct cond *cond, const struct syntax *syntax, const struct lookup *lookups)
 {
 	const struct term *terms = syntax->terms;
 	char *texts[NR_ROLES];
 
+	if (!syntax->op) {
+		cond->text = xstrdup(written_text(syntax));
+		cond->name = xstrdup(cond->text);
+		return;
+	}
 	for (int role = 0; role < NR_ROLES; role++)
 		texts[role] = format_term(&terms[role], lookups ? lookups[role].indexes : NULL);
 	cond->name = xstrdup(short_name(terms[LEFT].variable, texts[LEFT]));
@@ -140,9 +167,8 @@ static void append_base(char **text, const struct place *place)
 	append(text, place->thread_local ? "+tls+" : "+");
 }
 
-static char *format_place(const struct lookup *lookup, const struct place *place)
+static char *format_place(const struct place *place)
 {
-	const struct variable *variable = lookup->variable;
 	char *text = xstrdup(type_names[place->type]);
 
 	if (place->bit_width)
@@ -155,29 +181,94 @@ static char *format_place(const struct lookup *lookup, const struct place *place
 		append_base(&text, place);
 	for (unsigned int i = 0; i <= place->nr_pointers; i++)
 		append(&text, "%s0x%" PRIx64, i ? "->" : "", place->offsets[i]);
-	if (variable->name || variable->label) {
-		char *label = format_variable(variable, lookup->indexes);
+	return text;
+}
 
-		append(&text, "{%s}", short_name(variable, label));
+/* A '}' would end it. */
+static void append_label(char **text, const char *label)
+{
+	append(text, "{");
+	for (; *label; label++)
+		append(text, "%c", *label == '{' ? '(' : *label == '}' ? ')' : *label);
+	append(text, "}");
+}
+
+static char *format_raw_term(const struct term *term, const struct lookup *lookup,
+			     const struct place *place)
+{
+	char *text;
+
+	if (term->is_computed)
+		return xasprintf(term->is_bits ? "%s0x%" PRIx64 : "%s%" PRIu64,
+				 term->integer.negative ? "-" : "", term->integer.magnitude);
+	if (term->kind != TERM_VARIABLE)
+		return format_term(term, NULL);
+
+	text = format_place(place);
+	if (term->variable->name || term->variable->label) {
+		char *label = reported_name(term->variable, lookup->indexes);
+
+		append(&text, "{%s}", label);
 		free(label);
 	}
 	return text;
 }
 
-void format_raw(struct cond *cond, const struct term *terms, const struct lookup *lookups)
+/* See parse_code.c. Only the first address of @binding counts. */
+static void append_item(char **text, const struct item *item, const struct binding *binding)
 {
-	char *texts[NR_ROLES];
+	const struct varwatch_insn *insn = &item->insn;
+	const uint64_t numbers[] = {
+		insn->op, insn->type, insn->a, insn->b, insn->arg, insn->bit_offset, insn->bit_width,
+		insn->size, insn->flags & ~ITEM_SHOWN,
+	};
+	size_t count = ARRAY_SIZE(numbers);
 
-	for (int role = 0; role < NR_ROLES; role++) {
-		const struct term *term = &terms[role];
+	while (count > 1 && !numbers[count - 1])
+		count--;
+	for (size_t i = 0; i < count; i++)
+		append(text, "%s%" PRIu64, i ? "," : *text ? " [" : "[", numbers[i]);
+	append(text, "]");
+	if (takes_place(item)) {
+		char *place = format_place(&(struct place){
+			binding->place.module, { binding->place.offsets[0] },
+			.type = insn->op == VARWATCH_I_ADDRESS ? VARWATCH_U8 : insn->type,
+			.thread_local = binding->place.thread_local });
 
-		if (term->kind == TERM_VARIABLE)
-			texts[role] = format_place(&lookups[role], &cond->places[role != LEFT]);
-		else if (term->is_enumerator)
-			texts[role] = xasprintf("%s%" PRIu64, term->integer.negative ? "-" : "",
-						term->integer.magnitude);
-		else
-			texts[role] = format_term(term, NULL);
+		append(text, "%s", place);
+		free(place);
+	} else if (item->name && *item->name) {
+		append_label(text, item->name);
 	}
-	cond->raw_text = join(lookups[LEFT].syntax, texts);
+}
+
+/* NULL if it has none */
+static char *format_items(const struct cond *cond, bool shown)
+{
+	const struct binding *binding = cond->bindings + NR_SIDES;
+	char *text = NULL;
+
+	for (const struct item *item = cond->items; item < cond->items + cond->nr_items; item++) {
+		if (is_shown(item) == shown && item->insn.op != FIELD_ENUMERATOR)
+			append_item(&text, item, binding);
+		binding += takes_place(item);
+	}
+	return text;
+}
+
+enum cond_result format_raw(struct cond *cond, const struct syntax *syntax,
+			    const struct lookup *lookups)
+{
+	char *texts[NR_ROLES], *shown = format_items(cond, true);
+	const bool fits = !shown || strlen(shown) < MAX_CODE_BYTES;
+
+	for (int role = 0; syntax->op && role < NR_ROLES; role++)
+		texts[role] = format_raw_term(&syntax->terms[role], &lookups[role],
+					      &cond->bindings[role != LEFT].place);
+	cond->raw_text = syntax->op ? join(syntax, texts) : format_items(cond, false);
+	if (shown)
+		append(&cond->raw_text, " --show %s", shown);
+	free(shown);
+	return fits ? COND_OK : fail_with(COND_BAD, "%sthe raw form of what '%s' shows is over %d bytes",
+					  syntax->origin, cond->text, MAX_CODE_BYTES);
 }

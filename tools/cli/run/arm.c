@@ -35,7 +35,9 @@ static void declare(struct watches *watches, const struct watch *watch)
 		.element_size = cond_element_size(watch->cond),
 	};
 
-	description.nr_enumerators = cond_enumerators(watch->cond, &description.enumerators);
+	if (WITH_DWARF)
+		description.nr_enumerators = cond_enumerators(watch->cond, &description.enumerators);
+	description.nr_fields = cond_items(watch->cond, &description.fields);
 	output_declare(watches_output(watches), &description);
 }
 
@@ -74,8 +76,9 @@ static bool try_arm(struct watches *watches, struct watch watch)
 		watches_give_up(watches, result);
 		return true;
 	}
-	if (watches->is_copy && attr.op == VARWATCH_UNCHANGED && !watch.has_moved) {
+	if (watches->is_copy && !watch.has_moved)
 		watch.idle = idle_variable_new(watches->memory, &attr);
+	if (watch.idle) {
 		xpush(watches->idle.items, watches->idle.count, watch);
 		return true;
 	}

@@ -57,11 +57,41 @@ bool idle_variable_has_moved(struct idle_variable *variable, int memory)
 	return value != variable->value;
 }
 
+/* Describes the variable that instruction @at reads, if it reads one through pointers alone. */
+static bool describe_read(struct varwatch_attr *attr, const struct varwatch_insn *insns, uint8_t at)
+{
+	const struct varwatch_insn *insn = &insns[at];
+
+	if (insn->op == VARWATCH_I_VARIABLE) {
+		attr->addr = insn->arg;
+		attr->pointer_size = type_size(insn->type);
+	} else if (insn->op == VARWATCH_I_LOAD && insn->a < at && describe_read(attr, insns, insn->a) &&
+		   attr->nr_pointers < VARWATCH_MAX_POINTERS) {
+		attr->offsets[attr->nr_pointers++] = insn->arg;
+	} else {
+		return false;
+	}
+	attr->type = insn->type;
+	return true;
+}
+
 struct idle_variable *idle_variable_new(int memory, const struct varwatch_attr *attr)
 {
-	struct idle_variable *variable = xcalloc(1, sizeof(*variable));
+	const struct varwatch_insn *insns = (const void *)(uintptr_t)attr->insns;
+	struct idle_variable *variable;
+	uint8_t at = 0;
 
+	while (at < attr->nr_insns && insns[at].op != VARWATCH_UNCHANGED)
+		at++;
+	if (attr->op != VARWATCH_UNCHANGED && at == attr->nr_insns)
+		return NULL;
+
+	variable = xcalloc(1, sizeof(*variable));
 	variable->attr = *attr;
+	if (insns && !describe_read(&variable->attr, insns, insns[at].a)) {
+		free(variable);
+		return NULL;
+	}
 	idle_variable_has_moved(variable, memory);
 	return variable;
 }

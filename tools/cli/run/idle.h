@@ -12,7 +12,10 @@
 
 struct idle_variable;
 
-/* Reads the variable of @attr through @memory, a /proc/PID/mem. The caller frees the result. */
+/*
+ * Reads the variable that @attr tests for a stall, through @memory, a /proc/PID/mem. Returns
+ * NULL if there is none. The caller frees the result.
+ */
 struct idle_variable *idle_variable_new(int memory, const struct varwatch_attr *attr);
 bool idle_variable_has_moved(struct idle_variable *variable, int memory);
 

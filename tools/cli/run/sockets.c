@@ -49,7 +49,7 @@ static bool next_row(struct table *table)
 
 static unsigned long number_in(const struct table *table, int column)
 {
-	return strtoul(table->column[column], NULL, 10);
+	return strtoull(table->column[column], NULL, 10);
 }
 
 static bool is_listening(const struct table *table)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
+ * A plain condition: one that the kernel tests without instructions.
+ *
  *	condition := left comparison value ['for' time]
  *		   | left ('inside' | 'outside') value '..' value ['for' time]
  *		   | left 'changed'
@@ -13,7 +15,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/escape.h"
 #include "base/units.h"
 #include "syntax.h"
 
@@ -25,18 +26,7 @@ const char *const op_names[] = {
 	[VARWATCH_INCREASED] = "increased", [VARWATCH_DECREASED] = "decreased",
 };
 
-void syntax_free(struct syntax *syntax)
-{
-	if (!syntax)
-		return;
-	for (int role = 0; role < NR_ROLES; role++)
-		variable_free(syntax->terms[role].variable);
-	free(syntax->source);
-	free(syntax->origin);
-	free(syntax);
-}
-
-static bool parse_variable_term(struct parser *parser, enum role role)
+bool parse_variable_term(struct parser *parser, enum role role)
 {
 	struct term *term = &parser->syntax->terms[role];
 
@@ -49,7 +39,7 @@ static bool parse_variable_term(struct parser *parser, enum role role)
 }
 
 /* Where the number at @text ends if it has a fraction or an exponent, or is inf or nan. */
-static const char *real_end(const char *text)
+const char *real_end(const char *text)
 {
 	char *end;
 
@@ -104,9 +94,7 @@ static bool parse_value(struct parser *parser, enum role role)
 	} else if (!parse_word_constant(parser, &term->integer)) {
 		if (*parser->at && (is_name_char(*parser->at) || strchr("*:'\"/", *parser->at)))
 			return parse_variable_term(parser, role);
-		return complain(parser, role == THRESHOLD && parser->syntax->op <= VARWATCH_NE ?
-				"a number, an enumerator or a variable" :
-				"a number or an enumerator");
+		return complain(parser, "a number or a variable");
 	}
 	term->span.end = parser->at;
 	return true;
@@ -154,7 +142,7 @@ static bool parse_duration(struct parser *parser)
 	return !problem;
 }
 
-static uint8_t parse_op(struct parser *parser)
+uint8_t parse_op(struct parser *parser)
 {
 	uint8_t op;
 
@@ -202,67 +190,7 @@ static bool parse_test(struct parser *parser)
 	return !accept_word(parser, "for") || parse_duration(parser);
 }
 
-/* A copy in which each kind of space is ' ', and none comes first or last. */
-static char *tidy(const char *text)
+bool parse_plain(struct parser *parser)
 {
-	char *copy = xstrdup(text), *to = copy;
-
-	for (; *text; text++) {
-		bool no_break = !strncmp(text, NO_BREAK_SPACE, 2);
-
-		text += no_break;
-		if (!no_break && !isspace((unsigned char)*text))
-			*to++ = *text;
-		else if (to > copy)
-			*to++ = ' ';
-	}
-	while (to > copy && to[-1] == ' ')
-		to--;
-	*to = '\0';
-	return copy;
-}
-
-static bool check_characters(const struct syntax *syntax)
-{
-	const char *at = syntax->source, *end = at + strlen(at);
-
-	for (size_t size; at < end; at += size) {
-		size = utf8_length(at, end - at);
-		if (!size || iscntrl((unsigned char)*at)) {
-			refuse(syntax, (struct span){ at, at },
-			       "this is a control character, or is not UTF-8");
-			return false;
-		}
-	}
-	return true;
-}
-
-static bool parse_end(struct parser *parser)
-{
-	skip_spaces(parser);
-	if (*parser->at)
-		refuse(parser->syntax, (struct span){ parser->at, strchr(parser->at, '\0') },
-		       "unexpected text after the condition; give each condition its own -w or line");
-	return !*parser->at;
-}
-
-struct syntax *syntax_parse(const char *text, const char *origin)
-{
-	struct syntax *syntax;
-	struct parser parser;
-
-	if (strnlen(text, MAX_CONDITION_BYTES + 1) > MAX_CONDITION_BYTES) {
-		fail_with(COND_BAD, "%sa condition can be at most %d bytes long", origin,
-			  MAX_CONDITION_BYTES);
-		return NULL;
-	}
-	syntax = xcalloc(1, sizeof(*syntax));
-	syntax->source = tidy(text);
-	syntax->origin = xstrdup(origin);
-	parser = (struct parser){ syntax, syntax->source };
-	if (check_characters(syntax) && parse_left(&parser) && parse_test(&parser) &&
-	    parse_end(&parser))
-		return syntax;
-	syntax_free(syntax);
-	return NULL;
+	return parse_left(parser) && parse_test(parser);
 }

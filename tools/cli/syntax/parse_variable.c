@@ -2,7 +2,7 @@
 /*
  *	variable := (named | raw) ['{' label '}']
  *	named    := ['*'] [module ':'] [file '::'] name step...
- *	step     := ('.' | '->') [file '::'] member | '[' index ']'
+ *	step     := ('.' | '->') [file '::'] [base '::'] member | '[' index ']'
  *	raw      := type ['[' bit ['..' bit] ']' | '/' size] '@' base ['+' offset] ('->' offset)...
  *	base     := address | module ['+tls'] | [module ':'] [file '::'] symbol
  *	module   := name ['~' build-id]
@@ -22,9 +22,10 @@ void variable_free(struct variable *variable)
 {
 	if (!variable)
 		return;
-	for (unsigned int i = 0; i < variable->nr_steps; i++) {
+	for (unsigned int i = 0; WITH_DWARF && i < variable->nr_steps; i++) {
 		free(variable->steps[i].name);
 		free(variable->steps[i].file);
+		free(variable->steps[i].base);
 	}
 	free(variable->steps);
 	free(variable->module);
@@ -132,18 +133,21 @@ static bool parse_file_prefix(struct parser *parser, char **file)
 	return true;
 }
 
-/* Past "<...>" if "::" follows; otherwise the '<' is a comparison. */
+/* Past "<...>" if that can end a name; otherwise the '<' is a comparison. */
 static const char *skip_template_arguments(const char *text)
 {
 	const char *end = text;
 	int depth = 0;
 
-	if (*text != '<')
+	if (*text != '<' || strchr("<=", text[1]))
 		return text;
 	do {
+		if (!strncmp(end, "&&", 2) || !strncmp(end, "||", 2) || !strncasecmp(end, " and ", 5) ||
+		    !strncasecmp(end, " or ", 4))
+			return text;
 		depth += (*end == '<') - (*end == '>');
 	} while (*end && *++end && depth);
-	return !depth && !strncmp(end, "::", 2) ? end : text;
+	return !depth && end[-2] != '-' && strchr(": .[]-+*/%^|<>=!&{),;", *end) ? end : text;
 }
 
 static bool parse_scoped_name(struct parser *parser, struct variable *variable)
@@ -181,6 +185,19 @@ static struct step *add_step(struct parser *parser, struct variable *variable, e
 	return &variable->steps[variable->nr_steps++];
 }
 
+/* Takes all up to the last "::" before a member's name. */
+static void parse_base_class(struct parser *parser, struct step *step)
+{
+	const char *last = parser->at, *end;
+
+	while (!strncmp(end = skip_template_arguments(name_end(last)), "::", 2) && end > last)
+		last = end + 2;
+	if (last == parser->at)
+		return;
+	step->base = take(parser, last - 2);
+	parser->at = last;
+}
+
 static bool parse_step(struct parser *parser, struct variable *variable, enum step_kind kind)
 {
 	struct step *step;
@@ -192,29 +209,33 @@ static bool parse_step(struct parser *parser, struct variable *variable, enum st
 	if (kind != STEP_INDEX) {
 		if (!parse_file_prefix(parser, &step->file))
 			return false;
+		parse_base_class(parser, step);
 		step->span.end = name_end(parser->at);
 		if (step->span.end == parser->at)
 			return complain(parser, "the name of a member");
 		step->name = take(parser, step->span.end);
-		return true;
+		step->is_call = parser->parse_index && accept_mark(parser, "(");
+		return !step->is_call || accept_mark(parser, ")") || complain(parser, "')'");
 	}
-	if (accept_mark(parser, "*"))
+	if (*parser->at == '*' && parser->at[1 + strspn(parser->at + 1, " ")] == ']') {
 		step->kind = STEP_EVERY;
-	else if (!scan_unsigned(parser, "an index from 0 up, or * for every element", &step->index))
+		parser->at++;
+	} else if (parser->parse_index) {
+		step->node = parser->parse_index(parser);
+		if (!step->node)
+			return false;
+	} else if (!scan_unsigned(parser, "an index from 0 up, or * for every element", &step->index)) {
 		return false;
+	}
 	step->span.end = parser->at;
 	return accept_mark(parser, "]") || complain(parser, "']'");
 }
 
-static bool parse_named(struct parser *parser, struct variable *variable)
+bool parse_steps(struct parser *parser, struct variable *variable)
 {
-	bool star = accept_mark(parser, "*"), name_follows, ok;
-	struct step *step;
+	bool ok = true;
 
-	skip_spaces(parser);
-	ok = parse_module(parser, variable, &name_follows) &&
-	     parse_file_prefix(parser, &variable->file) && parse_scoped_name(parser, variable);
-	while (ok) {
+	while (ok && !(variable->nr_steps && variable->steps[variable->nr_steps - 1].is_call)) {
 		struct parser ahead = *parser;
 
 		if (accept_mark(parser, "["))
@@ -226,6 +247,18 @@ static bool parse_named(struct parser *parser, struct variable *variable)
 		else
 			break;
 	}
+	return ok;
+}
+
+static bool parse_named(struct parser *parser, struct variable *variable)
+{
+	bool star = accept_mark(parser, "*"), name_follows, ok;
+	struct step *step;
+
+	skip_spaces(parser);
+	ok = parse_module(parser, variable, &name_follows) &&
+	     parse_file_prefix(parser, &variable->file) && parse_scoped_name(parser, variable) &&
+	     parse_steps(parser, variable);
 	if (!ok || !star)
 		return ok;
 	step = add_step(parser, variable, STEP_STAR);
@@ -312,6 +345,14 @@ static bool looks_like_module(const char *name)
 	return !strcmp(name, "exe") || strstr(name, ".so") || strchr(name, '/');
 }
 
+/* A '+' before anything but a number is an operator. */
+static bool accept_offset(struct parser *parser)
+{
+	const char *next = parser->at + strspn(parser->at, " +");
+
+	return (!WITH_DWARF || isdigit((unsigned char)*next)) && accept_mark(parser, "+");
+}
+
 static bool parse_raw(struct parser *parser, struct variable *variable)
 {
 	struct place *place = &variable->raw;
@@ -327,7 +368,7 @@ static bool parse_raw(struct parser *parser, struct variable *variable)
 	bare = variable->name && !variable->module && !variable->file;
 	place->thread_local = (bare || (variable->module && !variable->name)) &&
 			      accept_word(parser, "+tls");
-	while (accept_mark(parser, "+")) {
+	while (accept_offset(parser)) {
 		if (!scan_unsigned(parser, "an offset", &offset))
 			return false;
 		if (__builtin_add_overflow(place->offsets[0], offset, &place->offsets[0])) {
@@ -357,15 +398,29 @@ static bool parse_raw(struct parser *parser, struct variable *variable)
 	return true;
 }
 
+/* The small recorder sends the user to the host. */
+static bool refuse_named(struct parser *parser)
+{
+	refuse(parser->syntax, (struct span){ parser->at, name_end(parser->at) },
+	       "this varwatch was built without debug information support; run 'varwatch resolve' on the host, or give the type, as in s32@depth");
+	return false;
+}
+
+bool parse_label(struct parser *parser, char **label)
+{
+	if (!accept_mark(parser, "{"))
+		return true;
+	parser->at--;
+	return take_enclosed(parser, '}', label);
+}
+
 bool parse_variable(struct parser *parser, struct variable *variable)
 {
 	skip_spaces(parser);
 	variable->span.start = parser->at;
-	if (!(starts_raw(parser->at) ? parse_raw : parse_named)(parser, variable))
+	if (starts_raw(parser->at) ? !parse_raw(parser, variable) :
+	    WITH_DWARF ? !parse_named(parser, variable) : !refuse_named(parser))
 		return false;
 	variable->span.end = parser->at;
-	if (!accept_mark(parser, "{"))
-		return true;
-	parser->at--;
-	return take_enclosed(parser, '}', &variable->label);
+	return parse_label(parser, &variable->label);
 }

@@ -91,7 +91,7 @@ static void underline(const char *from, const char *to, char mark)
 {
 	for (; from < to; from++)
 		if ((*from & 0xc0) != 0x80)
-			fputc(mark, stderr);
+			putc(mark, stderr);
 }
 
 enum cond_result refuse(const struct syntax *syntax, struct span span, const char *fmt, ...)
@@ -108,8 +108,8 @@ enum cond_result refuse(const struct syntax *syntax, struct span span, const cha
 	put_escaped(stderr, syntax->source);
 	fputs("\n  ", stderr);
 	underline(syntax->source, span.start, ' ');
-	fputc('^', stderr);
+	putc('^', stderr);
 	underline(span.start + 1, span.end, '~');
-	fputc('\n', stderr);
+	putc('\n', stderr);
 	return COND_BAD;
 }

@@ -3,10 +3,13 @@
 #ifndef VARWATCH_SYNTAX_SYNTAX_H
 #define VARWATCH_SYNTAX_SYNTAX_H
 
+#include "base/code.h"
 #include "base/place.h"
 #include "base/result.h"
 
 #define MAX_CONDITION_BYTES	1024
+#define MAX_CODE_BYTES		16384	/* the raw form of an expression */
+#define MAX_LINE_BYTES		32768	/* a condition with all that it shows */
 #define MAX_STEPS		32	/* members and indexes in a variable */
 #define MAX_ELEMENT_SIZE	INT32_MAX
 #define MAX_CONDITIONS		262144	/* in all, with each element of a [*] */
@@ -31,7 +34,10 @@ struct step {
 	struct span span;	/* of the name or the index */
 	char *name;
 	char *file;		/* before '::', in quotes: where the struct is defined */
+	char *base;		/* before '::': the base class that has the member */
 	uint64_t index;
+	struct node *node;	/* an index that is an expression; not owned */
+	bool is_call;		/* as in .size() */
 };
 
 struct variable {
@@ -66,7 +72,7 @@ struct term {
 	struct span span;
 	struct integer integer;
 	bool is_bits;		/* written in hexadecimal or binary */
-	bool is_enumerator;	/* set as it is resolved */
+	bool is_computed;	/* @span is not the number, but an enumerator or the like */
 	struct variable *variable;
 };
 
@@ -80,7 +86,23 @@ enum role {
 	NR_ROLES
 };
 
+enum form {
+	FORM_NONE,		/* it only shows things */
+	FORM_PLAIN,		/* terms and an op */
+	FORM_CODE,		/* items */
+	FORM_EXPRESSION,	/* its source is parsed anew for each program that it is resolved in */
+};
+
+struct written_item {
+	struct item item;
+	struct variable *variable;	/* if it takes a place */
+};
+
 struct syntax {
+	enum form form;
+	struct syntax *next;	/* the first thing that it shows, or the next */
+	struct written_item *items;
+	size_t nr_items;
 	char *source;
 	char *origin;		/* "FILE:LINE: ", or "" */
 	struct term terms[NR_ROLES];
@@ -92,6 +114,7 @@ struct syntax {
 struct parser {
 	struct syntax *syntax;
 	const char *at;
+	struct node *(*parse_index)(struct parser *parser);	/* NULL if that must be a number */
 };
 
 static inline int span_length(struct span span)
@@ -99,14 +122,36 @@ static inline int span_length(struct span span)
 	return span.end - span.start;
 }
 
-/* parse.c. Each function that returns false or NULL has said why. */
-extern const char *const op_names[];
+/* source.c. Each function that returns false or NULL has said why. */
 struct syntax *syntax_parse(const char *text, const char *origin);
+/* Adds what a --show says to @syntax. */
+bool syntax_add_shown(struct syntax *syntax, const char *text);
+/* A variable alone, as the left term */
+struct syntax *syntax_parse_variable(const char *text);
+struct syntax *syntax_new(const char *text, const char *origin);
 void syntax_free(struct syntax *syntax);
+
+/* parse.c */
+extern const char *const op_names[];
+bool parse_plain(struct parser *parser);
+bool parse_variable_term(struct parser *parser, enum role role);
+/* Returns 0 if there is none. */
+uint8_t parse_op(struct parser *parser);
+const char *real_end(const char *text);
+
+/* parse_code.c */
+bool parse_code(struct parser *parser);
+bool parse_variable_as_code(struct parser *parser);
+
+/* dwarf_pasted.c */
+void replace_pasted(char *text);
 
 /* parse_variable.c */
 extern const char *const type_names[];
 bool parse_variable(struct parser *parser, struct variable *variable);
+bool parse_steps(struct parser *parser, struct variable *variable);
+/* Leaves *@label alone if none follows. */
+bool parse_label(struct parser *parser, char **label);
 void variable_free(struct variable *variable);
 
 /* scan.c. The accept functions skip spaces first, and move on only if they match. */

@@ -66,8 +66,7 @@ void push_named_frames(struct binaries *binaries, struct mapping *mapping, uint6
 void free_places(struct binary *binary);
 /* The function, not inlined, that has code at *@address; that becomes an address in DWARF. */
 bool find_function(struct binary *binary, uint64_t *address, Dwarf_Die *function);
-/* The caller frees these. The second is NULL if no symbol covers @address. */
-char *demangle(const char *name);
+/* The caller frees it. It is NULL if no symbol covers @address. */
 char *symbol_name(Dwfl_Module *module, uint64_t address);
 
 /* dwarf_tail_call.c */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From an address to function, file and line, with the calls that were inlined there. */
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <search.h>
 #include <string.h>
@@ -29,36 +28,6 @@ struct scopes {
 	Dwarf_Die dies[MAX_NESTING];
 	size_t nr;
 };
-
-/* Rust ends a name with a hash: "::h" and 16 digits. */
-static char *without_hash(char *name)
-{
-	const size_t len = strlen(name), size = strlen("::h") + 16;
-
-	if (len > size && !strncmp(name + len - size, "::h", 3) &&
-	    strspn(name + len - 16, "0123456789abcdef") == 16)
-		name[len - size] = '\0';
-	return name;
-}
-
-/* The C++ library is loaded on demand, so that a C-only system need not have it. */
-char *demangle(const char *name)
-{
-	static char *(*cxa_demangle)(const char *name, char *buf, size_t *size, int *status);
-	static bool tried;
-	int status;
-
-	if (strncmp(name, "_Z", 2))
-		return xstrdup(name);
-	if (!tried) {
-		void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-
-		tried = true;
-		cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
-	}
-	return without_hash((cxa_demangle ? cxa_demangle(name, NULL, NULL, &status) : NULL) ?:
-			    xstrdup(name));
-}
 
 char *symbol_name(Dwfl_Module *module, uint64_t address)
 {

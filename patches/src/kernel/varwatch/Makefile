@@ -18,8 +18,9 @@ obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/export.o timeline/names.o timeline/n
 obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/probes.o timeline/service.o
 
 obj-y += watch/add.o watch/cond.o watch/deliver.o watch/describe.o
-obj-y += watch/history.o watch/page.o watch/pause.o watch/read.o watch/sampler.o
-obj-y += watch/service.o watch/text.o watch/trigger.o watch/watch.o
+obj-y += watch/history.o watch/insn_check.o watch/insn_run.o watch/page.o
+obj-y += watch/pause.o watch/program.o watch/program_add.o watch/read.o watch/sampler.o
+obj-y += watch/service.o watch/text.o watch/trigger.o watch/values.o watch/watch.o
 obj-$(CONFIG_VARWATCH_EXACT) += watch/exact.o
 
 obj-y += file.o hooks.o print.o proc.o report.o

@@ -49,6 +49,7 @@
 #define VARWATCH_HAS_STACK	(1U << 2)
 #define VARWATCH_HAS_CAUSES	(1U << 3)
 #define VARWATCH_HAS_TIMELINE	(1U << 4)
+#define VARWATCH_HAS_PROGRAMS	(1U << 5)
 
 #define VARWATCH_ATTR_SIZE_VER0		120
 #define VARWATCH_SESSION_ATTR_SIZE_VER0	16
@@ -75,6 +76,8 @@
 #define VARWATCH_CPU_TIMELINE_SIZE_VER0	32
 #define VARWATCH_EVENT_SIZE_VER0	32
 #define VARWATCH_SITE_SIZE_VER0		64
+#define VARWATCH_INSN_SIZE_VER0		16
+#define VARWATCH_VALUE_SIZE_VER0	24
 
 #define VARWATCH_NAME_LEN	32	/* with the NUL */
 #define VARWATCH_COMM_LEN	16
@@ -108,6 +111,72 @@
 #define VARWATCH_UNCHANGED	10	/* the same bits for duration_ns */
 #define VARWATCH_INCREASED	11	/* by threshold or more within duration_ns */
 #define VARWATCH_DECREASED	12
+#define VARWATCH_PROGRAM	13	/* the last of varwatch_attr.insns gives other than 0 */
+
+/*
+ * Instructions. "a" and "b" are the results of earlier ones. VARWATCH_GT to _NE
+ * compare a with b, and VARWATCH_CHANGED to _DECREASED test a, with arg for the
+ * time and a VARWATCH_I_CONST b for the amount. They give 1 or 0.
+ */
+#define VARWATCH_I_CONST	16	/* arg */
+#define VARWATCH_I_ADDRESS	17	/* arg, which must be an address in the target */
+#define VARWATCH_I_VARIABLE	18	/* what is at the address arg */
+#define VARWATCH_I_LOAD		19	/* what is at a + arg, unless a is 0 */
+#define VARWATCH_I_BYTES	20	/* copies size bytes from there; gives how many it could */
+#define VARWATCH_I_INDEX	21	/* a + b * arg, unless a is 0 */
+#define VARWATCH_I_BOUND	22	/* a, if 0 <= a < arg */
+#define VARWATCH_I_ADD		23
+#define VARWATCH_I_SUB		24
+#define VARWATCH_I_MUL		25
+#define VARWATCH_I_DIV		26
+#define VARWATCH_I_MOD		27
+#define VARWATCH_I_SHL		28
+#define VARWATCH_I_SHR		29
+#define VARWATCH_I_AND		30
+#define VARWATCH_I_OR		31
+#define VARWATCH_I_XOR		32
+#define VARWATCH_I_MIN		33
+#define VARWATCH_I_MAX		34
+#define VARWATCH_I_BOTH		35	/* a && b */
+#define VARWATCH_I_EITHER	36	/* a || b */
+#define VARWATCH_I_FOR		37	/* whether a has been other than 0 for arg ns */
+
+/* The most that one list of instructions can have */
+#define VARWATCH_MAX_INSNS	64
+#define VARWATCH_MAX_READS	24	/* _VARIABLE, _LOAD and _BYTES */
+#define VARWATCH_MAX_VALUES	32	/* those, and others that are reported */
+#define VARWATCH_MAX_TIMERS	8	/* _FOR, and VARWATCH_CHANGED to _DECREASED */
+#define VARWATCH_MAX_RATES	2
+#define VARWATCH_MAX_BYTES	512
+
+/* varwatch_insn.flags */
+#define VARWATCH_INSN_REPORT	(1U << 0)	/* a trigger has its result, as that of each read */
+
+/**
+ * struct varwatch_insn - an instruction
+ * @op: VARWATCH_I_*, or a condition other than VARWATCH_INSIDE and _OUTSIDE
+ * @type: of the result, and that in which it is computed
+ * @bit_offset: as in struct varwatch_attr; the result is then that bit-field
+ * @bit_width: likewise
+ * @a: index of an earlier instruction
+ * @b: likewise
+ * @flags: VARWATCH_INSN_*
+ * @size: for VARWATCH_I_BYTES
+ * @arg: as @op says
+ *
+ * What @op does not use must be 0.
+ */
+struct varwatch_insn {
+	__u8 op;
+	__u8 type;
+	__u8 bit_offset;
+	__u8 bit_width;
+	__u8 a;
+	__u8 b;
+	__u8 flags;
+	__u8 size;
+	__s64 arg;
+};
 
 /* varwatch_attr.flags */
 #define VARWATCH_F_REPEAT	(1U << 0)	/* fire after every hold-off while true */
@@ -129,7 +198,7 @@
  * @flags: VARWATCH_F_*
  * @pid: the target process; 0 for the caller
  * @type: VARWATCH_U8 to VARWATCH_F64
- * @op: VARWATCH_GT to VARWATCH_DECREASED
+ * @op: VARWATCH_GT to VARWATCH_PROGRAM
  * @bit_offset: of a bit-field, from the least significant bit of @type
  * @bit_width: of a bit-field; 0 for the whole variable
  * @type2: as @type, for @addr2. With VARWATCH_F_DIFF it is as wide as @type.
@@ -154,6 +223,14 @@
  * @offsets: each is added to one pointer, which gives the address of the next
  *	pointer or of the variable. The pointers are followed at every sample.
  * @offsets2: likewise, for @addr2
+ * @insns: for VARWATCH_PROGRAM, the address of an array of struct varwatch_insn.
+ *	Of the fields above that describe variables and their test, only @type is set.
+ * @show: likewise, for any watch: instructions that are run when it fires
+ * @nr_insns: in @insns
+ * @nr_show: in @show
+ * @value_insn: the one of @insns whose result, of @type, is the watch's value
+ * @reserved2: 0
+ * @insn_size: of an element of those arrays; default VARWATCH_INSN_SIZE_VER0
  *
  * Throughout this file a value takes 64 bits: an integer is extended as its
  * type's sign demands, and a float or double is its IEEE 754 bits, zero-extended.
@@ -188,6 +265,13 @@ struct varwatch_attr {
 	__u8 reserved[5];
 	__s64 offsets[VARWATCH_MAX_POINTERS];
 	__s64 offsets2[VARWATCH_MAX_POINTERS];
+	__aligned_u64 insns;
+	__aligned_u64 show;
+	__u8 nr_insns;
+	__u8 nr_show;
+	__u8 value_insn;
+	__u8 reserved2;
+	__u32 insn_size;
 };
 
 /* varwatch_session_attr.flags */
@@ -349,7 +433,7 @@ struct varwatch_timeline_read {
  * that its type names, and for some types a tail. Records and sections start at
  * multiples of 8 bytes. Skip the types that you do not know.
  */
-#define VARWATCH_RECORD_TRIGGER		1	/* (WATCH HIT)..., then as SNAPSHOT */
+#define VARWATCH_RECORD_TRIGGER		1	/* (WATCH HIT VALUE...)..., then as SNAPSHOT */
 #define VARWATCH_RECORD_SNAPSHOT	2	/* SYSTEM TASK... MAPPING... AUXV SYMBOL... */
 #define VARWATCH_RECORD_WATCH_STATE	3	/* STATE */
 #define VARWATCH_RECORD_THREAD_START	4	/* THREAD USER_REGS, and the PC's MAPPING */
@@ -404,6 +488,7 @@ struct varwatch_record {
 #define VARWATCH_SECTION_NAME		19	/* varwatch_task, of a task in the events */
 #define VARWATCH_SECTION_SITE		20	/* varwatch_site; the stack's bytes */
 #define VARWATCH_SECTION_SITE_REGS	21	/* as USER_REGS, of the SITE before */
+#define VARWATCH_SECTION_VALUE		22	/* varwatch_value; any bytes that were copied */
 
 /**
  * struct varwatch_section - the head of a section
@@ -449,6 +534,10 @@ struct varwatch_system {
 #define VARWATCH_SOURCE_UNSEEN	2	/* it changed unseen; any @writer_tid came afterwards */
 #define VARWATCH_SOURCE_SAMPLE	3	/* a sample, while throttled or after a hold-off */
 
+/* varwatch_hit.flags, for VARWATCH_PROGRAM */
+#define VARWATCH_HIT_NO_VALUE	(1U << 0)	/* @value is unreadable, and the last one seen */
+#define VARWATCH_HIT_STALLED	(1U << 1)	/* @since_ns is that of a VARWATCH_UNCHANGED */
+
 /**
  * struct varwatch_hit - a watch that fired; the tail is its history, oldest first
  * @id: the watch
@@ -466,6 +555,8 @@ struct varwatch_system {
  *	thread was in none
  * @since_ns: with a duration, the time since which the comparison has held or the
  *	value has been the same; otherwise 0
+ * @flags: VARWATCH_HIT_*
+ * @reserved: 0
  */
 struct varwatch_hit {
 	__u32 id;
@@ -481,6 +572,33 @@ struct varwatch_hit {
 	__u16 source;
 	__s32 syscall;
 	__aligned_u64 since_ns;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* varwatch_value.flags */
+#define VARWATCH_VALUE_READABLE	(1U << 0)
+#define VARWATCH_VALUE_SHOWN	(1U << 1)	/* from varwatch_attr.show, and not .insns */
+#define VARWATCH_VALUE_LATE	(1U << 2)	/* read after the trigger, just before its snapshot */
+
+/**
+ * struct varwatch_value - the result of an instruction, at the HIT before
+ * @value: 0 unless it is readable
+ * @addr: for a read, where
+ * @insn: the index of the instruction
+ * @type: of @value
+ * @flags: VARWATCH_VALUE_*
+ * @size: how many bytes at @addr are known, from the tail or else from @value
+ * @reserved: 0
+ */
+struct varwatch_value {
+	__aligned_u64 value;
+	__aligned_u64 addr;
+	__u8 insn;
+	__u8 type;
+	__u8 flags;
+	__u8 size;
+	__u32 reserved;
 };
 
 #define VARWATCH_TASK_RUNNING	1	/* on a CPU */

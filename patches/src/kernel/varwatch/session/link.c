@@ -225,7 +225,7 @@ void varwatch_link_end(struct varwatch_link *link, u8 reason)
 	if (had_items)
 		varwatch_emit_state(link, 0, VARWATCH_STATE_ENDED, reason);
 	if (!link->nr_items)
-		link->ended = reason;
+		WRITE_ONCE(link->ended, reason);
 	varwatch_link_put(link);
 }
 

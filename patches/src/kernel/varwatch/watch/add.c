@@ -8,15 +8,12 @@
 #include <linux/slab.h>
 
 #include "history.h"
-#include "read.h"
+#include "program.h"
 #include "sampler.h"
 
 #define WATCH_FLAGS (VARWATCH_F_REPEAT | VARWATCH_F_NO_HOLDOFF | VARWATCH_F_ONESHOT | \
 		     VARWATCH_F_LOG | VARWATCH_F_STOP_TRACE | VARWATCH_F_EXACT | \
 		     VARWATCH_F_DIFF | VARWATCH_F_AGAINST)
-
-/* What each pointer of a watch can take, generously */
-#define POINTER_BYTES		SZ_512
 
 #define DEFAULT_INTERVAL_NS	NSEC_PER_MSEC
 #define DEFAULT_HOLDOFF_NS	NSEC_PER_SEC
@@ -51,7 +48,7 @@ static int check_attr(const struct varwatch_attr *attr)
 	if ((attr->flags & ~WATCH_FLAGS) || !valid_signal(attr->signal) ||
 	    varwatch_cond_check(attr) || (exact && attr->duration_ns) ||
 	    !pointers_are_valid(attr) || memchr_inv(attr->reserved, 0, sizeof(attr->reserved)) ||
-	    ((attr->flags & VARWATCH_F_NO_HOLDOFF) && attr->holdoff_ns))
+	    attr->reserved2 || ((attr->flags & VARWATCH_F_NO_HOLDOFF) && attr->holdoff_ns))
 		return -EINVAL;
 	if (!memchr(attr->name, '\0', sizeof(attr->name)))
 		return -ENAMETOOLONG;
@@ -78,19 +75,23 @@ static u64 granted_interval(const struct varwatch_watch *watch)
 }
 
 /* The memory that depends on what was asked for; the number of watches has its own quota. */
-static unsigned int extra_kb(u32 history, unsigned int nr_pointers)
+static unsigned int extra_kb(const struct varwatch_attr *attr, struct varwatch_program **programs)
 {
-	return DIV_ROUND_UP(varwatch_history_bytes(history) + nr_pointers * POINTER_BYTES, SZ_1K);
+	return DIV_ROUND_UP(varwatch_history_bytes(attr->history) +
+			    (attr->nr_pointers + attr->nr_pointers2) * VARWATCH_STEP_BYTES +
+			    varwatch_programs_bytes(programs), SZ_1K);
 }
 
 static bool needs_extra(const struct varwatch_attr *attr)
 {
 	return varwatch_cond_needs_terms(attr) || attr->history || attr->tid || attr->anchor ||
-	       attr->anchor2 || attr->nr_pointers || (attr->flags & VARWATCH_F_EXACT);
+	       attr->anchor2 || attr->nr_pointers || attr->nr_show ||
+	       (attr->flags & VARWATCH_F_EXACT);
 }
 
 /* On an error, varwatch_watch_dealloc() undoes what this has done. */
-static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr *attr)
+static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr *attr,
+		       struct varwatch_program **programs)
 {
 	size_t window = varwatch_op_is_rate(attr->op) ? VARWATCH_BUCKETS + 1 : 0;
 	const s64 *offsets[] = { attr->offsets, attr->offsets2 };
@@ -107,7 +108,9 @@ static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr 
 	extra->read_at = ktime_get_ns();
 	varwatch_cond_init(&watch->cond, attr, &extra->terms, extra->window);
 
-	for (i = 0; i < ARRAY_SIZE(extra->paths); i++) {
+	if (varwatch_programs_attach(watch, programs))
+		return -ENOMEM;
+	for (i = 0; i < VARWATCH_NR_VARIABLES; i++) {
 		if (!nr_pointers[i])
 			continue;
 		extra->paths[i] = varwatch_path_alloc(watch, offsets[i], nr_pointers[i],
@@ -118,9 +121,10 @@ static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr 
 	return attr->history ? varwatch_history_alloc(extra, attr->history) : 0;
 }
 
-static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr)
+static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr,
+					  struct varwatch_program **programs)
 {
-	unsigned int kb = extra_kb(attr->history, attr->nr_pointers + attr->nr_pointers2);
+	unsigned int kb = extra_kb(attr, programs);
 	size_t name_size = strlen(attr->name) + 1;
 	bool privileged = varwatch_privileged();
 	struct varwatch_watch *watch;
@@ -145,7 +149,7 @@ static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr)
 
 	if (!needs_extra(attr)) {
 		varwatch_cond_init(&watch->cond, attr, NULL, NULL);
-	} else if (extra_alloc(watch, attr)) {
+	} else if (extra_alloc(watch, attr, programs)) {
 		varwatch_watch_dealloc(watch);
 		return NULL;
 	}
@@ -167,7 +171,7 @@ static int bind_to_thread(struct varwatch_watch *watch, pid_t tid)
 static void prime(struct varwatch_watch *watch)
 {
 	raw_spin_lock_irq(&varwatch_lock);
-	watch->cond.primed = varwatch_peek(watch, &watch->cond.value);
+	watch->cond.primed = varwatch_peek(watch, ktime_get_ns(), &watch->cond.value);
 	raw_spin_unlock_irq(&varwatch_lock);
 }
 
@@ -214,7 +218,8 @@ static int prepare_extra(struct varwatch_watch *watch, const struct varwatch_att
 
 	if (attr->tid && bind_to_thread(watch, attr->tid))
 		return -ESRCH;
-	if (attr->duration_ns && !varwatch_op_is_rate(attr->op))
+	if ((attr->duration_ns && !varwatch_op_is_rate(attr->op)) ||
+	    (varwatch_is_program(watch) && varwatch_test_of(watch)->code.has_duration))
 		return varwatch_launch_wait(watch, extra->thread ?: task);
 	return 0;
 }
@@ -264,19 +269,27 @@ static int install(struct varwatch_watch *watch, struct varwatch_space *space,
 	return ret;
 }
 
-/* A pointer may carry a tag in its top bits, on some architectures. */
-static int prepare_variable(struct mm_struct *mm, __u64 *addr, u8 type)
-{
-	if (*addr <= ULONG_MAX)
-		*addr = untagged_addr((unsigned long)*addr);
-	return varwatch_fault_in(mm, *addr, varwatch_type_size(type));
-}
-
 static int prepare_anchors(struct mm_struct *mm, struct varwatch_attr *attr)
 {
-	int err = attr->anchor ? prepare_variable(mm, &attr->anchor, VARWATCH_U8) : 0;
+	int err = attr->anchor ? varwatch_prepare_variable(mm, &attr->anchor, VARWATCH_U8) : 0;
 
-	return err || !attr->anchor2 ? err : prepare_variable(mm, &attr->anchor2, VARWATCH_U8);
+	if (err || !attr->anchor2)
+		return err;
+	return varwatch_prepare_variable(mm, &attr->anchor2, VARWATCH_U8);
+}
+
+static int prepare_addresses(struct mm_struct *mm, struct varwatch_attr *attr,
+			     struct varwatch_program **programs)
+{
+	u8 type = attr->nr_pointers ? pointer_type(attr) : attr->type;
+	u8 type2 = attr->nr_pointers2 ? pointer_type(attr) : attr->type2;
+	int err = varwatch_programs_fault_in(programs, mm, attr);
+
+	if (!err && attr->op != VARWATCH_PROGRAM)
+		err = varwatch_prepare_variable(mm, &attr->addr, type);
+	if (!err && attr->type2)
+		err = varwatch_prepare_variable(mm, &attr->addr2, type2);
+	return err ?: prepare_anchors(mm, attr);
 }
 
 static int end_unmapped(struct varwatch_link *link, void *id)
@@ -288,20 +301,16 @@ static int end_unmapped(struct varwatch_link *link, void *id)
 	return !!watch;
 }
 
-/* VARWATCH_ADD. All that may wait for the target comes before any mutex is taken. */
-int varwatch_watch_add(struct varwatch_session *session, void *arg)
+/* All that may wait for the target comes before any mutex is taken. */
+static int add(struct varwatch_session *session, struct varwatch_attr *attr,
+	       struct varwatch_program **programs)
 {
 	struct mutex *add_mutex = &varwatch_session_watches(session)->add_mutex;
-	struct varwatch_attr *attr = arg;
 	struct varwatch_space *space;
 	struct varwatch_watch *watch;
 	struct task_struct *task;
 	struct mm_struct *mm;
-	int ret;
-
-	ret = check_attr(attr);
-	if (ret)
-		return ret;
+	int ret = 0;
 
 	task = varwatch_find_task(attr->pid, &mm);
 	if (IS_ERR(task))
@@ -310,18 +319,11 @@ int varwatch_watch_add(struct varwatch_session *session, void *arg)
 	/* Signal 0 is not sent, but is checked like any other. */
 	if (attr->signal)
 		ret = group_send_sig_info(0, SEND_SIG_NOINFO, task, PIDTYPE_TGID) ? -EPERM : 0;
-	if (!ret)
-		ret = prepare_variable(mm, &attr->addr,
-				       attr->nr_pointers ? pointer_type(attr) : attr->type);
-	if (!ret && attr->type2)
-		ret = prepare_variable(mm, &attr->addr2,
-				       attr->nr_pointers2 ? pointer_type(attr) : attr->type2);
-	if (!ret)
-		ret = prepare_anchors(mm, attr);
+	ret = ret ?: prepare_addresses(mm, attr, programs);
 	if (ret)
 		goto out;
 
-	watch = watch_alloc(attr);
+	watch = watch_alloc(attr, programs);
 	space = watch ? varwatch_space_get(mm, session->privileged) : ERR_PTR(-ENOMEM);
 	if (IS_ERR(space)) {
 		if (watch)
@@ -341,6 +343,17 @@ int varwatch_watch_add(struct varwatch_session *session, void *arg)
 out:
 	mmput(mm);
 	put_task_struct(task);
+	return ret;
+}
+
+/* VARWATCH_ADD */
+int varwatch_watch_add(struct varwatch_session *session, void *attr)
+{
+	struct varwatch_program *programs[VARWATCH_NR_PROGRAMS] = {};
+	int ret = check_attr(attr) ?: varwatch_programs_get(attr, programs) ?:
+		  add(session, attr, programs);
+
+	varwatch_programs_free(programs);
 	/* The freezer or a debugger got in the way, and nothing has been changed. */
 	return ret == -EINTR ? -ERESTARTNOINTR : ret;
 }

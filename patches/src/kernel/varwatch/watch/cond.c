@@ -57,7 +57,7 @@ static u64 float_unpack(u64 magnitude, int fraction, int *exponent)
 }
 
 /* IEEE 754 subtraction, rounding to nearest even */
-static u64 float_sub(u8 type, u64 a, u64 b)
+u64 varwatch_float_sub(u8 type, u64 a, u64 b)
 {
 	u64 sign = float_sign(type), infinity = float_infinity(type);
 	int fraction = float_fraction_bits(type);
@@ -126,7 +126,7 @@ static u64 wrap(const struct varwatch_field *field, u64 number)
 	return number & low_bits(field->bits);
 }
 
-static u64 field_value(const struct varwatch_field *field, u64 raw)
+u64 varwatch_field_value(const struct varwatch_field *field, u64 raw)
 {
 	return wrap(field, raw >> field->shift);
 }
@@ -135,22 +135,22 @@ static u64 field_value(const struct varwatch_field *field, u64 raw)
 u64 varwatch_cond_value(const struct varwatch_cond *cond, u64 raw, u64 raw2)
 {
 	const struct varwatch_terms *terms = cond->terms;
-	u64 value = field_value(&cond->var, raw);
+	u64 value = varwatch_field_value(&cond->var, raw);
 
 	if (!terms)
 		return value;
 
 	if (terms->pairing == VARWATCH_F_DIFF) {
-		u64 other = field_value(&terms->var2, raw2);
+		u64 other = varwatch_field_value(&terms->var2, raw2);
 
 		if (varwatch_type_is_float(cond->var.type))
-			return float_sub(cond->var.type, value, other);
+			return varwatch_float_sub(cond->var.type, value, other);
 		value = wrap(&cond->var, value - other);
 	}
 	return terms->mask ? value & terms->mask : value;
 }
 
-static bool test_comparison(const struct varwatch_cond *cond)
+static bool satisfies(unsigned int order, u8 op)
 {
 	static const u8 accepts[] = {
 		[VARWATCH_GT] = IS_GREATER,
@@ -159,6 +159,18 @@ static bool test_comparison(const struct varwatch_cond *cond)
 		[VARWATCH_LE] = IS_LESS | IS_EQUAL,
 		[VARWATCH_EQ] = IS_EQUAL,
 	};
+
+	return op == VARWATCH_NE ? order != IS_EQUAL : order & accepts[op];
+}
+
+/* @op is one of VARWATCH_GT to VARWATCH_NE. A float goes only with its own type. */
+bool varwatch_compare(u8 op, u8 type_a, u64 a, u8 type_b, u64 b)
+{
+	return satisfies(compare_mixed(type_a, a, type_b, b), op);
+}
+
+static bool test_comparison(const struct varwatch_cond *cond)
+{
 	const struct varwatch_terms *terms = cond->terms;
 	u8 type = cond->var.type;
 	unsigned int order;
@@ -169,15 +181,13 @@ static bool test_comparison(const struct varwatch_cond *cond)
 		order = compare(type, cond->value, cond->threshold);
 
 	switch (cond->op) {
-	case VARWATCH_NE:
-		return order != IS_EQUAL;
 	case VARWATCH_INSIDE:
 		return (order & NOT_LESS) &&
 		       (compare(type, cond->value, terms->upper) & (IS_LESS | IS_EQUAL));
 	case VARWATCH_OUTSIDE:
 		return order == IS_LESS || compare(type, cond->value, terms->upper) == IS_GREATER;
 	default:
-		return order & accepts[cond->op];
+		return satisfies(order, cond->op);
 	}
 }
 
@@ -210,7 +220,7 @@ static unsigned int compare_progress(const struct varwatch_cond *cond,
 		wraps = -wraps;
 	}
 	if (varwatch_type_is_float(var->type))
-		return compare(var->type, float_sub(var->type, to, from), amount);
+		return compare(var->type, varwatch_float_sub(var->type, to, from), amount);
 
 	/* A subtraction of two-digit numbers, whose upper digits are the wraps */
 	step = to - from;
@@ -267,7 +277,7 @@ static bool has_lasted(struct varwatch_terms *terms, u64 now)
 	return now - terms->since >= terms->duration;
 }
 
-static bool test_terms(struct varwatch_cond *cond, u64 now)
+static bool test_terms(struct varwatch_cond *cond, u64 raw2, u64 now)
 {
 	struct varwatch_terms *terms = cond->terms;
 
@@ -281,6 +291,8 @@ static bool test_terms(struct varwatch_cond *cond, u64 now)
 	case VARWATCH_INCREASED:
 	case VARWATCH_DECREASED:
 		return test_rate(cond, now);
+	case VARWATCH_PROGRAM:
+		return raw2;
 	default:
 		if (test_comparison(cond))
 			return has_lasted(terms, now);
@@ -293,7 +305,7 @@ static bool test_terms(struct varwatch_cond *cond, u64 now)
  * varwatch_cond_test - take a sample into account
  * @cond: the condition
  * @raw: the content of its variable
- * @raw2: that of its second variable, if it has one
+ * @raw2: that of its second variable, if it has one; or the verdict of its program
  * @now: the time; not 0, and never less than in the call before
  *
  * Return: whether the condition holds.
@@ -306,11 +318,11 @@ bool varwatch_cond_test(struct varwatch_cond *cond, u64 raw, u64 raw2, u64 now)
 	if (terms) {
 		terms->old = cond->primed ? cond->value : value;
 		if (terms->pairing)
-			terms->other = field_value(&terms->var2, raw2);
+			terms->other = varwatch_field_value(&terms->var2, raw2);
 	}
 	cond->value = value;
 	cond->primed = true;
-	cond->holds = terms ? test_terms(cond, now) : test_comparison(cond);
+	cond->holds = terms ? test_terms(cond, raw2, now) : test_comparison(cond);
 	return cond->holds;
 }
 
@@ -395,7 +407,7 @@ bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 	return true;
 }
 
-static bool field_is_valid(u8 type, u8 offset, u8 width)
+bool varwatch_field_is_valid(u8 type, u8 offset, u8 width)
 {
 	if (type < VARWATCH_U8 || type > VARWATCH_F64)
 		return false;
@@ -409,7 +421,7 @@ static bool pair_is_valid(const struct varwatch_attr *attr)
 	if (!(attr->flags & PAIRINGS))
 		return !(attr->addr2 || attr->type2 || attr->bit_offset2 || attr->bit_width2);
 
-	if (!field_is_valid(attr->type2, attr->bit_offset2, attr->bit_width2))
+	if (!varwatch_field_is_valid(attr->type2, attr->bit_offset2, attr->bit_width2))
 		return false;
 	if (attr->type != attr->type2 &&
 	    (varwatch_type_is_float(attr->type) || varwatch_type_is_float(attr->type2)))
@@ -424,8 +436,13 @@ int varwatch_cond_check(const struct varwatch_attr *attr)
 {
 	u8 op = attr->op;
 
+	if (op == VARWATCH_PROGRAM)
+		return attr->addr || attr->nr_pointers || attr->bit_offset || attr->bit_width ||
+		       attr->threshold || attr->upper || attr->mask || attr->duration_ns ||
+		       (attr->flags & PAIRINGS) || !pair_is_valid(attr) ? -EINVAL : 0;
+
 	if (op < VARWATCH_GT || op > VARWATCH_DECREASED ||
-	    !field_is_valid(attr->type, attr->bit_offset, attr->bit_width) ||
+	    !varwatch_field_is_valid(attr->type, attr->bit_offset, attr->bit_width) ||
 	    !pair_is_valid(attr))
 		return -EINVAL;
 	if (attr->mask && varwatch_type_is_float(attr->type))
@@ -495,7 +512,7 @@ void varwatch_cond_describe(const struct varwatch_cond *cond, struct varwatch_at
 	attr->bit_width = field_width(&cond->var);
 	attr->op = cond->op;
 	attr->threshold = cond->threshold;
-	if (!terms)
+	if (!terms || cond->op == VARWATCH_PROGRAM)
 		return;
 
 	attr->upper = terms->upper;

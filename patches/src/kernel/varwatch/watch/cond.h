@@ -108,6 +108,10 @@ static inline bool varwatch_cond_is_pair(const struct varwatch_cond *cond)
 	return cond->terms && cond->terms->pairing;
 }
 
+u64 varwatch_float_sub(u8 type, u64 a, u64 b);
+bool varwatch_compare(u8 op, u8 type_a, u64 a, u8 type_b, u64 b);
+u64 varwatch_field_value(const struct varwatch_field *field, u64 raw);
+bool varwatch_field_is_valid(u8 type, u8 offset, u8 width);
 int varwatch_cond_check(const struct varwatch_attr *attr);
 bool varwatch_cond_needs_terms(const struct varwatch_attr *attr);
 void varwatch_cond_init(struct varwatch_cond *cond, const struct varwatch_attr *attr,

@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 
 #include "history.h"
+#include "program.h"
 
 static bool add_latched_hit(struct varwatch_draft *draft, struct varwatch_watch *watch)
 {
@@ -20,6 +21,8 @@ static bool add_latched_hit(struct varwatch_draft *draft, struct varwatch_watch 
 		history = varwatch_history_latched(watch, (void *)(hit + 1), history);
 		varwatch_section_trim(draft, hit, history * sizeof(struct varwatch_sample));
 	}
+	if (varwatch_values_room(watch))
+		varwatch_values_add(draft, watch, varwatch_extra(watch)->fired_values);
 	return true;
 }
 
@@ -127,9 +130,8 @@ static void send_signals(struct varwatch_link *link, struct varwatch_record *rec
 
 		if (section->type == VARWATCH_SECTION_WATCH)
 			attr = varwatch_body(section);
-		else if (section->type != VARWATCH_SECTION_HIT)
-			break;
-		else if (attr->signal && !hit->writer_tid && !link->ended)
+		else if (section->type == VARWATCH_SECTION_HIT && attr->signal &&
+			 !hit->writer_tid && !link->ended)
 			kill_pid(link->target->pid, attr->signal, 1);
 	}
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: a watch and its trigger, in the terms of the UAPI. */
-#include "read.h"
+#include "program.h"
 
 /* Here, below all that use it. service.c fills it in. */
 struct varwatch_service varwatch_watch_service __ro_after_init;
@@ -46,6 +46,12 @@ void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr 
 		attr->anchor2 = extra->anchors[1].page->addr;
 	attr->nr_pointers = describe_path(extra->paths[0], attr, attr->offsets);
 	attr->nr_pointers2 = describe_path(extra->paths[1], attr, attr->offsets2);
+	if (varwatch_is_program(watch)) {
+		attr->nr_insns = varwatch_test_of(watch)->code.nr_insns;
+		attr->value_insn = varwatch_test_of(watch)->value;
+	}
+	if (varwatch_show_of(watch))
+		attr->nr_show = varwatch_show_of(watch)->code.nr_insns;
 }
 
 /* Fills @hit from the latest trigger. Under varwatch_lock, or while VARWATCH_W_FIRED. */
@@ -67,11 +73,12 @@ void varwatch_trigger_describe(struct varwatch_watch *watch, struct varwatch_hit
 	hit->old_value = extra->fired_old;
 	hit->since_ns = extra->fired_since;
 	hit->source = extra->fired_source;
+	hit->flags = extra->fired_flags;
 	hit->addr = extra->paths[0] ? extra->paths[0]->fired_addr : 0;
 	hit->addr2 = extra->paths[1] ? extra->paths[1]->fired_addr : 0;
 }
 
-/* Adds a WATCH and a HIT with room for @history samples, or returns NULL. */
+/* Adds a WATCH and a HIT with room for @history samples and its VALUEs, or returns NULL. */
 struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwatch_watch *watch,
 				      u32 history)
 {
@@ -82,7 +89,7 @@ struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwa
 		return NULL;
 
 	hit = varwatch_add(draft, HIT, varwatch_hit, history * sizeof(struct varwatch_sample));
-	if (!hit) {
+	if (!hit || draft->record->size + varwatch_values_room(watch) > draft->size) {
 		varwatch_section_drop(draft, attr);
 		return NULL;
 	}

@@ -24,7 +24,7 @@
 #include <asm/syscall.h>
 
 #include "history.h"
-#include "read.h"
+#include "program.h"
 #include "sampler.h"
 
 #define WINDOW_NS	NSEC_PER_SEC
@@ -63,7 +63,7 @@ struct varwatch_exact {
 	struct list_head node;
 	struct xarray writers;
 	struct delayed_work update;
-	unsigned long addr[2];
+	unsigned long addr[VARWATCH_MAX_BREAKPOINTS];
 	bool throttled;
 	u64 window_start;
 	unsigned int stores;
@@ -86,14 +86,15 @@ struct varwatch_exact {
  * @in_kernel: the kernel has stored, and that is still to be tested
  * @over_rate: a store was one too many
  * @fired: it fired, and has not been handed to the snapshot thread yet
- * @hit: with these values
+ * @hit: with this value
+ * @values: and these
  *
  * From @queued on, under varwatch_lock.
  */
 struct writer {
 	struct varwatch_watch *watch;
 	struct task_struct *thread;
-	struct perf_event *events[2];
+	struct perf_event *events[VARWATCH_MAX_BREAKPOINTS];
 	refcount_t refs;
 	struct irq_work kernel_store;
 	struct callback_head work;
@@ -102,6 +103,7 @@ struct writer {
 	bool over_rate;
 	bool fired;
 	struct varwatch_hit hit;
+	struct varwatch_value values[];
 };
 
 static struct varwatch_exact *exact_of(struct varwatch_watch *watch)
@@ -123,22 +125,56 @@ static void put_writer(struct writer *writer)
 		kfree(writer);
 }
 
+static int nr_breakpoints(struct varwatch_watch *watch)
+{
+	if (varwatch_is_program(watch))
+		return hweight64(varwatch_test_of(watch)->code.data);
+	return varwatch_cond_is_pair(&watch->cond) ? 2 : 1;
+}
+
+/* The instruction that reads what breakpoint @nth is for, and in *@input the number of that read */
+static struct varwatch_insn *find_data(struct varwatch_code *code, int nth, int *input)
+{
+	int i;
+
+	for (i = 0, *input = 0; !(code->data & BIT_ULL(i)) || nth--; i++)
+		*input += varwatch_insn_reads(&code->insns[i]);
+	return &code->insns[i];
+}
+
+static u8 type_of(struct varwatch_watch *watch, int nth)
+{
+	int input;
+
+	if (varwatch_is_program(watch))
+		return find_data(&varwatch_test_of(watch)->code, nth, &input)->type;
+	return nth ? watch->cond.terms->var2.type : watch->cond.var.type;
+}
+
 /* Where the variables were at the last read; 0 for none. Under varwatch_lock. */
-static void get_addresses(struct varwatch_watch *watch, unsigned long addr[2])
+static void get_addresses(struct varwatch_watch *watch, unsigned long *addr)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	int i;
+	int i, input;
+
+	if (varwatch_is_program(watch)) {
+		for (i = nr_breakpoints(watch); i--;) {
+			find_data(&varwatch_test_of(watch)->code, i, &input);
+			addr[i] = varwatch_test_of(watch)->inputs[input].addr;
+		}
+		return;
+	}
 
 	addr[0] = watch->page->addr + watch->offset;
 	addr[1] = extra->page2 ? extra->page2->addr + extra->offset2 : 0;
-	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
+	for (i = 0; i < VARWATCH_NR_VARIABLES; i++)
 		if (extra->paths[i])
 			addr[i] = extra->paths[i]->addr;
 }
 
 static bool breakpoints_are_in_place(struct varwatch_watch *watch)
 {
-	unsigned long addr[2];
+	unsigned long addr[VARWATCH_MAX_BREAKPOINTS] = {};
 
 	get_addresses(watch, addr);
 	return !memcmp(addr, exact_of(watch)->addr, sizeof(addr));
@@ -148,7 +184,7 @@ static void init_breakpoint(struct perf_event_attr *attr, struct varwatch_watch 
 {
 	hw_breakpoint_init(attr);
 	attr->bp_addr = exact_of(watch)->addr[i];
-	attr->bp_len = varwatch_type_size(i ? watch->cond.terms->var2.type : watch->cond.var.type);
+	attr->bp_len = varwatch_type_size(type_of(watch, i));
 	attr->bp_type = HW_BREAKPOINT_W;
 	attr->disabled = !attr->bp_addr;
 }
@@ -250,6 +286,12 @@ static bool test(struct varwatch_watch *watch, const u64 raw[2], u16 source, u64
 	return true;
 }
 
+/* If so, a sample must leave it to the store to see a change. Under varwatch_lock. */
+bool varwatch_exact_sees_stores(struct varwatch_watch *watch)
+{
+	return !exact_of(watch) || exact_of(watch)->gapless;
+}
+
 /* Tests a sample, if it shows what no store will. Interrupt context, under varwatch_lock. */
 void varwatch_exact_sample(struct varwatch_watch *watch, const u64 raw[2], struct list_head *held)
 {
@@ -299,7 +341,7 @@ static void test_store(struct writer *writer, u16 source)
 
 	watch->counts.samples++;
 	writer->over_rate = is_over_rate(exact, now);
-	if (!varwatch_read(watch, true, raw)) {
+	if (!varwatch_read(watch, true, now, raw)) {
 		watch->counts.unreadable++;
 		return;
 	}
@@ -314,16 +356,20 @@ static void test_store(struct writer *writer, u16 source)
 		source = VARWATCH_SOURCE_UNSEEN;
 
 	writer->fired = test(watch, raw, source, now);
-	if (writer->fired)
+	if (writer->fired) {
 		varwatch_trigger_describe(watch, &writer->hit);
+		varwatch_values_latch(watch, writer->values);
+	}
 }
 
-static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hit *seen)
+static void raise_trigger(struct varwatch_watch *watch, struct writer *writer)
 {
+	const struct varwatch_hit *seen = &writer->hit;
 	struct varwatch_link *link = watch->link;
 	struct varwatch_session *session = link->session;
 	u32 history = varwatch_history_to_send(watch);
-	u32 size = VARWATCH_HIT_RECORD + history * sizeof(struct varwatch_sample);
+	u32 size = VARWATCH_HIT_RECORD + history * sizeof(struct varwatch_sample) +
+		   varwatch_values_room(watch);
 	struct varwatch_request *request;
 	struct varwatch_hit *hit;
 
@@ -346,6 +392,7 @@ static void raise_trigger(struct varwatch_watch *watch, const struct varwatch_hi
 		hit->syscall = syscall_get_nr(current, current_pt_regs());
 	history = varwatch_history_read(watch, (void *)(hit + 1), history, hit->time_ns);
 	varwatch_section_trim(&request->head, hit, history * sizeof(struct varwatch_sample));
+	varwatch_values_add(&request->head, watch, writer->values);
 	varwatch_request_submit(request, current);
 }
 
@@ -375,7 +422,7 @@ static void after_store(struct callback_head *work)
 	raw_spin_unlock_irq(&varwatch_lock);
 
 	if (fired) {
-		raise_trigger(watch, &writer->hit);
+		raise_trigger(watch, writer);
 		/* To the writer, so that it gets no further than the store. */
 		if (watch->signal)
 			send_sig(watch->signal, current, 1);
@@ -424,7 +471,7 @@ static void on_store(struct perf_event *event, struct perf_sample_data *data, st
 	}
 
 	raw_spin_lock(&varwatch_lock);
-	/* One instruction can hit both breakpoints of a pair. */
+	/* One instruction can hit several breakpoints. */
 	if (writer->watch->slot && !writer->queued) {
 		test_store(writer, VARWATCH_SOURCE_STORE);
 		if (writer->fired || writer->over_rate)
@@ -436,9 +483,10 @@ static void on_store(struct perf_event *event, struct perf_sample_data *data, st
 static void disarm(struct writer *writer)
 {
 	struct varwatch_watch *watch = writer->watch;
+	int i;
 
-	unregister_hw_breakpoint(writer->events[0]);
-	unregister_hw_breakpoint(writer->events[1]);
+	for (i = 0; i < ARRAY_SIZE(writer->events); i++)
+		unregister_hw_breakpoint(writer->events[i]);
 	irq_work_sync(&writer->kernel_store);
 
 	raw_spin_lock_irq(&varwatch_lock);
@@ -467,13 +515,13 @@ static int arm(struct varwatch_watch *watch, struct task_struct *thread)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 	struct writer *writer;
-	int err;
+	int i, err;
 
 	/* A new thread can be found in the list before its parent gets to the hook. */
 	if (xa_load(&extra->exact->writers, thread->pid))
 		return 0;
 
-	writer = kzalloc(sizeof(*writer), VARWATCH_GFP);
+	writer = kzalloc(sizeof(*writer) + extra->values_size, VARWATCH_GFP);
 	if (!writer)
 		return -ENOMEM;
 	writer->watch = watch;
@@ -482,10 +530,9 @@ static int arm(struct varwatch_watch *watch, struct task_struct *thread)
 	writer->kernel_store = IRQ_WORK_INIT_HARD(on_kernel_store);
 	init_task_work(&writer->work, after_store);
 
-	err = xa_insert(&extra->exact->writers, thread->pid, writer, VARWATCH_GFP) ?:
-	      set_breakpoint(writer, 0);
-	if (!err && extra->page2)
-		err = set_breakpoint(writer, 1);
+	err = xa_insert(&extra->exact->writers, thread->pid, writer, VARWATCH_GFP);
+	for (i = 0; !err && i < nr_breakpoints(watch); i++)
+		err = set_breakpoint(writer, i);
 	if (err) {
 		xa_erase(&extra->exact->writers, thread->pid);
 		disarm(writer);
@@ -523,7 +570,7 @@ int varwatch_exact_add(struct varwatch_watch *watch)
 
 	raw_spin_lock_irq(&varwatch_lock);
 	varwatch_extra(watch)->exact = exact;
-	exact->gapless = varwatch_read(watch, false, exact->tested);
+	exact->gapless = varwatch_read(watch, false, 0, exact->tested);
 	get_addresses(watch, exact->addr);
 	raw_spin_unlock_irq(&varwatch_lock);
 

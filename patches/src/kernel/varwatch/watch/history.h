@@ -26,7 +26,8 @@ u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *
 /* As much of its history as lets one hit of @watch fit into half a record */
 static inline u32 varwatch_history_to_send(const struct varwatch_watch *watch)
 {
-	u32 room = watch->link->session->draft.size / 2 - VARWATCH_HIT_RECORD;
+	u32 room = watch->link->session->draft.size / 2 - VARWATCH_HIT_RECORD -
+		   varwatch_values_room(watch);
 
 	return min_t(u32, varwatch_history_len(watch), room / sizeof(struct varwatch_sample));
 }

@@ -299,6 +299,29 @@ void varwatch_space_put(struct varwatch_space *space)
 	mmu_notifier_put(&space->notifier);
 }
 
+/* Reads from any page that is in memory. It may sleep, but neither faults nor waits for the mm. */
+bool varwatch_space_load(struct varwatch_space *space, unsigned long addr, unsigned int size,
+			 u64 *raw)
+{
+	struct mm_struct *mm = space->notifier.mm;
+	struct page *page = NULL;
+	bool ok;
+
+	if (!mmget_not_zero(mm))
+		return false;
+	if (mmap_read_trylock(mm)) {
+		page = varwatch_lookup_page(vma_lookup(mm, addr), addr);
+		mmap_read_unlock(mm);
+	}
+	mmput_async(mm);
+	if (!page)
+		return false;
+
+	ok = varwatch_load(page, offset_in_page(addr), size, raw);
+	put_page(page);
+	return ok;
+}
+
 /*
  * An invalidation that overlaps the look-up either started before it, and is
  * within @space->start and @space->end, or after, and changes @vp->seq.

@@ -49,6 +49,8 @@ struct varwatch_page {
 
 struct varwatch_space *varwatch_space_get(struct mm_struct *mm, bool privileged);
 void varwatch_space_put(struct varwatch_space *space);
+bool varwatch_space_load(struct varwatch_space *space, unsigned long addr, unsigned int size,
+			 u64 *raw);
 struct varwatch_page *varwatch_page_get(struct varwatch_space *space, unsigned long addr);
 void varwatch_page_put(struct varwatch_page *vp);
 void varwatch_page_listen(struct varwatch_page *vp, enum varwatch_page_event event,

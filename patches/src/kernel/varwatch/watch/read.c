@@ -27,48 +27,53 @@ static struct path_queue {
 	struct kthread_work work;
 } queues[2];
 
-/**
- * struct place - where a variable is, or a pointer on the way to it
- * @vp: its page
- * @offset: within that
- * @type: of the variable
- * @by_writer: the caller is a thread of the target, and has just stored
- */
-struct place {
-	struct varwatch_page *vp;
-	u32 offset;
-	u8 type;
-	bool by_writer;
-};
-
-static bool load(const struct place *at, u8 type, u64 *raw)
+bool varwatch_place_load(const struct varwatch_place *at, unsigned int size, u64 *raw)
 {
 	struct page *page = at->vp->page;
 	bool ok;
 
 	if (likely(page))
-		return varwatch_load(page, at->offset, varwatch_type_size(type), raw);
+		return varwatch_load(page, at->offset, size, raw);
 
 	/* The store itself may have replaced the page, and the resolver not got there yet. */
 	if (!IS_ENABLED(CONFIG_VARWATCH_EXACT) || !at->by_writer ||
 	    !get_user_page_fast_only(at->vp->addr, 0, &page))
 		return false;
-	ok = varwatch_load(page, at->offset, varwatch_type_size(type), raw);
+	ok = varwatch_load(page, at->offset, size, raw);
 	put_page(page);
 	return ok;
+}
+
+static bool load(const struct varwatch_place *at, u8 type, u64 *raw)
+{
+	return varwatch_place_load(at, varwatch_type_size(type), raw);
+}
+
+/* Checks an address that a watch is given, and takes off any tag in its top bits. */
+int varwatch_prepare_variable(struct mm_struct *mm, __u64 *addr, u8 type)
+{
+	if (*addr <= ULONG_MAX)
+		*addr = untagged_addr((unsigned long)*addr);
+	return varwatch_fault_in(mm, *addr, varwatch_type_size(type));
+}
+
+/* @addr without its tag, or 0 if no variable of @size can be there */
+unsigned long varwatch_usable_address(u64 addr, unsigned int size)
+{
+	unsigned long plain = untagged_addr((unsigned long)addr);
+
+	/* In exact mode, this is where a breakpoint will go. */
+	return addr <= ULONG_MAX && plain < TASK_SIZE_MAX && IS_ALIGNED(plain, size) ? plain : 0;
 }
 
 /* Where @pointer leads, or 0 if no variable of @type can be there */
 static unsigned long step_to(const struct varwatch_path *path, u64 pointer, s64 offset, u8 type)
 {
-	unsigned long addr = untagged_addr((unsigned long)pointer) + offset;
+	u64 addr = pointer + offset;
 
 	if (path->pointer_type == VARWATCH_U32)
 		addr = (u32)addr;
-	/* In exact mode, this is where a breakpoint will go. */
-	if (!pointer || addr >= TASK_SIZE_MAX)
-		return 0;
-	return IS_ALIGNED(addr, varwatch_type_size(type)) ? addr : 0;
+	return pointer ? varwatch_usable_address(addr, varwatch_type_size(type)) : 0;
 }
 
 static struct varwatch_page *find_page(const struct varwatch_step *step, unsigned long addr)
@@ -81,8 +86,21 @@ static struct varwatch_page *find_page(const struct varwatch_step *step, unsigne
 	return NULL;
 }
 
+/* Moves @at to @addr. Returns false if that is 0, or if @step lacks its page. */
+bool varwatch_path_find(struct varwatch_path *path, int step, unsigned long addr,
+			struct varwatch_place *at)
+{
+	at->vp = addr ? find_page(&path->steps[step], addr) : NULL;
+	at->offset = offset_in_page(addr);
+	if (!at->vp && !path->wanted) {
+		path->wanted = addr;
+		path->wanted_step = step;
+	}
+	return at->vp;
+}
+
 /* Moves @at from the first pointer to the variable, or returns false. */
-static bool follow(struct varwatch_path *path, struct place *at)
+static bool follow(struct varwatch_path *path, struct varwatch_place *at)
 {
 	unsigned long addr = 0;
 	u64 pointer;
@@ -97,12 +115,8 @@ static bool follow(struct varwatch_path *path, struct place *at)
 
 		addr = step_to(path, pointer, path->steps[i].offset,
 			       i == path->nr_steps - 1 ? at->type : path->pointer_type);
-		at->vp = addr ? find_page(&path->steps[i], addr) : NULL;
-		at->offset = offset_in_page(addr);
-		if (!at->vp) {
+		if (!varwatch_path_find(path, i, addr, at)) {
 			path->tested_addr = 0;
-			path->wanted = addr;
-			path->wanted_step = i;
 			return false;
 		}
 	}
@@ -111,23 +125,31 @@ static bool follow(struct varwatch_path *path, struct place *at)
 }
 
 /* The address that a watch was given for its first variable, or its @second */
-static struct place start_of(struct varwatch_watch *watch, bool second, bool by_writer)
+static struct varwatch_place start_of(struct varwatch_watch *watch, bool second, bool by_writer)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 
 	if (second)
-		return (struct place){
+		return (struct varwatch_place){
 			extra->page2, extra->offset2, extra->terms.var2.type, by_writer
 		};
-	return (struct place){ watch->page, watch->offset, watch->cond.var.type, by_writer };
+	return (struct varwatch_place){
+		watch->page, watch->offset, watch->cond.var.type, by_writer
+	};
 }
 
-static void request_page(struct varwatch_path *path)
+/* Asks the resolver for the page that @path wants, if any. Under varwatch_lock. */
+void varwatch_path_request(struct varwatch_path *path)
 {
-	bool privileged = path->watch->link->session->privileged;
-	u64 now = ktime_get_ns();
+	bool privileged;
+	u64 now;
 
-	if (!list_empty(&path->node) || path->paid_until > now + WANT_BURST_NS)
+	if (!path->wanted || !list_empty(&path->node))
+		return;
+
+	privileged = path->watch->link->session->privileged;
+	now = ktime_get_ns();
+	if (path->paid_until > now + WANT_BURST_NS)
 		return;
 
 	path->paid_until = max(path->paid_until, now) + WANT_EVERY_NS;
@@ -135,7 +157,8 @@ static void request_page(struct varwatch_path *path)
 	kthread_queue_work(varwatch_resolvers[privileged].worker, &queues[privileged].work);
 }
 
-static bool locate(struct varwatch_watch *watch, bool second, bool by_writer, struct place *at)
+static bool locate(struct varwatch_watch *watch, bool second, bool by_writer,
+		   struct varwatch_place *at)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 	struct varwatch_path *path = extra ? extra->paths[second] : NULL;
@@ -143,15 +166,14 @@ static bool locate(struct varwatch_watch *watch, bool second, bool by_writer, st
 	*at = start_of(watch, second, by_writer);
 	if (!path || follow(path, at))
 		return true;
-	if (path->wanted)
-		request_page(path);
+	varwatch_path_request(path);
 	return false;
 }
 
 /* The object may have been replaced, and freed, while it was being read. */
-static bool is_still_at(struct varwatch_watch *watch, bool second, const struct place *at)
+static bool is_still_at(struct varwatch_watch *watch, bool second, const struct varwatch_place *at)
 {
-	struct place now;
+	struct varwatch_place now;
 
 	smp_rmb(); /* the variable before the second look at its pointers */
 	return locate(watch, second, at->by_writer, &now) && now.vp == at->vp &&
@@ -163,7 +185,7 @@ static bool is_still_at(struct varwatch_watch *watch, bool second, const struct 
  * moments can differ by anything. So they are read by turns, until one is the
  * same before and after a read of the other: then they had these values together.
  */
-static bool load_pair(const struct place *at, u64 *raw)
+static bool load_pair(const struct varwatch_place *at, u64 *raw)
 {
 	int turn;
 
@@ -179,25 +201,13 @@ static bool load_pair(const struct place *at, u64 *raw)
 	return false;
 }
 
-/**
- * varwatch_read - read the variables of a watch
- * @watch: the watch
- * @by_writer: the caller is a thread of the target, and has just stored
- * @raw: receives the first variable and the second, or 0 if there is none
- *
- * Context: Any, under varwatch_lock.
- * Return: false if the sample is unreadable.
- */
-bool varwatch_read(struct varwatch_watch *watch, bool by_writer, u64 raw[2])
+/* See varwatch_read(). */
+bool varwatch_read_plain(struct varwatch_watch *watch, bool by_writer, u64 raw[2])
 {
 	bool pair = varwatch_cond_is_pair(&watch->cond);
-	struct place at[2];
+	struct varwatch_place at[2];
 
-	lockdep_assert_held(&varwatch_lock);
-
-	raw[0] = 0;
-	raw[1] = 0;
-	if ((watch->state & VARWATCH_W_UNMAPPED) || !locate(watch, false, by_writer, &at[0]) ||
+	if (!locate(watch, false, by_writer, &at[0]) ||
 	    (pair && !locate(watch, true, by_writer, &at[1])))
 		return false;
 	if (!(pair ? load_pair(at, raw) : load(at, at->type, raw)))
@@ -207,30 +217,24 @@ bool varwatch_read(struct varwatch_watch *watch, bool by_writer, u64 raw[2])
 	       (is_still_at(watch, false, &at[0]) && (!pair || is_still_at(watch, true, &at[1])));
 }
 
-/* The value now, if it is readable, without taking a sample. Under varwatch_lock. */
-bool varwatch_peek(struct varwatch_watch *watch, u64 *value)
-{
-	u64 raw[2];
-
-	if (!varwatch_read(watch, false, raw))
-		return false;
-	*value = varwatch_cond_value(&watch->cond, raw[0], raw[1]);
-	return true;
-}
-
 /* Gives @path the pages that its pointers lead to now. Under the target's mutex. */
 void varwatch_path_resolve(struct varwatch_path *path)
 {
 	struct varwatch_watch *watch = path->watch;
 	int n;
 
-	for (n = 0; n < path->nr_steps; n++) {
-		struct place at = start_of(watch, path == varwatch_extra(watch)->paths[1], false);
+	/* A copy of bytes can take two pages. */
+	for (n = 0; n < 2 * path->nr_steps; n++) {
+		bool second = path == varwatch_extra(watch)->paths[1];
+		struct varwatch_place at = start_of(watch, second, false);
 		struct varwatch_page **pages, *new, *oldest;
 		unsigned long addr;
 
 		raw_spin_lock_irq(&varwatch_lock);
-		follow(path, &at);
+		if (path->walk)
+			path->walk(path);
+		else
+			follow(path, &at);
 		addr = path->wanted;
 		pages = path->steps[path->wanted_step].pages;
 		raw_spin_unlock_irq(&varwatch_lock);
@@ -275,7 +279,7 @@ static bool resolve_first(struct path_queue *queue)
 
 	varwatch_target_acquire(link->target);
 	watch = xa_load(&varwatch_link_watches(link)->by_id, id);
-	for (i = 0; watch && varwatch_has_pointers(watch) && i < 2; i++)
+	for (i = 0; watch && i < ARRAY_SIZE(varwatch_extra(watch)->paths); i++)
 		if (varwatch_extra(watch)->paths[i])
 			varwatch_path_resolve(varwatch_extra(watch)->paths[i]);
 	varwatch_link_release(link);
@@ -321,7 +325,7 @@ struct varwatch_path *varwatch_path_alloc(struct varwatch_watch *watch, const s6
 	path->pointer_type = pointer_type;
 	path->nr_steps = nr_steps;
 	INIT_LIST_HEAD(&path->node);
-	while (nr_steps--)
+	while (offsets && nr_steps--)
 		path->steps[nr_steps].offset = offsets[nr_steps];
 	return path;
 }

@@ -8,6 +8,23 @@
 /* A pointer often goes back and forth between a few objects, as with double buffers. */
 #define VARWATCH_STEP_PAGES	4
 
+/* What each step can take from the machine, generously */
+#define VARWATCH_STEP_BYTES	512
+
+/**
+ * struct varwatch_place - where a variable is, or a pointer on the way to it
+ * @vp: its page
+ * @offset: within that
+ * @type: of the variable
+ * @by_writer: the caller is a thread of the target, and has just stored
+ */
+struct varwatch_place {
+	struct varwatch_page *vp;
+	u32 offset;
+	u8 type;
+	bool by_writer;
+};
+
 /**
  * struct varwatch_step - one pointer on the way to a variable
  * @offset: is added to it
@@ -21,6 +38,7 @@ struct varwatch_step {
 /**
  * struct varwatch_path - the pointers that lead to a variable
  * @watch: back to it
+ * @walk: if the steps are the reads of a program, runs that, to set @wanted
  * @node: on the resolver's list, while a page is wanted
  * @addr: where it led at the last read, or 0 if nowhere
  * @tested_addr: where it led at the last sample that was tested, or 0 if nowhere since
@@ -36,6 +54,7 @@ struct varwatch_step {
  */
 struct varwatch_path {
 	struct varwatch_watch *watch;
+	void (*walk)(struct varwatch_path *path);
 	struct list_head node;
 	unsigned long addr;
 	unsigned long tested_addr;
@@ -52,8 +71,13 @@ struct varwatch_path *varwatch_path_alloc(struct varwatch_watch *watch, const s6
 					  u8 nr_steps, u8 pointer_type);
 void varwatch_path_resolve(struct varwatch_path *path);
 void varwatch_path_release(struct varwatch_path *path);
-bool varwatch_read(struct varwatch_watch *watch, bool by_writer, u64 raw[2]);
-bool varwatch_peek(struct varwatch_watch *watch, u64 *value);
+bool varwatch_path_find(struct varwatch_path *path, int step, unsigned long addr,
+			struct varwatch_place *at);
+void varwatch_path_request(struct varwatch_path *path);
+unsigned long varwatch_usable_address(u64 addr, unsigned int size);
+int varwatch_prepare_variable(struct mm_struct *mm, __u64 *addr, u8 type);
+bool varwatch_place_load(const struct varwatch_place *at, unsigned int size, u64 *raw);
+bool varwatch_read_plain(struct varwatch_watch *watch, bool by_writer, u64 raw[2]);
 void varwatch_pointers_start(bool privileged);
 
 #endif /* _VARWATCH_WATCH_READ_H */

@@ -26,7 +26,7 @@
 #include <trace/events/varwatch.h>
 
 #include "history.h"
-#include "read.h"
+#include "program.h"
 #include "sampler.h"
 
 /* Work is reckoned in instructions, roughly. An interrupt stops when it is out of credit. */
@@ -38,7 +38,8 @@
 #define COST_HISTORY	5	/* on top, for a slot that keeps one */
 #define COST_SAMPLE	650
 #define COST_RATE	1900	/* on top */
-#define COST_POINTER	250	/* on top, for each */
+#define COST_POINTER	250	/* on top, for each, and for each read of a program */
+#define COST_INSN	70	/* on top, for each, in each run */
 
 /* A tick with so little to do, and so long until the next, is below any budget. */
 #define LIGHT_WORK	500
@@ -177,6 +178,12 @@ static void make_slow(struct varwatch_slot *slot)
 	slot->count = 0;
 }
 
+/* The pages that a trigger will show have to be known before it. */
+static bool shows_through_pointers(struct varwatch_watch *watch)
+{
+	return varwatch_show_of(watch) && varwatch_show_of(watch)->code.follows;
+}
+
 /* Lets the inner loop deal with the watch for as long as samples are like @raw. */
 static void make_fast(struct varwatch_watch *watch, u64 raw)
 {
@@ -187,6 +194,7 @@ static void make_fast(struct varwatch_watch *watch, u64 raw)
 	if (!watch->page->direct || (watch->state & (VARWATCH_W_DEFERRED | VARWATCH_W_HELD)) ||
 	    (varwatch_history_len(watch) && varwatch_extra(watch)->nr_uncopied) ||
 	    (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
+	    shows_through_pointers(watch) ||
 	    !varwatch_fits_word(watch) || !varwatch_cond_quiet(&watch->cond, raw, &quiet))
 		return;
 
@@ -222,7 +230,7 @@ static bool is_blind(struct varwatch_watch *watch, u64 now)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 
-	if (varwatch_has_pointers(watch))
+	if (varwatch_has_pointers(watch) || varwatch_is_program(watch))
 		return (s64)(now - extra->read_at) > BLIND_NS;
 	return is_long_gone(watch->page, now) || (extra && is_long_gone(extra->page2, now));
 }
@@ -235,6 +243,13 @@ static int cost_of(struct varwatch_watch *watch)
 	for (i = 0; extra && i < ARRAY_SIZE(extra->paths); i++)
 		if (extra->paths[i])
 			cost += extra->paths[i]->nr_steps * COST_POINTER;
+	for (i = 0; extra && i < VARWATCH_NR_PROGRAMS; i++) {
+		struct varwatch_code *code = extra->programs[i] ? &extra->programs[i]->code : NULL;
+
+		if (code)
+			cost += code->nr_insns * COST_INSN * (code->nr_timers ? 2 : 1) +
+				code->nr_rates * COST_RATE;
+	}
 	return varwatch_op_is_rate(watch->cond.op) ? cost + COST_RATE : cost;
 }
 
@@ -259,9 +274,13 @@ static noinline int sample(struct group *group, struct varwatch_slot *slot, unsi
 	u64 raw[2] = {};
 
 	make_slow(slot);
+	if (shows_through_pointers(watch))
+		varwatch_program_look(varwatch_show_of(watch), varwatch_show_of(watch)->values,
+				      NULL);
 	if (was_fast) {
 		raw[0] = seen >> varwatch_word_shift(watch);
-	} else if (!varwatch_read(watch, false, raw)) {
+	} else if (!varwatch_read(watch, false,
+				  exact && varwatch_exact_sees_stores(watch) ? 0 : now, raw)) {
 		watch->counts.unreadable += !exact;
 		if (is_blind(watch, now))
 			set_blind(watch, true, group);
@@ -349,6 +368,11 @@ static int sweep(struct group *group, u64 now, int credit)
 			slot = scan(slot, &seen, true, now);
 
 		if (slot->watch) {
+			/* A long program must not come on top of much other work. */
+			if (credit < CREDIT / 2 && !slot->count && varwatch_values_room(slot->watch)) {
+				credit = 0;
+				break;
+			}
 			credit -= sample(group, slot, seen, now);
 			slot = step(slot, block->stride);
 			continue;

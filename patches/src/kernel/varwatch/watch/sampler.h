@@ -43,6 +43,7 @@ void varwatch_launch_put(struct varwatch_launch *launch);
 /* exact.c; none of these is called without CONFIG_VARWATCH_EXACT */
 int varwatch_exact_add(struct varwatch_watch *watch);
 void varwatch_exact_remove(struct varwatch_watch *watch);
+bool varwatch_exact_sees_stores(struct varwatch_watch *watch);
 void varwatch_exact_sample(struct varwatch_watch *watch, const u64 raw[2], struct list_head *held);
 struct varwatch_watch *varwatch_exact_thread_start(struct varwatch_link *link,
 						   struct task_struct *thread);

@@ -193,7 +193,8 @@ static void link_init(struct varwatch_link *link)
 static int __init varwatch_watch_init(void)
 {
 	varwatch_watch_service = (struct varwatch_service) {
-		.features = IS_ENABLED(CONFIG_VARWATCH_EXACT) ? VARWATCH_HAS_EXACT : 0,
+		.features = VARWATCH_HAS_PROGRAMS |
+			    (IS_ENABLED(CONFIG_VARWATCH_EXACT) ? VARWATCH_HAS_EXACT : 0),
 		.state_size = {
 			[VARWATCH_IN_ACCOUNT]	= sizeof(struct varwatch_share),
 			[VARWATCH_IN_SESSION]	= sizeof(struct varwatch_session_watches),

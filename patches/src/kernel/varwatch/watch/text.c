@@ -51,7 +51,7 @@ char *varwatch_cond_text(char *buf, const struct varwatch_attr *attr)
 {
 	static const char ops[][11] = {
 		">", ">=", "<", "<=", "==", "!=", "inside:", "outside:",
-		"changed", "unchanged", "increased:", "decreased:",
+		"changed", "unchanged", "increased:", "decreased:", "program",
 	};
 	char *pos = buf, *end = buf + VARWATCH_TEXT_LEN;
 
@@ -65,7 +65,7 @@ char *varwatch_cond_text(char *buf, const struct varwatch_attr *attr)
 
 	if (attr->flags & VARWATCH_F_AGAINST)
 		pos += print_second(pos, end - pos, attr);
-	else if (attr->op != VARWATCH_CHANGED && attr->op != VARWATCH_UNCHANGED)
+	else if (attr->op <= VARWATCH_OUTSIDE || varwatch_op_is_rate(attr->op))
 		pos += print_value(pos, end - pos, attr->type, attr->threshold);
 
 	if (attr->op == VARWATCH_INSIDE || attr->op == VARWATCH_OUTSIDE) {

@@ -6,7 +6,7 @@
  * watch itself, and puts the watch on its link's pending list, for deliver.c.
  */
 #include "history.h"
-#include "read.h"
+#include "program.h"
 #include "sampler.h"
 
 #define CREATE_TRACE_POINTS
@@ -27,7 +27,7 @@ static void restart_if_new(struct varwatch_watch *watch)
 	if (restart && varwatch_launch_is_over(extra->launch))
 		watch->state &= ~VARWATCH_W_HELD;
 
-	for (i = 0; i < ARRAY_SIZE(extra->paths); i++) {
+	for (i = 0; i < VARWATCH_NR_VARIABLES; i++) {
 		struct varwatch_path *path = extra->paths[i];
 
 		if (path) {
@@ -35,7 +35,8 @@ static void restart_if_new(struct varwatch_watch *watch)
 			path->tested_addr = path->addr;
 		}
 	}
-	if (restart)
+	/* A program has seen to its own. */
+	if (restart && !varwatch_is_program(watch))
 		varwatch_cond_restart(&watch->cond);
 }
 
@@ -52,6 +53,8 @@ static bool test(struct varwatch_watch *watch, const u64 raw[2], u64 now, bool *
 	/* A clock that stands still would make any rate seem higher. */
 	varwatch_cond_test(cond, raw[0], raw[1],
 			   varwatch_op_is_rate(cond->op) ? now : varwatch_awake_time(now));
+	if (varwatch_is_program(watch))
+		*edge |= varwatch_test_of(watch)->has_changed;
 	if (cond->op != VARWATCH_CHANGED)
 		return cond->holds;
 
@@ -72,6 +75,8 @@ bool varwatch_trigger_is_due(struct varwatch_watch *watch, u64 now)
 static void keep_sample(struct varwatch_watch *watch, u64 now)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
+	bool timed;
+	u64 lasted;
 	int i;
 
 	watch->fired_at = now;
@@ -80,13 +85,17 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
 		return;
 
 	extra->fired_other = extra->terms.other;
-	if (extra->terms.timing && extra->terms.duration)
-		extra->fired_since = now - (varwatch_awake_time(now) - extra->terms.since);
+	lasted = varwatch_awake_time(now) - extra->terms.since;
+	timed = extra->terms.timing && extra->terms.duration && lasted >= extra->terms.duration;
+	extra->fired_since = timed ? now - lasted : 0;
+	extra->fired_flags = varwatch_has_value(watch) ? 0 : VARWATCH_HIT_NO_VALUE;
+	if (timed && varwatch_is_program(watch) && varwatch_test_of(watch)->is_stalled)
+		extra->fired_flags |= VARWATCH_HIT_STALLED;
 	if (watch->cond.op == VARWATCH_CHANGED)
 		extra->fired_old = extra->changed_from;
 	else if (watch->flags & VARWATCH_F_EXACT)
 		extra->fired_old = extra->terms.old;
-	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
+	for (i = 0; i < VARWATCH_NR_VARIABLES; i++)
 		if (extra->paths[i])
 			extra->paths[i]->fired_addr = extra->paths[i]->addr;
 }
@@ -108,7 +117,7 @@ bool varwatch_trigger_test(struct varwatch_watch *watch, const u64 raw[2], u64 n
 {
 	bool edge, holds = test(watch, raw, now, &edge);
 
-	if (varwatch_history_len(watch))
+	if (varwatch_history_len(watch) && varwatch_has_value(watch))
 		varwatch_history_push(watch, raw[0], now);
 	if (trace_varwatch_sample_enabled())
 		trace_varwatch_sample(watch->name, tgid_of(watch), watch->id, watch->cond.var.type,
@@ -155,6 +164,8 @@ void varwatch_trigger_post(struct varwatch_watch *watch, u64 time, struct list_h
 /* Hands the trigger to the snapshot thread. Interrupt context, under varwatch_lock. */
 void varwatch_trigger_latch(struct varwatch_watch *watch, struct list_head *held)
 {
+	if (varwatch_values_room(watch))
+		varwatch_values_latch(watch, varwatch_extra(watch)->fired_values);
 	watch->state |= VARWATCH_W_FIRED;
 	varwatch_trigger_post(watch, watch->fired_at, held);
 	if (varwatch_history_len(watch))

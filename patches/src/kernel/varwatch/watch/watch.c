@@ -4,7 +4,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "read.h"
+#include "program.h"
 #include "sampler.h"
 
 /* Those that are not charged to an account, and those that are */
@@ -38,14 +38,17 @@ static void unlisten_to_anchor(struct varwatch_anchor *anchor)
 void varwatch_watch_dealloc(struct varwatch_watch *watch)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
+	int i;
 
 	if (extra) {
 		if (extra->thread)
 			put_task_struct(extra->thread);
 		varwatch_launch_put(extra->launch);
 		kfree(extra->anchors);
-		kfree(extra->paths[0]);
-		kfree(extra->paths[1]);
+		for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
+			kfree(extra->paths[i]);
+		varwatch_programs_free(extra->programs);
+		kfree(extra->fired_values);
 		kvfree(extra->ring);
 		kfree(extra);
 	}
@@ -230,7 +233,7 @@ void varwatch_watch_status(struct varwatch_watch *watch, struct varwatch_status 
 
 	raw_spin_lock_irq(&varwatch_lock);
 	status->value = watch->cond.value;
-	status->flags = varwatch_peek(watch, &status->value) ? VARWATCH_STATUS_READABLE : 0;
+	status->flags = varwatch_peek(watch, 0, &status->value) ? VARWATCH_STATUS_READABLE : 0;
 	status->effective_ns = varwatch_sampler_counts(watch, &status->counts);
 	raw_spin_unlock_irq(&varwatch_lock);
 }

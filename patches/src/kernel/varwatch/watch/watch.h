@@ -24,6 +24,10 @@ struct varwatch_anchor {
 };
 
 #define VARWATCH_NR_ANCHORS	2
+#define VARWATCH_NR_VARIABLES	2	/* of a condition that is no program */
+#define VARWATCH_MAX_BREAKPOINTS 4
+
+enum { VARWATCH_TEST, VARWATCH_SHOW, VARWATCH_NR_PROGRAMS };
 
 /* What a watch takes besides its history and pointers, generously */
 #define VARWATCH_WATCH_KB	1
@@ -36,7 +40,12 @@ struct varwatch_anchor {
  * @offset2: within @page2
  * @history: length of @ring and @latch
  * @paths: for each variable that pointers lead to. The watch's own page and offset,
- *	or @page2 and @offset2, are then those of the first pointer.
+ *	or @page2 and @offset2, are then those of the first pointer. After them, for
+ *	each of @programs.
+ * @programs: that of its condition, and that which shows more; either may be NULL
+ * @fired_values: their results at the latest trigger; see values.c
+ * @values_size: of @fired_values
+ * @values_room: the most that those take in a record
  * @read_at: the time of the latest readable sample
  * @anchors: VARWATCH_NR_ANCHORS of them, or NULL
  * @launch: durations do not start until this says so, if not NULL
@@ -49,6 +58,7 @@ struct varwatch_anchor {
  * @fired_old: likewise, @terms.old
  * @fired_since: likewise, when its duration began
  * @fired_source: likewise, VARWATCH_SOURCE_*
+ * @fired_flags: likewise, VARWATCH_HIT_*
  * @changed_from: for VARWATCH_CHANGED, the value before the latest change
  * @thread: the watch ends with this thread, if not NULL
  * @thread_node: hashed by @thread
@@ -61,7 +71,11 @@ struct varwatch_extra {
 	struct varwatch_page *page2;
 	u32 offset2;
 	u32 history;
-	struct varwatch_path *paths[2];
+	struct varwatch_path *paths[VARWATCH_NR_VARIABLES + VARWATCH_NR_PROGRAMS];
+	struct varwatch_program *programs[VARWATCH_NR_PROGRAMS];
+	struct varwatch_value *fired_values;
+	u32 values_size;
+	u32 values_room;
 	u64 read_at;
 	struct varwatch_anchor *anchors;
 	struct varwatch_launch *launch;
@@ -71,6 +85,7 @@ struct varwatch_extra {
 	struct varwatch_entry *uncopied;
 	u32 nr_uncopied;
 	u16 fired_source;
+	u16 fired_flags;
 	u64 fired_other;
 	u64 fired_old;
 	u64 fired_since;
@@ -157,11 +172,22 @@ static inline bool varwatch_has_pointers(const struct varwatch_watch *watch)
 	return extra && (extra->paths[0] || extra->paths[1]);
 }
 
+static inline bool varwatch_is_program(const struct varwatch_watch *watch)
+{
+	return watch->cond.op == VARWATCH_PROGRAM;
+}
+
+static inline u32 varwatch_values_room(const struct varwatch_watch *watch)
+{
+	return watch->cond.terms ? varwatch_extra(watch)->values_room : 0;
+}
+
 /* Whether one aligned word holds all that a sample of @watch needs */
 static inline bool varwatch_fits_word(const struct varwatch_watch *watch)
 {
 	return !varwatch_cond_is_pair(&watch->cond) && !varwatch_has_pointers(watch) &&
-	       varwatch_type_size(watch->cond.var.type) <= sizeof(long);
+	       varwatch_type_size(watch->cond.var.type) <= sizeof(long) &&
+	       !varwatch_is_program(watch);
 }
 
 /* Where in that word the variable is */

@@ -9,7 +9,7 @@ FILESEXTRAPATHS:prepend := "${VARWATCH_TOP}:"
 SRC_URI = "${@' '.join('file://%s;subdir=${BP}' % path for path in \
     'COPYING Makefile Documentation patches/src/include tools'.split())}"
 
-inherit pkgconfig
+inherit pkgconfig bash-completion
 
 PACKAGECONFIG ??= "dwarf"
 PACKAGECONFIG[dwarf] = "WITH_DWARF=1,WITH_DWARF=0,elfutils"
