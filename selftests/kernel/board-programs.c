@@ -384,8 +384,8 @@ TEST(whatever_passes_the_check_can_run)
 			push(random_insn(cells));
 			attr = *program(0, VARWATCH_F_REPEAT);
 			if (round & 1)
-				attr = *WATCH(cells[0], NE, 0, .show = ADDR(code), .nr_show = length,
-					      .history = VARWATCH_MAX_HISTORY);
+				attr = *WATCH(cells[0], NE, 0, .show = ADDR(code),
+					      .nr_show = length, .history = VARWATCH_MAX_HISTORY);
 			id = try_add(s, &attr);
 			length -= id < 0;
 			accepted += id > 0;

@@ -29,10 +29,19 @@ def is_same(ours, theirs):
     return int(theirs) == (ours or 0)
 
 
+def is_mistaken(name):
+    """For a function's static, gdb takes a file's static of the same name."""
+    scope, _, last = name.rpartition("::")
+    function = gdb.lookup_static_symbol(scope) or gdb.lookup_global_symbol(scope)
+    return function and function.is_function and gdb.lookup_static_symbol(last)
+
+
 def verdict(line):
     try:
         theirs = unwrapped(gdb.parse_and_eval(line["expression"]))
-        return "agrees" if is_same(line["value"], theirs) else "differs"
+        if is_same(line["value"], theirs):
+            return "agrees"
+        return "unknown" if is_mistaken(line["expression"]) else "differs"
     except (gdb.error, StopIteration):
         return "unknown"
 

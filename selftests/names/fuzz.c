@@ -32,7 +32,8 @@ static void assert_same(const struct cond *cond, const char *text)
 	assert(!memcmp(&cond->attr, &again.items[0]->attr, sizeof(cond->attr)));
 	assert(!memcmp(cond->nr_insns, again.items[0]->nr_insns, sizeof(cond->nr_insns)));
 	for (int i = 0; i < NR_SIDES; i++) {
-		const struct place *a = &cond->bindings[i].place, *b = &again.items[0]->bindings[i].place;
+		const struct place *a = &cond->bindings[i].place;
+		const struct place *b = &again.items[0]->bindings[i].place;
 
 		assert(a->module == b->module && a->thread_local == b->thread_local);
 		assert(a->nr_pointers == b->nr_pointers);

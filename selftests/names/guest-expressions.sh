@@ -64,17 +64,17 @@ every_format_has_operands_and_shown_values() {
 	record varwatch --show 'request->id' --show label --user-stack 16K -o capture
 	assert_eq "$(jq -c '.watches[]? | [.value, (.operands[] | .name, .value)]' events)" \
 		'[null,"spare->size",null,"pool->taken",48,"level",25]'
-	varwatch report capture >text
-	assert_grep '^    phase = 1 \(SERVING\)$' text
-	assert_grep '^    pool->taken = 48$' text
-	varwatch report --format csv capture >csv
-	assert_grep ',shown,[0-9]*,,"request->id",42,$' csv
-	varwatch report --format html capture >html
-	assert_grep 'label = [^ ]*idle' html
+	varwatch report capture >page.txt
+	assert_grep '^    phase = 1 \(SERVING\)$' page.txt
+	assert_grep '^    pool->taken = 48$' page.txt
+	varwatch report --format csv capture >rows.csv
+	assert_grep ',shown,[0-9]*,,"request->id",42,$' rows.csv
+	varwatch report --format html capture >page.html
+	assert_grep 'label = [^ ]*idle' page.html
 	varwatch report --format perfetto capture >trace
 	assert_grep '"expression":"label","value":"idle"' trace
-	varwatch report --format core capture >core
-	gdb -batch -ex 'print request->id' -ex 'print pool->taken' "$NAMES/pool" core >printed 2>&1
+	varwatch report --format core capture >pool.core
+	gdb -batch -ex 'print request->id' -ex 'print pool->taken' "$NAMES/pool" pool.core >printed 2>&1
 	assert_eq "$(sed -n 's/^[$][12] = //p' printed | xargs)" '42 48'
 }
 

@@ -71,7 +71,7 @@ struct sampler {
 	void (*stop)(void);
 };
 
-extern const struct sampler plain_sampler, history_sampler;
+extern const struct sampler plain_sampler, history_sampler, expression_sampler;
 extern const struct sampler timer_sampler, bpftrace_sampler, libbpf_sampler;
 extern const struct sampler thread_sampler, scattered_sampler, contiguous_sampler;
 

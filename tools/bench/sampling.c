@@ -113,6 +113,8 @@ void bench_varwatch(void)
 	calibrate();
 	measure_all(&plain_sampler);
 	measure_all(&history_sampler);
+	measure(&expression_sampler, 2);
+	measure(&expression_sampler, 8);
 }
 
 void bench_peers(void)

@@ -69,6 +69,9 @@ def ratios: targets("Sampling against its targets";
 	untargeted("Instructions for each further variable"; per_variable("varwatch"); fixed(1)),
 	at_most("The same with history, against without";
 		per_variable("history") / per_variable("varwatch"); times; 2),
+	untargeted("Instructions to sample an expression of 2 comparisons";
+		cost("expression"; 2) - empty_timer; fixed(0)),
+	untargeted("And one of 8"; cost("expression"; 8) - empty_timer; fixed(0)),
 	at_most("Sweeping 40,960 watches, against 4,096";
 		keeping_up(40960) / cost("varwatch"; 4096); times; 11),
 	at_most("Adding 40,960 watches, against 4,096"; growth(.growth.add); times; 11),

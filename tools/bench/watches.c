@@ -82,6 +82,33 @@ static void start_history(int count)
 	start(count, HISTORY);
 }
 
+/* One watch: whether any of @count variables is over the threshold */
+static void start_expression(int count)
+{
+	struct varwatch_insn insns[VARWATCH_MAX_INSNS] = {
+		{ VARWATCH_I_CONST, VARWATCH_S32, .arg = THRESHOLD },
+	};
+	struct varwatch_attr attr = {
+		.op = VARWATCH_PROGRAM, .type = VARWATCH_S32, .interval_ns = INTERVAL_NS,
+		.insns = (uintptr_t)insns, .value_insn = 1,
+	};
+	int i, n = 1;
+
+	for (i = 0; i < count; i++) {
+		insns[n] = (struct varwatch_insn){
+			VARWATCH_I_VARIABLE, VARWATCH_S32, .arg = (uintptr_t)variable(i)
+		};
+		insns[n + 1] = (struct varwatch_insn){ VARWATCH_GT, VARWATCH_U8, .a = n };
+		insns[n + 2] = (struct varwatch_insn){
+			VARWATCH_I_EITHER, VARWATCH_U8, .a = n - 1, .b = n + 1
+		};
+		n += i ? 3 : 2;
+	}
+	attr.nr_insns = n;
+	sampling = open_session(0);
+	last_id = must_varwatch(varwatch_add(sampling, &attr));
+}
+
 static struct varwatch_counts counts(void)
 {
 	struct varwatch_status status;
@@ -111,4 +138,8 @@ static void stop(void)
 const struct sampler plain_sampler = { "varwatch", start_plain, sweeps, NULL, has_noticed, stop };
 const struct sampler history_sampler = {
 	"history", start_history, sweeps, NULL, has_noticed, stop
+};
+
+const struct sampler expression_sampler = {
+	"expression", start_expression, sweeps, NULL, has_noticed, stop
 };

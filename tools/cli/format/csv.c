@@ -46,7 +46,8 @@ static void put_row(FILE *f, const struct row *row)
 }
 
 /* A number is the value, and anything else the detail. */
-static void put_field_row(FILE *out, struct row row, const struct hit *hit, const struct item *field)
+static void put_field_row(FILE *out, struct row row, const struct hit *hit,
+			  const struct item *field)
 {
 	size_t size, digits;
 	char *text;

@@ -57,7 +57,8 @@ static void add_watched_values(struct core *core)
 		const struct hit *hit = &core->event->hits[i];
 		const struct varwatch_attr *attr = &hit->attr;
 
-		for (const struct value *it = hit->values; it < hit->values + hit->nr_values; it++) {
+		for (const struct value *it = hit->values; it < hit->values + hit->nr_values;
+		     it++) {
 			if (it->size)
 				add_segment(core, it->head.addr, it->bytes, it->size);
 			else if (it->head.size && it->head.size <= sizeof(it->head.value))

@@ -16,7 +16,8 @@ static const struct value *find_value(const struct hit *hit, const struct item *
 static void json_leaf(struct json *json, const char *key, const struct varwatch_insn *field,
 		      const struct value *value)
 {
-	const size_t left = value && (uint64_t)field->arg < value->size ? value->size - field->arg : 0;
+	const size_t left = value && (uint64_t)field->arg < value->size ?
+			    value->size - field->arg : 0;
 	const unsigned int bits = field->bit_width ?: 8 * field->size;
 
 	if (value && field->op == FIELD_NUMBER) {
@@ -29,8 +30,9 @@ static void json_leaf(struct json *json, const char *key, const struct varwatch_
 		free(text);
 	} else if (field->type && field->size - 1U < 8 && field->size <= left &&
 		   field->bit_offset + bits <= 64) {
-		const uint64_t top = load_word(value->bytes + field->arg, field->size,
-					       value->big_endian) >> field->bit_offset << (64 - bits);
+		const uint64_t raw = load_word(value->bytes + field->arg, field->size,
+					       value->big_endian);
+		const uint64_t top = raw >> field->bit_offset << (64 - bits);
 
 		json_value(json, key, field->type, is_signed(field->type) ?
 			   (uint64_t)((int64_t)top >> (64 - bits)) : top >> (64 - bits));

@@ -66,8 +66,8 @@ static char *split_problem(const char *path, const char *dwo)
 	if (access(package, F_OK))
 		problem = xasprintf("its debug information is split, and %s is missing", dwo);
 	else
-		problem = xasprintf("libdw %s cannot read %s; that takes elfutils 0.191, or else the .dwo files",
-				    dwfl_version(NULL), package);
+		problem = xasprintf("libdw %s cannot read %s; that takes %s", dwfl_version(NULL),
+				    package, "elfutils 0.191, or else the .dwo files");
 	free(package);
 	return problem;
 }
@@ -83,16 +83,16 @@ char *find_debug_problem(const char *path, Dwfl_Module *module)
 	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
 	if ((!dwarf || dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL)) &&
 	    (file_is_zstd(path) || file_is_zstd(debug_file)))
-		return xasprintf("libdw %s cannot read debug information that is compressed with zstd; that takes elfutils 0.189, or 'objcopy --decompress-debug-sections'",
-				 dwfl_version(NULL));
+		return xasprintf("libdw %s cannot read sections compressed with zstd; %s",
+				 dwfl_version(NULL),
+				 "that takes elfutils 0.189, or 'objcopy --decompress-debug-sections'");
 	if (!dwarf)
 		return NULL;
 	name = missing_dwo(dwarf);
 	if (name)
 		return split_problem(path, name);
 	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) > 0 && !dwarf_getalt(dwarf))
-		return xasprintf("dwz has moved a part of its debug information to %s, which is missing",
-				 name);
+		return xasprintf("dwz has moved a part of it to %s, which is missing", name);
 	return NULL;
 }
 

@@ -367,7 +367,8 @@ static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name
 
 	/* dwz names its file by its path on the target, and libdw keeps only the last part. */
 	if (link && *link == '/' && *found->root)
-		append(&found->link_path, ":%s%.*s", found->root, (int)(strrchr(link, '/') - link), link);
+		append(&found->link_path, ":%s%.*s", found->root,
+		       (int)(strrchr(link, '/') - link), link);
 	/* With neither an ID nor a link's CRC, libdw would take any file of a likely name. */
 	if (!found->has_build_id && !link)
 		return -1;

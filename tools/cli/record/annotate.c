@@ -78,7 +78,8 @@ void labels_add(struct labels *labels, const struct watch_label *watch)
 			SECTION_ENUMERATOR, (const void *)&item->value, sizeof(item->value),
 			(const void *)item->name, strlen(item->name) + 1 });
 	}
-	for (const struct item *item = watch->fields; item < watch->fields + watch->nr_fields; item++) {
+	for (const struct item *item = watch->fields; item < watch->fields + watch->nr_fields;
+	     item++) {
 		const char *name = item->name ?: "";
 
 		if (is_field(item) && item->insn.op < FIELD_VALUE)

@@ -107,7 +107,7 @@ static enum rank task_rank(const struct section *section)
 
 /* @last is the latest part that later sections may belong to. Returns the new one. */
 static struct piece *classify(const struct trim *trim, struct piece *item, struct piece *last,
-			     int32_t pid)
+			      int32_t pid)
 {
 	struct varwatch_mapping mapping = {};
 

@@ -6,7 +6,8 @@
 
 bool cond_is_stale(const struct cond *cond)
 {
-	for (const struct binding *it = cond->bindings; it < cond->bindings + cond->nr_bindings; it++)
+	for (const struct binding *it = cond->bindings; it < cond->bindings + cond->nr_bindings;
+	     it++)
 		if (it->place.module && !module_has_copy(it->place.module, it->bias))
 			return true;
 	return false;
@@ -48,7 +49,8 @@ static bool add_anchor(struct varwatch_attr *attr, const struct binding *binding
 }
 
 /* Returns whether they follow a pointer. */
-static bool set_insns(struct varwatch_attr *attr, const struct cond *cond, const uint64_t *addresses)
+static bool set_insns(struct varwatch_attr *attr, const struct cond *cond,
+		      const uint64_t *addresses)
 {
 	static struct varwatch_insn insns[2][VARWATCH_MAX_INSNS];
 	struct varwatch_insn *next[2] = { insns[0], insns[1] };

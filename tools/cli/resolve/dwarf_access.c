@@ -43,7 +43,8 @@ static void take_index(struct emitter *emitter, const struct lookup *lookup,
 		index.at = stop_emitting(emitter, detour->index, "an index must be an integer");
 	if (detour->length)
 		index.at = emit(emitter, (struct varwatch_insn){
-			VARWATCH_I_BOUND, VARWATCH_S64, .a = index.at, .arg = detour->length }, NULL);
+			VARWATCH_I_BOUND, VARWATCH_S64, .a = index.at,
+			.arg = detour->length }, NULL);
 	if (!at->base)
 		*at = (struct location){ emit_location(emitter, lookup, *at), 0 };
 	at->base = emit_index(emitter, at->base, index.at, detour->stride);
@@ -53,9 +54,9 @@ static void take_index(struct emitter *emitter, const struct lookup *lookup,
 static uint8_t take_virtual_base(struct emitter *emitter, const struct lookup *lookup,
 				 const struct detour *detour, struct location at, uint8_t table)
 {
-	const uint8_t distance = emit_read(emitter, lookup, (struct location){ table, -detour->slot },
-					   (struct varwatch_insn){
-						.type = pointer_type(lookup->target) + 1 });
+	const struct varwatch_insn read = { .type = pointer_type(lookup->target) + 1 };
+	const struct location slot = { table, -detour->slot };
+	const uint8_t distance = emit_read(emitter, lookup, slot, read);
 
 	return emit_index(emitter, emit_location(emitter, lookup, at), distance, 1);
 }
@@ -119,10 +120,10 @@ struct result emit_address(struct emitter *emitter, const struct node *node)
 	const struct lookup *lookup = node->lookup;
 
 	if (node->kind != NODE_VARIABLE || node->meaning || lookup->place.bit_width)
-		return (struct result){
-			.at = stop_emitting(emitter, node, "only a whole variable has an address") };
+		return refuse_emitting(emitter, node, "only a whole variable has an address");
 	return (struct result){
-		emit_location(emitter, lookup, locate(emitter, lookup)), pointer_type(lookup->target),
+		emit_location(emitter, lookup, locate(emitter, lookup)),
+		pointer_type(lookup->target),
 		.is_pointer = true, .element_size = size_of_variable(lookup),
 	};
 }
@@ -157,7 +158,8 @@ struct result emit_variable(struct emitter *emitter, const struct node *node)
 					  "some of these elements are misaligned, so the index must be a constant");
 
 	result.at = emit_read(emitter, lookup, locate(emitter, lookup), (struct varwatch_insn){
-		.type = place->type, .bit_offset = place->bit_offset, .bit_width = place->bit_width });
+		.type = place->type, .bit_offset = place->bit_offset,
+		.bit_width = place->bit_width });
 	if (!is_float(place->type) && bits <= 32)
 		result.type = integer_type(4, bits < 32 || is_signed(place->type));
 	result.element_size = place->element_size;

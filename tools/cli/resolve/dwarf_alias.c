@@ -59,7 +59,8 @@ static char *expand_one(const struct lookup *lookup, const char *name)
 			meaning = find_alias(lookup, prefix);
 			free(prefix);
 			if (meaning) {
-				result = xasprintf("%.*s%s%s", (int)(start - name), name, meaning, end);
+				result = xasprintf("%.*s%s%s", (int)(start - name),
+						   name, meaning, end);
 				free(meaning);
 				return result;
 			}

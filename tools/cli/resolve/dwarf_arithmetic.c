@@ -37,7 +37,8 @@ static bool is_less(const struct varwatch_value *a, const struct varwatch_value 
 static bool is_equal(const struct varwatch_value *a, const struct varwatch_value *b)
 {
 	if (is_float(a->type))
-		return varwatch_to_double(a->type, a->value) == varwatch_to_double(b->type, b->value);
+		return varwatch_to_double(a->type, a->value) ==
+		       varwatch_to_double(b->type, b->value);
 	return !is_less(a, b) && !is_less(b, a);
 }
 

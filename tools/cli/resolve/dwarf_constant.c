@@ -8,7 +8,8 @@
 #include "base/path.h"
 #include "expression.h"
 
-#define E(name)	[E##name] = "E" #name
+#define E(name) \
+	[E##name] = "E" #name
 
 /* Up to ERANGE, Linux numbers these alike everywhere; the rest on all but a few processors. */
 static const char *const errors[] = {
@@ -35,7 +36,8 @@ static bool find_error(unsigned int machine, const char *name, struct node *node
 {
 	const bool is_odd = machine == EM_MIPS || machine == EM_SPARCV9 || machine == EM_PARISC;
 
-	name = !strcmp(name, "EWOULDBLOCK") ? "EAGAIN" : !strcmp(name, "ENOTSUP") ? "EOPNOTSUPP" : name;
+	name = !strcmp(name, "EWOULDBLOCK") ? "EAGAIN" :
+	       !strcmp(name, "ENOTSUP") ? "EOPNOTSUPP" : name;
 	for (size_t i = 0; i < (is_odd ? ERANGE + 1 : ARRAY_SIZE(errors)); i++) {
 		if (errors[i] && !strcmp(errors[i], name)) {
 			set_integer(node, i, VARWATCH_S32);

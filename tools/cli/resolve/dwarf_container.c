@@ -61,7 +61,8 @@ char *expand_call(const struct node *node)
 		return NULL;
 	}
 	for (; *size; size++)
-		append(&text, "%.*s", *size == '$' ? (int)(call->span.start - variable->span.start) : 1,
+		append(&text, "%.*s",
+		       *size == '$' ? (int)(call->span.start - variable->span.start) : 1,
 		       *size == '$' ? variable->span.start : size);
 	append(&text, ")");
 	return text;

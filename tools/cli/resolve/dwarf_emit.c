@@ -30,16 +30,17 @@ static struct result emit_beside(struct emitter *emitter, const struct node *nod
 		return emit_node(emitter, node);
 	if (!is_float(other)) {
 		if (!make_integer(&copy))
-			return truth_at(stop_emitting(emitter, node,
-						      "the kernel has no floating point to spare, and this goes with an integer; give a whole number, or a fraction as in '* 9 / 10'"));
+			return refuse_emitting(emitter, node,
+					       "the kernel uses no floating point unit, and this goes with an integer; give a whole number, or a fraction as in '* 9 / 10'");
 		return (struct result){ emit_integer(emitter, copy.type, copy.value),
 					.type = copy.type };
 	}
 	real = node->kind == NODE_REAL ? node->real : varwatch_to_double(node->type, node->value);
 	if (isnan(real))
-		return truth_at(stop_emitting(emitter, node,
-					      "nothing compares with NaN; to catch one, write 'x != x'"));
-	return (struct result){ emit_integer(emitter, other, real_bits(other, real)), .type = other };
+		return refuse_emitting(emitter, node,
+				       "nothing compares with NaN; to catch one, write 'x != x'");
+	return (struct result){ emit_integer(emitter, other, real_bits(other, real)),
+				.type = other };
 }
 
 static bool is_array(const struct node *node)
@@ -140,8 +141,8 @@ static struct result emit_range(struct emitter *emitter, const struct node *node
 	if (is_constant(low) && is_constant(high) &&
 	    (low->kind == NODE_REAL ? low->real : varwatch_to_double(low->type, low->value)) >
 	    (high->kind == NODE_REAL ? high->real : varwatch_to_double(high->type, high->value)))
-		return truth_at(stop_emitting(emitter, high,
-					      "the range is empty; put its lower bound first"));
+		return refuse_emitting(emitter, high,
+				       "the range is empty; put its lower bound first");
 	a = emit_comparison(emitter, inside ? VARWATCH_GE : VARWATCH_LT, node->left, low).at;
 	b = emit_comparison(emitter, inside ? VARWATCH_LE : VARWATCH_GT, node->left, high).at;
 	return truth_at(emit_op(emitter, inside ? VARWATCH_I_BOTH : VARWATCH_I_EITHER, VARWATCH_S32,
@@ -155,14 +156,15 @@ static struct result emit_timer(struct emitter *emitter, const struct node *node
 	struct result a, b;
 
 	if (emitter->is_shown)
-		return truth_at(stop_emitting(emitter, node,
-					      "this is read once, so it cannot have a test of time"));
+		return refuse_emitting(emitter, node,
+				       "this is read once, so it cannot have a test of time");
 	if (!amount) {
 		insn.a = node->op == VARWATCH_I_FOR ? emit_truth(emitter, node->left, false) :
 						      emit_node(emitter, node->left).at;
 	} else if (!is_constant(amount) || !((amount->kind == NODE_REAL ? amount->real :
 		   varwatch_to_double(amount->type, amount->value)) > 0)) {
-		insn.a = stop_emitting(emitter, amount, "the amount must be more than 0, and constant");
+		insn.a = stop_emitting(emitter, amount,
+				       "the amount must be more than 0, and constant");
 	} else if (emit_operands(emitter, node->left, amount, &a, &b)) {
 		insn.a = a.at;
 		insn.b = b.at;
@@ -175,10 +177,11 @@ static struct result emit_real_arithmetic(struct emitter *emitter, const struct 
 					  struct result a, struct result b)
 {
 	if (node->op == VARWATCH_I_ADD)
-		b.at = emit_op(emitter, VARWATCH_I_SUB, a.type, emit_integer(emitter, a.type, 0), b.at);
+		b.at = emit_op(emitter, VARWATCH_I_SUB, a.type,
+			       emit_integer(emitter, a.type, 0), b.at);
 	else if (node->op != VARWATCH_I_SUB && node->op < VARWATCH_I_MIN)
-		return truth_at(stop_emitting(emitter, node,
-					      "the kernel uses no floating point unit, so it can only add, subtract and compare floating-point numbers; scale the threshold instead"));
+		return refuse_emitting(emitter, node,
+				       "the kernel uses no floating point unit, so it can only add, subtract and compare floating-point numbers; scale the threshold instead");
 	a.at = emit_op(emitter, node->op == VARWATCH_I_ADD ? VARWATCH_I_SUB : node->op, a.type,
 		       a.at, b.at);
 	return a;
@@ -192,12 +195,12 @@ static struct result emit_pointer_arithmetic(struct emitter *emitter, const stru
 	uint8_t size;
 
 	if (!pointer.element_size)
-		return truth_at(stop_emitting(emitter, a.is_pointer ? node->left : node->right,
-					      "this has elements of unknown size"));
+		return refuse_emitting(emitter, a.is_pointer ? node->left : node->right,
+				       "this has elements of unknown size");
 	if (b.is_pointer && (node->op == VARWATCH_I_SUB ? a.element_size != b.element_size :
 							  a.is_pointer))
-		return truth_at(stop_emitting(emitter, node->right,
-					      "a pointer can be subtracted only from another whose elements have the same size; for a distance in bytes, cast both to long"));
+		return refuse_emitting(emitter, node->right,
+				       "a pointer can be subtracted only from another whose elements have the same size; for a distance in bytes, cast both to long");
 
 	size = emit_integer(emitter, distance, pointer.element_size);
 	if (a.is_pointer && b.is_pointer)
@@ -207,7 +210,8 @@ static struct result emit_pointer_arithmetic(struct emitter *emitter, const stru
 			.type = distance,
 		};
 	pointer.at = emit_op(emitter, node->op, word, pointer.at,
-			     emit_op(emitter, VARWATCH_I_MUL, word, a.is_pointer ? b.at : a.at, size));
+			     emit_op(emitter, VARWATCH_I_MUL, word,
+				     a.is_pointer ? b.at : a.at, size));
 	return pointer;
 }
 
@@ -250,20 +254,23 @@ static struct result emit_arithmetic(struct emitter *emitter, const struct node 
 	type = result_type(node->op, a.type, b.type);
 	if (right->kind == NODE_INTEGER &&
 	    (shifts ? right->value >= 8 * type_size(type) : divides && !right->value))
-		return truth_at(stop_emitting(emitter, node, "%s", divides ? "this divides by zero" :
-					      "this shifts by more bits than there are"));
+		return refuse_emitting(emitter, node, "%s",
+				       divides ? "this divides by zero" :
+				       "this shifts by more bits than there are");
 	if (shifts && !is_constant(right) && type != working_type(type))
 		b.at = emit(emitter, (struct varwatch_insn){
-			VARWATCH_I_BOUND, VARWATCH_S64, .a = b.at, .arg = 8 * type_size(type) }, NULL);
+			VARWATCH_I_BOUND, VARWATCH_S64, .a = b.at,
+			.arg = 8 * type_size(type) }, NULL);
 	return (struct result){ emit_op(emitter, node->op, working_type(type), a.at, b.at),
 				.type = type };
 }
 
 static struct result convert(struct emitter *emitter, uint8_t at, uint8_t type, uint8_t bit_width)
 {
+	const struct varwatch_insn insn = { VARWATCH_I_OR, type, 0, bit_width, at, .b = at };
+
 	return (struct result){
-		emit(emitter, (struct varwatch_insn){ VARWATCH_I_OR, type, 0, bit_width, at, .b = at },
-		     NULL),
+		emit(emitter, insn, NULL),
 		.type = type < VARWATCH_U32 ? VARWATCH_S32 : type,
 	};
 }
@@ -276,8 +283,8 @@ static struct result emit_cast(struct emitter *emitter, const struct node *node)
 		return truth_at(emit_truth(emitter, node->left, true));
 	a = emit_node(emitter, node->left);
 	if (is_float(a.type))
-		return truth_at(stop_emitting(emitter, node,
-					      "the kernel uses no floating point unit, so it cannot convert this; compare it as it is"));
+		return refuse_emitting(emitter, node,
+				       "the kernel uses no floating point unit, so it cannot convert this; compare it as it is");
 	return convert(emitter, a.at, cast_type(emitter->resolver->target, node->cast), 0);
 }
 
@@ -298,7 +305,8 @@ static struct result emit_abs(struct emitter *emitter, const struct node *node)
 	}
 	type = working_type(a.type);
 	a.at = emit_op(emitter, VARWATCH_I_MAX, type, a.at,
-		       emit_op(emitter, VARWATCH_I_SUB, type, emit_integer(emitter, type, 0), a.at));
+		       emit_op(emitter, VARWATCH_I_SUB, type,
+			       emit_integer(emitter, type, 0), a.at));
 	return a;
 }
 
@@ -336,7 +344,8 @@ static struct result emit_anew(struct emitter *emitter, const struct node *node)
 	case NODE_BINARY:
 		break;
 	default:
-		return emit_beside(emitter, node, node->kind == NODE_REAL ? VARWATCH_F64 : node->type);
+		return emit_beside(emitter, node,
+				   node->kind == NODE_REAL ? VARWATCH_F64 : node->type);
 	}
 	if (is_comparison(node))
 		return emit_comparison(emitter, node->op, node->left, node->right);
@@ -377,7 +386,7 @@ static enum cond_result emit_condition(struct emitter *emitter, const struct nod
 {
 	const struct node *subject = find_subject(root, false) ?: find_subject(root, true);
 	struct cond *cond = emitter->cond;
-	uint8_t verdict, value;
+	uint8_t verdict, value, type;
 
 	if (!subject || is_constant(subject))
 		return refuse_node(root, "this has no variable, so there is nothing to watch");
@@ -391,8 +400,9 @@ static enum cond_result emit_condition(struct emitter *emitter, const struct nod
 	if (cond->nr_bindings == NR_SIDES)
 		return refuse_node(root, "this has no variable, so there is nothing to watch");
 
-	add_field(emitter, (struct varwatch_insn){ FIELD_VALUE, .type = emitted(emitter, value)->type,
-						   .a = value }, node_text(emitter->resolver, subject));
+	type = emitted(emitter, value)->type;
+	add_field(emitter, (struct varwatch_insn){ FIELD_VALUE, type, .a = value },
+		  node_text(emitter->resolver, subject));
 	add_field(emitter, (struct varwatch_insn){ .op = FIELD_TEXT }, xstrdup(cond->text));
 	if (subject->kind == NODE_VARIABLE && !subject->meaning && !cond->enumeration) {
 		cond->enumeration = lookup_enumeration(subject->lookup);

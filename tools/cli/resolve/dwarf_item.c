@@ -25,7 +25,8 @@ static bool is_same_place(const struct binding *binding, const struct lookup *lo
 {
 	const struct place *place = &lookup->place;
 
-	return binding->place.module == (lookup->copied ? lookup->target->modules : place->module) &&
+	return binding->place.module ==
+	       (lookup->copied ? lookup->target->modules : place->module) &&
 	       binding->place.thread_local == place->thread_local &&
 	       binding->place.offsets[0] == place->offsets[0] + lookup->copy_shift;
 }
@@ -90,7 +91,8 @@ void add_number_field(struct emitter *emitter, const struct node *node, uint8_t 
 
 	names = is_variable ? lookup_enumeration(node->lookup) : NULL;
 	for (size_t i = 0; names && i < names->count; i++)
-		add_field(emitter, (struct varwatch_insn){ FIELD_ENUMERATOR, .arg = names->items[i].value },
+		add_field(emitter,
+			  (struct varwatch_insn){ FIELD_ENUMERATOR, .arg = names->items[i].value },
 			  (char *)names->items[i].name);
 	if (names)
 		free(names->items);
@@ -163,7 +165,8 @@ enum cond_result check_limits(const struct emitter *emitter)
 	}
 	for (int i = 0; i < NR_LIMITS; i++)
 		if (counts[i] > limits[i].most)
-			return refuse_node(emitter->root, "a watch can %s at most %u %s, and this makes %u",
+			return refuse_node(emitter->root,
+					   "a watch can %s at most %u %s, and this makes %u",
 					   emitter->is_shown ? "show" : "have", limits[i].most,
 					   limits[i].what, counts[i]);
 	return COND_OK;

@@ -70,7 +70,8 @@ static bool is_accepted(struct lister *lister, const char *text, bool whole)
 	if (whole) {
 		accepted = (!lookup.variable->module ||
 			    !lookup_module(&lookup, lookup.variable->module)) &&
-			   !lookup_name(&lookup) && lookup.definition->base.module == base->module &&
+			   !lookup_name(&lookup) &&
+			   lookup.definition->base.module == base->module &&
 			   lookup.definition->base.offsets[0] == base->offsets[0];
 		free(lookup.definition);
 	} else {
@@ -87,7 +88,7 @@ static void find_name(struct lister *lister)
 	struct module *module = lister->definition.module;
 	char *unit = die_unit_path(die);
 	char *in = module_is_program(module) ? xstrdup("") : xasprintf("%s:", module->name);
-	char *names[] = {
+	char *const names[] = {
 		xasprintf("%s%s", in, lister->short_name),
 		xasprintf("%s'%s'::%s", in, base_name(unit), lister->short_name),
 		xasprintf("%s'%s:%d'::%s", in, base_name(unit), die_decl_line(die),
@@ -111,7 +112,8 @@ static void offer(struct lister *lister, Dwarf_Die *holder, const char *path)
 {
 	char *text = xasprintf("%s%s", lister->short_name, path);
 	Dwarf_Die *die = &lister->definition.die;
-	const bool is_wanted = !fnmatch(lister->pattern, text, 0) && is_accepted(lister, text, false);
+	const bool is_wanted = !fnmatch(lister->pattern, text, 0) &&
+			       is_accepted(lister, text, false);
 
 	free(text);
 	if (is_wanted && !lister->name)
@@ -130,7 +132,8 @@ static void visit_members(struct lister *lister, Dwarf_Die *type, const char *pa
 	Dwarf_Die member;
 
 	for_each_child(&member, type) {
-		const char *name = dwarf_tag(&member) == DW_TAG_member ? dwarf_diename(&member) : NULL;
+		const char *name = dwarf_tag(&member) == DW_TAG_member ?
+				   dwarf_diename(&member) : NULL;
 		char *longer;
 
 		if (!is_data_member(&member) || die_flag(&member, DW_AT_artificial))

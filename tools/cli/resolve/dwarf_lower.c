@@ -46,7 +46,8 @@ static bool lower_difference(struct term *terms, const struct node *node)
 		return false;
 	a = node->left->lookup;
 	b = node->right->lookup;
-	return type_size(a->place.type) == type_size(b->place.type) && is_pointer(a) == is_pointer(b);
+	return type_size(a->place.type) == type_size(b->place.type) &&
+	       is_pointer(a) == is_pointer(b);
 }
 
 /* A plain mask leaves no sign, and picks only bits that the variable has. */
@@ -74,7 +75,8 @@ static bool lower_test(struct syntax *plain, const struct node *node)
 	plain->op = node->op;
 	if (is_comparison(node) && is_constant(node->left)) {
 		plain->op = mirrored[node->op];
-		return lower_left(terms, node->right) && lower_number(&terms[THRESHOLD], node->left);
+		return lower_left(terms, node->right) &&
+		       lower_number(&terms[THRESHOLD], node->left);
 	}
 	if (is_comparison(node) || node->kind == NODE_RANGE || node->kind == NODE_TIMER)
 		return node->op != VARWATCH_I_FOR && lower_left(terms, node->left) &&

@@ -54,7 +54,8 @@ static Dwarf_Word get_encoding(const struct walk *walk, Dwarf_Die *type)
 
 uint8_t number_type(const struct walk *walk, Dwarf_Die *type, unsigned int size)
 {
-	const Dwarf_Word encoding = size <= 8 && !(size & (size - 1)) ? get_encoding(walk, type) : 0;
+	const Dwarf_Word encoding = size <= 8 && !(size & (size - 1)) ?
+				    get_encoding(walk, type) : 0;
 
 	if (!encoding || encoding == DW_ATE_complex_float || has_foreign_order(walk, type))
 		return 0;
@@ -90,7 +91,8 @@ static enum cond_result place_integer(struct walk *walk, unsigned int size, bool
 {
 	struct place *place = walk->place;
 	bool smallest = big_endian != is_big_endian(walk) ||
-			(place->nr_pointers && !is_in_difference(walk) && !walk->lookup->takes_whole);
+			(place->nr_pointers && !is_in_difference(walk) &&
+			 !walk->lookup->takes_whole);
 	const unsigned int sizes[] = { smallest ? 1 : size, 1, 2, 4, 8 };
 	unsigned int width = walk->width ?: 8 * size;
 	uint64_t *offset = &place->offsets[place->nr_pointers];

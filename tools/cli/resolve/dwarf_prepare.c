@@ -44,7 +44,8 @@ static enum cond_result substitute(struct resolver *resolver, struct node *node,
 				   span_length(node->span), node->span.start);
 	if (expression->depth == MAX_NESTING || expression->tree.count > MAX_NODES ||
 	    strlen(text) > MAX_CODE_BYTES)
-		return refuse_node(node, "this expands without end, or to over %d terms", MAX_NODES);
+		return refuse_node(node, "this expands without end, or to over %d terms",
+				   MAX_NODES);
 
 	meaning = parse_expression(&expression->tree, syntax);
 	expression->depth++;
@@ -171,11 +172,11 @@ static enum cond_result prepare_sizeof(struct resolver *resolver, struct node *n
 static enum cond_result prepare_operands(struct resolver *resolver, struct node *node)
 {
 	struct node *first = node->left, *second = node->right;
-	struct lookup *other;
+	struct lookup none = { .target = resolver->target }, *other;
 	enum cond_result result;
 
 	if (is_comparison(node) && is_bare_name(first) &&
-	    !is_variable_name(&(struct lookup){ .target = resolver->target }, first->variable)) {
+	    !is_variable_name(&none, first->variable)) {
 		first = node->right;
 		second = node->left;
 	}

@@ -84,7 +84,8 @@ static void add_array(struct layout *layout, Dwarf_Die *type, unsigned int index
 		length = 0;
 	if (length && is_last && is_char(&element)) {
 		add(layout, (struct varwatch_insn){
-			FIELD_STRING, .size = length < MAX_COPY ? length : MAX_COPY, .arg = start / 8 },
+			FIELD_STRING, .size = length < MAX_COPY ? length : MAX_COPY,
+			.arg = start / 8 },
 		    name);
 		return;
 	}
@@ -151,7 +152,8 @@ static void show_whole(struct emitter *emitter, const struct node *node, const c
 	if (is_string(lookup))
 		add(&layout, (struct varwatch_insn){ FIELD_STRING, .size = length }, name);
 	else
-		add_part(&layout, &lookup->definition->type, lookup->dimension, (struct bits){}, name);
+		add_part(&layout, &lookup->definition->type, lookup->dimension,
+			 (struct bits){}, name);
 }
 
 static bool points_to_char(const struct lookup *lookup)
@@ -174,7 +176,8 @@ void emit_shown(struct emitter *emitter, const struct node *node)
 	} else if (meant->kind == NODE_VARIABLE && points_to_char(meant->lookup)) {
 		const uint8_t copy = emit_copy(emitter, emit_node(emitter, meant).at, MAX_STRING);
 
-		add_field(emitter, (struct varwatch_insn){ FIELD_STRING, .a = copy, .size = MAX_STRING },
+		add_field(emitter,
+			  (struct varwatch_insn){ FIELD_STRING, .a = copy, .size = MAX_STRING },
 			  xstrdup(name));
 	} else {
 		add_number_field(emitter, node, emit_node(emitter, node).at);

@@ -62,7 +62,8 @@ static void count_from_parent(const struct walk *walk, Dwarf_Die *die, Dwarf_Die
 	uint64_t slot;
 
 	if (place_member(walk, die, &outer)) {
-		*(member->nr_hops ? &member->hops[0].start : &member->bits.start) += outer.bits.start;
+		*(member->nr_hops ? &member->hops[0].start : &member->bits.start) +=
+			outer.bits.start;
 	} else if (member->nr_hops < MAX_HOPS && find_vtable_slot(die, &slot)) {
 		memmove(member->hops + 1, member->hops, member->nr_hops++ * sizeof(*member->hops));
 		member->hops[0] = (struct hop){ 0, slot };
@@ -365,9 +366,11 @@ static enum cond_result add_detour(struct walk *walk, struct span where, struct 
 static enum cond_result enter(struct walk *walk, const struct member *member, struct span where)
 {
 	for (const struct hop *hop = member->hops; hop < member->hops + member->nr_hops; hop++) {
+		const struct detour detour = { .slot = hop->slot };
+
 		if (walk->place->nr_pointers == MAX_POINTERS)
 			return refuse_pointers(walk->lookup->syntax, where);
-		if (add_detour(walk, where, (struct detour){ .slot = hop->slot }) ||
+		if (add_detour(walk, where, detour) ||
 		    set_offset(walk, (walk->bit + hop->start) / 8, 1))
 			return COND_BAD;
 		walk->place->nr_pointers++;
@@ -465,7 +468,8 @@ static enum cond_result take_base(struct walk *walk, const struct step *step)
 		return refuse_walk(walk, step->span, "has %s base class '%s'",
 				   found ? "more than one" : "no", step->base);
 	if (base.problem)
-		return refuse(walk->lookup->syntax, step->span, "'%s' %s", step->base, base.problem);
+		return refuse(walk->lookup->syntax, step->span, "'%s' %s", step->base,
+			      base.problem);
 	walk->at_end = false;
 	return enter(walk, &base, step->span);
 }

@@ -104,6 +104,9 @@ enum cond_result check_limits(const struct emitter *emitter);
 #define stop_emitting(emitter, node, ...) \
 	((emitter)->result = (emitter)->result ?: refuse_node(node, __VA_ARGS__), 0)
 
+#define refuse_emitting(...) \
+	((struct result){ stop_emitting(__VA_ARGS__), .type = VARWATCH_S32 })
+
 /* dwarf_emit.c */
 struct result emit_node(struct emitter *emitter, const struct node *node);
 

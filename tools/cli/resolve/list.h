@@ -6,7 +6,7 @@
 #include "program/program.h"
 
 struct watchable {
-	char *name;		/* as a condition takes it; an array is given by its first element */
+	char *name;		/* as a condition takes it; of an array, the first element */
 	char *type;
 	const char *file;	/* of the variable's definition; it lasts as long as the program */
 	int line;

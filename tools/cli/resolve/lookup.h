@@ -61,7 +61,7 @@ struct lookup {
 	struct module *module;		/* the one that the variable names, or NULL */
 	const struct lookup *compared;	/* the left side, if this is the right */
 	struct definition *definition;	/* of a named variable, once it is found */
-	unsigned int first_step;	/* 1 if the first is a part of the name, as in Go's main.depth */
+	unsigned int first_step;	/* 1 if that is part of the name, as in Go's main.depth */
 	uint64_t indexes[MAX_STEPS];	/* for each step that is [*]: the element wanted, */
 	uint64_t lengths[MAX_STEPS];	/* and how many there are */
 	struct place place;

@@ -95,7 +95,8 @@ static char *join(const struct syntax *syntax, char **texts)
 		append(&text, "..%s", texts[UPPER]);
 	if (WITH_DWARF && syntax->form != FORM_PLAIN) {
 		if (syntax->duration_ns)
-			append(&text, " %s %" PRIu64 "ns", rate ? "within" : "for", syntax->duration_ns);
+			append(&text, " %s %" PRIu64 "ns", rate ? "within" : "for",
+			       syntax->duration_ns);
 	} else if (syntax->duration.start) {
 		char *duration = without_spaces(syntax->duration, true);
 
@@ -219,7 +220,8 @@ static void append_item(char **text, const struct item *item, const struct bindi
 {
 	const struct varwatch_insn *insn = &item->insn;
 	const uint64_t numbers[] = {
-		insn->op, insn->type, insn->a, insn->b, insn->arg, insn->bit_offset, insn->bit_width,
+		insn->op, insn->type, insn->a, insn->b, insn->arg, insn->bit_offset,
+		insn->bit_width,
 		insn->size, insn->flags & ~ITEM_SHOWN,
 	};
 	size_t count = ARRAY_SIZE(numbers);
@@ -269,6 +271,8 @@ enum cond_result format_raw(struct cond *cond, const struct syntax *syntax,
 	if (shown)
 		append(&cond->raw_text, " --show %s", shown);
 	free(shown);
-	return fits ? COND_OK : fail_with(COND_BAD, "%sthe raw form of what '%s' shows is over %d bytes",
-					  syntax->origin, cond->text, MAX_CODE_BYTES);
+	if (fits)
+		return COND_OK;
+	return fail_with(COND_BAD, "%sthe raw form of what '%s' shows is over %d bytes",
+			 syntax->origin, cond->text, MAX_CODE_BYTES);
 }

@@ -36,7 +36,8 @@ static void declare(struct watches *watches, const struct watch *watch)
 	};
 
 	if (WITH_DWARF)
-		description.nr_enumerators = cond_enumerators(watch->cond, &description.enumerators);
+		description.nr_enumerators = cond_enumerators(watch->cond,
+							      &description.enumerators);
 	description.nr_fields = cond_items(watch->cond, &description.fields);
 	output_declare(watches_output(watches), &description);
 }

@@ -65,7 +65,8 @@ static bool describe_read(struct varwatch_attr *attr, const struct varwatch_insn
 	if (insn->op == VARWATCH_I_VARIABLE) {
 		attr->addr = insn->arg;
 		attr->pointer_size = type_size(insn->type);
-	} else if (insn->op == VARWATCH_I_LOAD && insn->a < at && describe_read(attr, insns, insn->a) &&
+	} else if (insn->op == VARWATCH_I_LOAD && insn->a < at &&
+		   describe_read(attr, insns, insn->a) &&
 		   attr->nr_pointers < VARWATCH_MAX_POINTERS) {
 		attr->offsets[attr->nr_pointers++] = insn->arg;
 	} else {

@@ -280,7 +280,8 @@ static bool refuse_misspelling(struct tree_parser *p)
 		if (!accept_mark(&ahead, mistakes[i][0]))
 			continue;
 		if (mistakes[i][1])
-			refuse(ahead.syntax, (struct span){ ahead.at - strlen(mistakes[i][0]), ahead.at },
+			refuse(ahead.syntax,
+			       (struct span){ ahead.at - strlen(mistakes[i][0]), ahead.at },
 			       "%s is no comparison; write %s", mistakes[i][0], mistakes[i][1]);
 		return mistakes[i][1];
 	}
@@ -411,7 +412,8 @@ static uint8_t accept_operator(struct parser *parser, int level)
 	for (const struct operator *it = operators; it < operators + ARRAY_SIZE(operators); it++) {
 		struct parser ahead = *parser;
 
-		if (it->level != level || !(it->unless ? accept_mark : accept_word)(&ahead, it->mark) ||
+		if (it->level != level ||
+		    !(it->unless ? accept_mark : accept_word)(&ahead, it->mark) ||
 		    (it->unless && *ahead.at && strchr(it->unless, *ahead.at)))
 			continue;
 		*parser = ahead;
@@ -440,7 +442,9 @@ static struct node *parse_level(struct tree_parser *p, int level)
 
 struct node *parse_expression(struct tree *tree, const struct syntax *syntax)
 {
-	struct tree_parser p = { { (struct syntax *)syntax, syntax->source, parse_index }, tree, 0 };
+	struct tree_parser p = {
+		{ (struct syntax *)syntax, syntax->source, parse_index }, tree, 0
+	};
 	struct node *node = parse_level(&p, 0);
 
 	if (!node)

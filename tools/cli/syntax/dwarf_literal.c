@@ -22,7 +22,8 @@ bool refuse_comma(struct parser *parser)
 static uint64_t parse_scale(struct parser *parser)
 {
 	static const char *const units[][3] = {
-		{ "k", "KiB", "KB" }, { "M", "MiB", "MB" }, { "G", "GiB", "GB" }, { "T", "TiB", "TB" },
+		{ "k", "KiB", "KB" }, { "M", "MiB", "MB" }, { "G", "GiB", "GB" },
+		{ "T", "TiB", "TB" },
 	};
 	const char *start = parser->at;
 	uint64_t decimal = 1, binary = 1;
@@ -206,7 +207,8 @@ static bool parse_keywords(struct parser *parser, struct written_type *type)
 		}
 	}
 	*type = (struct written_type){
-		.size = count[CHAR] ? 1 : count[SHORT] ? 2 : count[LONG] > 1 ? 8 : count[LONG] ? 0 : 4,
+		.size = count[CHAR] ? 1 : count[SHORT] ? 2 :
+			count[LONG] > 1 ? 8 : count[LONG] ? 0 : 4,
 		.is_unsigned = count[UNSIGNED],
 		.is_plain_char = count[CHAR] && !count[UNSIGNED] && !count[SIGNED],
 	};
@@ -233,7 +235,8 @@ static const char *parse_time_part(struct parser *parser, uint64_t *ns)
 	static const char *const units[][2] = {
 		{ "nanosecond", "ns" }, { "nsec", "ns" }, { "microsecond", "us" }, { "usec", "us" },
 		{ "millisecond", "ms" }, { "msec", "ms" }, { "second", "s" }, { "sec", "s" },
-		{ "minute", "min" }, { "min", "min" }, { "hour", "h" }, { "hr", "h" }, { "day", "d" },
+		{ "minute", "min" }, { "min", "min" }, { "hour", "h" }, { "hr", "h" },
+		{ "day", "d" },
 	};
 	const char *start = parser->at, *stop = start + strspn(start, "0123456789."), *problem;
 

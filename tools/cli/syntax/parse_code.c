@@ -63,7 +63,7 @@ bool parse_variable_as_code(struct parser *parser)
 	last->item.insn.bit_offset = place->bit_offset;
 	last->item.insn.bit_width = place->bit_width;
 
-	last = add_item(syntax, (struct varwatch_insn){ .op = FIELD_NUMBER, .a = syntax->nr_items });
+	last = add_item(syntax, (struct varwatch_insn){ FIELD_NUMBER, .a = syntax->nr_items });
 	last->item.name = xstrdup(variable->label ?: syntax->source);
 	return true;
 }

@@ -142,7 +142,8 @@ static const char *skip_template_arguments(const char *text)
 	if (*text != '<' || strchr("<=", text[1]))
 		return text;
 	do {
-		if (!strncmp(end, "&&", 2) || !strncmp(end, "||", 2) || !strncasecmp(end, " and ", 5) ||
+		if (!strncmp(end, "&&", 2) || !strncmp(end, "||", 2) ||
+		    !strncasecmp(end, " and ", 5) ||
 		    !strncasecmp(end, " or ", 4))
 			return text;
 		depth += (*end == '<') - (*end == '>');
@@ -224,7 +225,8 @@ static bool parse_step(struct parser *parser, struct variable *variable, enum st
 		step->node = parser->parse_index(parser);
 		if (!step->node)
 			return false;
-	} else if (!scan_unsigned(parser, "an index from 0 up, or * for every element", &step->index)) {
+	} else if (!scan_unsigned(parser, "an index from 0 up, or * for every element",
+				  &step->index)) {
 		return false;
 	}
 	step->span.end = parser->at;

@@ -90,7 +90,7 @@ enum form {
 	FORM_NONE,		/* it only shows things */
 	FORM_PLAIN,		/* terms and an op */
 	FORM_CODE,		/* items */
-	FORM_EXPRESSION,	/* its source is parsed anew for each program that it is resolved in */
+	FORM_EXPRESSION,	/* its source is parsed anew each time that it is resolved */
 };
 
 struct written_item {

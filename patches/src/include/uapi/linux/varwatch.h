@@ -579,7 +579,7 @@ struct varwatch_hit {
 /* varwatch_value.flags */
 #define VARWATCH_VALUE_READABLE	(1U << 0)
 #define VARWATCH_VALUE_SHOWN	(1U << 1)	/* from varwatch_attr.show, and not .insns */
-#define VARWATCH_VALUE_LATE	(1U << 2)	/* read after the trigger, just before its snapshot */
+#define VARWATCH_VALUE_LATE	(1U << 2)	/* read just after the trigger */
 
 /**
  * struct varwatch_value - the result of an instruction, at the HIT before

@@ -72,8 +72,10 @@ static bool compute(const struct varwatch_insn *insn, const struct varwatch_valu
 		*result = a + b;
 		break;
 	case VARWATCH_I_SUB:
-		*result = varwatch_type_is_float(insn->type) ? varwatch_float_sub(insn->type, a, b) :
-							       a - b;
+		if (varwatch_type_is_float(insn->type))
+			*result = varwatch_float_sub(insn->type, a, b);
+		else
+			*result = a - b;
 		break;
 	case VARWATCH_I_MUL:
 		*result = a * b;

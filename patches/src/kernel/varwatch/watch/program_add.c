@@ -62,7 +62,8 @@ static int check_test(struct varwatch_program *test, const struct varwatch_attr 
 	struct varwatch_code *code = &test->code;
 	bool exact = attr->flags & VARWATCH_F_EXACT;
 
-	if (attr->value_insn >= code->nr_insns || code->insns[attr->value_insn].type != attr->type ||
+	if (attr->value_insn >= code->nr_insns ||
+	    code->insns[attr->value_insn].type != attr->type ||
 	    varwatch_type_is_float(code->insns[code->nr_insns - 1].type) || code->nr_bytes ||
 	    !code->nr_reads || (exact && code->has_duration))
 		return -EINVAL;
@@ -77,8 +78,7 @@ int varwatch_programs_get(const struct varwatch_attr *attr, struct varwatch_prog
 	unsigned int stride = attr->insn_size ?: VARWATCH_INSN_SIZE_VER0;
 	int err;
 
-	if ((attr->op == VARWATCH_PROGRAM) != !!attr->nr_insns ||
-	    (attr->value_insn && !attr->nr_insns))
+	if (attr->op == VARWATCH_PROGRAM ? !attr->nr_insns : attr->nr_insns || attr->value_insn)
 		return -EINVAL;
 
 	err = get_program(&programs[VARWATCH_TEST], attr->insns, attr->nr_insns, stride) ?:

@@ -369,7 +369,8 @@ static int sweep(struct group *group, u64 now, int credit)
 
 		if (slot->watch) {
 			/* A long program must not come on top of much other work. */
-			if (credit < CREDIT / 2 && !slot->count && varwatch_values_room(slot->watch)) {
+			if (credit < CREDIT / 2 && !slot->count &&
+			    varwatch_values_room(slot->watch)) {
 				credit = 0;
 				break;
 			}
