@@ -41,10 +41,11 @@ $(NAMES)/service: $(names_fixtures)/service.c $(NAMES)/libearly.so $(NAMES)/libl
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-conditions
 
+# An empty array is NULL plus 0, which clang 14 takes for an overflow.
 $(NAMES)/fuzz: selftests/names/fuzz.c $(CLI_PARTS_SRCS) $(wildcard tools/cli/*/*.h)
 	@mkdir -p $(@D)
 	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
+		-fno-sanitize=pointer-overflow -fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
 
 $(NAMES)/values: $(names_fixtures)/values.c $(names_fixtures)/other.c
 	$(CC) -O2 -g -o $@ $^

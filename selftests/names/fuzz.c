@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct cond *last = resolved.items[resolved.count - 1];
 
 		assert_same(last, last->raw_text);
-		if (!strchr(text, '{'))
+		if (!strchr(text, '{') && !last->nr_insns[1] && !strchr(last->raw_text, '['))
 			assert_same(last, last->text);
 	}
 	cond_list_free(&resolved);

@@ -27,7 +27,7 @@ static void print_field(const struct hit *hit, const struct item *field, bool as
 	struct json json;
 
 	if (!as_json) {
-		put_text(stdout, "%s = ", field->name ?: "");
+		put_text(stdout, "%s = ", field->name);
 		put_field_value(stdout, hit, field);
 		putchar('\n');
 		return;
@@ -51,8 +51,6 @@ static enum cond_result print_value(const struct cond *cond, struct program *tar
 	struct value values[VARWATCH_MAX_INSNS];
 	struct hit hit = { .values = values };
 	enum cond_result result;
-	const struct item *items;
-	size_t count;
 
 	if (cond_is_thread_local(cond))
 		return fail_with(COND_BAD,
@@ -66,10 +64,7 @@ static enum cond_result print_value(const struct cond *cond, struct program *tar
 		values[i] = (struct value){
 			readings[i].head, readings[i].bytes, readings[i].head.size, HOST_BIG_ENDIAN
 		};
-	/* Its fields come after its instructions. */
-	for (count = cond_items(cond, &items); count && !is_field(items); count--)
-		items++;
-	hit.label = (struct watch_label){ .fields = items, .nr_fields = count };
+	hit.label.nr_fields = cond_items(cond, &hit.label.fields);
 	for_each_field(field, &hit, true)
 		print_field(&hit, field, json);
 	return COND_OK;

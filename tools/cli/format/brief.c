@@ -54,7 +54,8 @@ static void put_snapshot(struct view *view, const struct event *event)
 
 		fputs(": ", f);
 		put_public_text(f, event->hits->label.condition);
-		if (!may_be_address(event->hits))
+		if (!(event->hits->head.flags & VARWATCH_HIT_NO_VALUE) &&
+		    !may_be_address(event->hits))
 			fprintf(f, " (value %s)", value_text(value, event->hits->attr.type,
 							     event->hits->head.value));
 		if (event->nr_hits > 1)

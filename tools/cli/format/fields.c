@@ -61,11 +61,13 @@ static const struct item *json_part(struct json *json, const char *key, const st
 
 const struct item *next_field(const struct hit *hit, const struct item *field, bool shown)
 {
-	const struct item *end = hit->label.fields + hit->label.nr_fields;
+	const struct item *first = hit->label.fields;
 	int depth = 0;
 
-	for (const struct item *at = field ?: hit->label.fields; at < end; at++) {
-		if (at != field && !depth && at->insn.op < FIELD_END && is_shown(at) == shown)
+	for (const struct item *at = field ?: first; at && at < first + hit->label.nr_fields;
+	     at++) {
+		if (at != field && !depth && is_field(at) && at->insn.op < FIELD_END &&
+		    is_shown(at) == shown)
 			return at;
 		depth += at->insn.op == FIELD_OBJECT || at->insn.op == FIELD_LIST;
 		depth -= at->insn.op == FIELD_END;

@@ -71,7 +71,7 @@ void add_field(struct emitter *emitter, struct varwatch_insn field, char *name)
 static bool has_operand(const struct cond *cond, const char *name)
 {
 	for (const struct item *item = cond->items; item < cond->items + cond->nr_items; item++)
-		if (item->insn.op == FIELD_NUMBER && !strcmp(item->name, name))
+		if (item->insn.op == FIELD_NUMBER && !is_shown(item) && !strcmp(item->name, name))
 			return true;
 	return false;
 }

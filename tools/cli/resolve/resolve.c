@@ -183,7 +183,7 @@ void add_item(const struct resolver *resolver, struct cond *cond, struct item it
 		cond->attr.type = item.insn.type;
 		cond->attr.value_insn = item.insn.a - 1;
 		free(cond->name);
-		cond->name = xstrdup(item.name ?: "");
+		cond->name = xstrdup(item.name);
 	}
 	if (takes_place(&item))
 		add_binding(resolver, cond, lookup);
@@ -208,7 +208,7 @@ static enum cond_result add_code(const struct resolver *resolver, struct cond *c
 		item.insn.a += item.insn.a ? first : 0;
 		item.insn.b += item.insn.b ? first : 0;
 		item.insn.flags |= shown ? ITEM_SHOWN : 0;
-		item.name = item.name ? xstrdup(item.name) : NULL;
+		item.name = xstrdup(item.name ?: "");
 		while (takes_place(&item) && (*lookup)->variable != syntax->items[i].variable)
 			++*lookup;
 		add_item(resolver, cond, item, *lookup);

@@ -268,6 +268,7 @@ enum cond_result format_raw(struct cond *cond, const struct syntax *syntax,
 		texts[role] = format_raw_term(&syntax->terms[role], &lookups[role],
 					      &cond->bindings[role != LEFT].place);
 	cond->raw_text = syntax->op ? join(syntax, texts) : format_items(cond, false);
+	cond->raw_text = cond->raw_text ?: xstrdup(syntax->source);
 	if (shown)
 		append(&cond->raw_text, " --show %s", shown);
 	free(shown);
