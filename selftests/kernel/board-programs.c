@@ -236,6 +236,17 @@ TEST(a_duration_starts_anew_when_its_pointer_moves)
 	CHECK_GE(EXPECT_HIT(s, id)->since_ns, moved - 20 * MSEC);
 }
 
+TEST(a_null_pointer_that_does_not_matter_holds_up_no_duration)
+{
+	static int32_t *missing;
+	const uint8_t pointer = POINTER(missing), is_null = apply(VARWATCH_EQ, pointer, number(0));
+
+	INSN(I_FOR, .type = VARWATCH_U8, .a = apply(VARWATCH_I_EITHER, is_null, load(pointer)),
+	     .arg = 50 * MSEC);
+	start(program(pointer, 0));
+	CHECK_EQ(EXPECT_HIT(s, id)->value, 0);
+}
+
 static volatile uint32_t head, tail, spare;
 
 static void advance(void)
@@ -313,6 +324,28 @@ TEST(exact_mode_tests_after_a_store_to_any_operand)
 	VARIABLE(more[0]);
 	VARIABLE(more[1]);
 	CHECK_ERRNO(try_add(s, program(total, VARWATCH_F_EXACT)), EBUSY);
+}
+
+static volatile int32_t *shared_state;
+
+static void change_state(void)
+{
+	*shared_state = 7;
+}
+
+TEST(exact_mode_finds_a_change_that_another_process_made)
+{
+	static int32_t up = 1;
+	const uint8_t guard = VARIABLE(up);
+	const bool is_exact = try_call(VARWATCH_FEATURES, 0, 0, NULL) & VARWATCH_HAS_EXACT;
+	uint8_t state;
+
+	shared_state = map_shared(PAGE);
+	state = INSN(I_VARIABLE, .type = VARWATCH_S32, .arg = ADDR(shared_state));
+	apply(VARWATCH_I_BOTH, guard, INSN(CHANGED, .type = VARWATCH_U8, .a = state));
+	start(program(guard, is_exact ? VARWATCH_F_EXACT : 0));
+	run_child(change_state);
+	CHECK_EQ(EXPECT_HIT(s, id)->writer_tid, 0);
 }
 
 TEST(bad_instructions_are_refused)

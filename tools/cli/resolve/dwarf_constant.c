@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Named constants: those of the C standard for the target, and the program's macros. */
+/* Named constants: those of the C standard for the target, the program's macros, and sizes. */
 #include <asm-generic/errno.h>
 #include <elf.h>
 #include <search.h>
@@ -100,6 +100,23 @@ bool find_standard_constant(const struct program *target, const char *name, stru
 	}
 	return find_limit(target, name, node) ||
 	       find_error(target->modules->image.machine, name, node);
+}
+
+uint64_t size_of_type(struct program *target, const char *name, bool is_tag)
+{
+	const enum index_kind kind = is_tag ? INDEX_TYPES : INDEX_ALIASES;
+	Dwarf_Word size = 0, other;
+	Dwarf_Die die;
+
+	table_for_each_match(entry, debug_index(target->modules, kind), last_component(name)) {
+		debug_entry_die(target->modules, entry, &die);
+		if (!die_match_name(&die, name) || dwarf_aggregate_size(&die, &other))
+			continue;
+		if (size && size != other)
+			return 0;
+		size = other;
+	}
+	return size;
 }
 
 struct macro_search {

@@ -155,16 +155,24 @@ static enum cond_result prepare_variable(struct resolver *resolver, struct node 
 
 static enum cond_result prepare_sizeof(struct resolver *resolver, struct node *node)
 {
-	const struct node *operand = node->left;
-	uint64_t size = type_size(cast_type(resolver->target, node->cast));
+	struct program *target = resolver->target;
+	struct node *operand = node->left;
+	uint64_t size = operand ? 0 : type_size(cast_type(target, node->cast));
+	enum cond_result result;
 
-	if (operand) {
+	if (operand && is_bare_name(operand) &&
+	    (operand->is_tag || find(resolver, operand, NULL, true)))
+		size = size_of_type(target, operand->variable->name, operand->is_tag) ?:
+		       size_of_type(target, operand->variable->name, true);
+	if (!size && !operand->is_tag) {
+		result = operand->lookup ? COND_OK : prepare(resolver, operand, NULL);
+		if (result)
+			return result;
 		size = operand->lookup && !operand->meaning ? size_of_variable(operand->lookup) : 0;
-		if (!size)
-			return refuse_node(operand,
-					   "sizeof takes an integer type, or a variable whose size is known");
 	}
-	set_integer(node, size, pointer_type(resolver->target));
+	if (!size)
+		return refuse_node(operand, "sizeof takes a type or a variable of known size");
+	set_integer(node, size, pointer_type(target));
 	return COND_OK;
 }
 
@@ -188,8 +196,6 @@ static enum cond_result prepare_operands(struct resolver *resolver, struct node 
 /* @other is the variable that @node is compared with, or NULL. */
 static enum cond_result prepare(struct resolver *resolver, struct node *node, struct lookup *other)
 {
-	enum cond_result result;
-
 	if (!node || node->is_prepared)
 		return COND_OK;
 	node->is_prepared = true;
@@ -200,10 +206,9 @@ static enum cond_result prepare(struct resolver *resolver, struct node *node, st
 		return is_bare_name(node) ? prepare_name(resolver, node, other) :
 					    prepare_variable(resolver, node);
 
-	result = prepare_operands(resolver, node);
-	if (!result && node->kind == NODE_SIZEOF)
+	if (node->kind == NODE_SIZEOF)
 		return prepare_sizeof(resolver, node);
-	return result ?: fold(resolver->target, node);
+	return prepare_operands(resolver, node) ?: fold(resolver->target, node);
 }
 
 static enum cond_result prepare_text(struct resolver *resolver, const struct syntax *syntax,

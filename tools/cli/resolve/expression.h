@@ -62,6 +62,8 @@ bool lower_to_plain(struct syntax *syntax, struct node *node);
 
 /* dwarf_constant.c */
 bool find_standard_constant(const struct program *target, const char *name, struct node *node);
+/* Of the struct if @is_tag, else of the typedef. 0 if there is none, or several that differ. */
+uint64_t size_of_type(struct program *target, const char *name, bool is_tag);
 /* Sets *@text, which lasts as long as the program is open, or to NULL if there is none. */
 enum cond_result find_macro(struct program *target, const struct node *node, const char **text);
 

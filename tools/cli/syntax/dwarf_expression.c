@@ -217,9 +217,32 @@ static struct node *parse_typed(struct tree_parser *p, enum node_kind kind, cons
 	return node;
 }
 
+/* What follows "sizeof" */
+static struct node *parse_sizeof(struct tree_parser *p, const char *start)
+{
+	struct parser ahead = p->parser;
+	const bool is_open = accept_mark(&ahead, "(");
+	struct written_type type;
+	struct node *name;
+
+	if (is_open && parse_type_name(&ahead, &type)) {
+		p->parser = ahead;
+		return parse_typed(p, NODE_SIZEOF, start, type);
+	}
+	if (!is_open || (!accept_word(&ahead, "struct") && !accept_word(&ahead, "union")))
+		return add_unary(p, NODE_SIZEOF, start, parse_operand(p));
+
+	p->parser = ahead;
+	name = parse_operand(p);
+	if (!name || !expect(p, ")", "')'"))
+		return NULL;
+	name->is_tag = true;
+	return add_unary(p, NODE_SIZEOF, start, name);
+}
+
 static struct node *parse_prefixed(struct tree_parser *p)
 {
-	struct parser *parser = &p->parser, ahead;
+	struct parser *parser = &p->parser;
 	const char *start = parser->at;
 	struct written_type type;
 	struct node *node;
@@ -241,14 +264,7 @@ static struct node *parse_prefixed(struct tree_parser *p)
 		node->is_negated = true;
 		return add_binary(p, VARWATCH_I_XOR, start, parse_operand(p), node);
 	}
-	if (!accept_word(parser, "sizeof"))
-		return parse_leaf(p);
-
-	ahead = *parser;
-	if (!accept_mark(&ahead, "(") || !parse_type_name(&ahead, &type))
-		return add_unary(p, NODE_SIZEOF, start, parse_operand(p));
-	*parser = ahead;
-	return parse_typed(p, NODE_SIZEOF, start, type);
+	return accept_word(parser, "sizeof") ? parse_sizeof(p, start) : parse_leaf(p);
 }
 
 static struct node *parse_operand(struct tree_parser *p)

@@ -44,6 +44,7 @@ struct node {
 	bool is_negated;	/* an integer whose @value is still its magnitude */
 	bool is_literal;	/* strtod() gives @real from @span */
 	bool is_word;		/* true, false or NULL */
+	bool is_tag;		/* a name after "struct" or "union" */
 	bool is_implied;	/* a comparison that stands for '!' */
 	bool has_parentheses;
 

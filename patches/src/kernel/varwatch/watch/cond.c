@@ -274,7 +274,8 @@ static bool has_lasted(struct varwatch_terms *terms, u64 now)
 		terms->timing = true;
 		terms->since = now;
 	}
-	return now - terms->since >= terms->duration;
+	/* A tick may have read the time just before the watch was added. */
+	return (s64)(now - terms->since) >= (s64)terms->duration;
 }
 
 static bool test_terms(struct varwatch_cond *cond, u64 raw2, u64 now)
@@ -292,7 +293,7 @@ static bool test_terms(struct varwatch_cond *cond, u64 raw2, u64 now)
 	case VARWATCH_DECREASED:
 		return test_rate(cond, now);
 	case VARWATCH_PROGRAM:
-		return raw2;
+		return raw2 & VARWATCH_HOLDS;
 	default:
 		if (test_comparison(cond))
 			return has_lasted(terms, now);

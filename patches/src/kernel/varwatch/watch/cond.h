@@ -12,6 +12,10 @@
 /* A rate remembers one sample for each such part of its window. */
 #define VARWATCH_BUCKETS	16
 
+/* What a program gives in place of a second variable */
+#define VARWATCH_HOLDS		1
+#define VARWATCH_WOULD_CHANGE	2	/* a sample would show a change to a VARWATCH_CHANGED */
+
 /* @bits bits, from bit @shift, of a variable of @type */
 struct varwatch_field {
 	u8 type;

@@ -293,7 +293,7 @@ bool varwatch_exact_sees_stores(struct varwatch_watch *watch)
 }
 
 /* Tests a sample, if it shows what no store will. Interrupt context, under varwatch_lock. */
-void varwatch_exact_sample(struct varwatch_watch *watch, const u64 raw[2], struct list_head *held)
+void varwatch_exact_sample(struct varwatch_watch *watch, u64 raw[2], struct list_head *held)
 {
 	struct varwatch_exact *exact = exact_of(watch);
 	u16 source = VARWATCH_SOURCE_SAMPLE;
@@ -313,6 +313,9 @@ void varwatch_exact_sample(struct varwatch_watch *watch, const u64 raw[2], struc
 		if (now - exact->unseen_at < UNSEEN_NS)
 			return;
 		source = VARWATCH_SOURCE_UNSEEN;
+		/* No store is going to show it to the program's tests. */
+		if (varwatch_is_program(watch) && !varwatch_read(watch, false, now, raw))
+			return;
 	} else if (exact->gapless) {
 		exact->unseen_at = 0;
 		if (!(watch->state & VARWATCH_W_DEFERRED) || !varwatch_trigger_is_due(watch, now))

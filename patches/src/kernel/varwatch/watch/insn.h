@@ -59,8 +59,9 @@ struct varwatch_code {
  * @now: the time of a sample. If 0, the tests of time repeat their last verdicts.
  * @awake: @now, on the clock that durations use
  * @moved: a bit for each instruction after which durations and rates start anew
+ * @undefined: likewise, but only if that leaves their operand unreadable
  * @is_late: keep those of @values that are readable, and try the others again
- * @has_changed: set if a VARWATCH_CHANGED has seen a change
+ * @has_changed: set if a VARWATCH_CHANGED has seen a change, or without @now, would
  * @at: the instruction that is being run
  * @nr_read: reads before it
  * @nr_timer: tests of time before it
@@ -73,6 +74,7 @@ struct varwatch_run {
 	u64 now;
 	u64 awake;
 	u64 moved;
+	u64 undefined;
 	bool is_late;
 	bool has_changed;
 	u8 at;

@@ -118,15 +118,16 @@ static bool connect(bool settling, const struct varwatch_value *a, const struct 
 static bool test_time(struct varwatch_run *run, const struct varwatch_value *a, u64 *result)
 {
 	struct varwatch_timer *timer = &run->code->timers[run->nr_timer];
+	u64 anew = run->moved | (varwatch_is_known(a) ? 0 : run->undefined);
 	struct varwatch_cond *cond = &timer->cond;
 
-	if (run->now && (run->moved & timer->inputs))
+	if (cond->op == VARWATCH_CHANGED && cond->primed && varwatch_is_known(a))
+		run->has_changed |= a->value != cond->value;
+	if (run->now && (anew & timer->inputs))
 		varwatch_cond_restart(cond);
-	if (run->now && varwatch_is_known(a)) {
+	if (run->now && varwatch_is_known(a))
 		varwatch_cond_test(cond, a->value, 0,
 				   varwatch_op_is_rate(cond->op) ? run->now : run->awake);
-		run->has_changed |= cond->op == VARWATCH_CHANGED && cond->holds;
-	}
 	*result = cond->holds;
 	return varwatch_is_known(a);
 }
@@ -190,7 +191,7 @@ static bool step(struct varwatch_run *run, const struct varwatch_insn *insn, u64
 		return read_memory(run, insn, a, result);
 	}
 	/* A missing page may hide a value that goes on as it was. A null pointer does not. */
-	run->moved |= BIT_ULL(run->at);
+	run->undefined |= BIT_ULL(run->at);
 	return false;
 }
 

@@ -72,10 +72,14 @@ void varwatch_launch_put(struct varwatch_launch *launch)
 		kfree(launch);
 }
 
-/* Any context */
-bool varwatch_launch_is_over(struct varwatch_launch *launch)
+/* Whether the thread of @watch had not run yet at the sample before. Under varwatch_lock. */
+bool varwatch_was_held(struct varwatch_watch *watch)
 {
-	return refcount_read(&launch->refs) == 1;
+	bool held = watch->state & VARWATCH_W_HELD;
+
+	if (held && refcount_read(&varwatch_extra(watch)->launch->refs) == 1)
+		watch->state &= ~VARWATCH_W_HELD;
+	return held;
 }
 
 static void end_launch(struct callback_head *work)

@@ -170,16 +170,17 @@ bool varwatch_program_read(struct varwatch_watch *watch, bool by_writer, u64 now
 	if (now && program->code.nr_timers) {
 		reader.run.now = now;
 		reader.run.awake = varwatch_awake_time(now);
-		reader.run.moved = watch->state & VARWATCH_W_HELD ? U64_MAX : 0;
+		reader.run.moved = varwatch_was_held(watch) ? U64_MAX : 0;
 	}
-	if (!settle(&reader) || reader.run.now)
+	if (!settle(&reader) || program->code.nr_timers)
 		varwatch_run(&reader.run);
 	if (reader.run.now)
 		lend_duration(program, watch->cond.terms);
-	program->has_changed = reader.run.has_changed;
+	program->has_changed = now && reader.run.has_changed;
 
 	raw[0] = varwatch_has_value(watch) ? program->values[program->value].value :
 					     watch->cond.value;
-	raw[1] = !!verdict->value;
+	raw[1] = (verdict->value ? VARWATCH_HOLDS : 0) |
+		 (!now && reader.run.has_changed ? VARWATCH_WOULD_CHANGE : 0);
 	return varwatch_is_known(verdict);
 }

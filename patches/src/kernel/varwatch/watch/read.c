@@ -261,6 +261,7 @@ void varwatch_path_resolve(struct varwatch_path *path)
 static bool resolve_first(struct path_queue *queue)
 {
 	struct varwatch_link *link = NULL;
+	struct varwatch_extra *extra;
 	struct varwatch_watch *watch;
 	struct varwatch_path *path;
 	u32 id, i;
@@ -279,9 +280,11 @@ static bool resolve_first(struct path_queue *queue)
 
 	varwatch_target_acquire(link->target);
 	watch = xa_load(&varwatch_link_watches(link)->by_id, id);
-	for (i = 0; watch && i < ARRAY_SIZE(varwatch_extra(watch)->paths); i++)
-		if (varwatch_extra(watch)->paths[i])
-			varwatch_path_resolve(varwatch_extra(watch)->paths[i]);
+	/* The id of a watch that could not be added goes to the next, which may be a plain one. */
+	extra = watch ? varwatch_extra(watch) : NULL;
+	for (i = 0; extra && i < ARRAY_SIZE(extra->paths); i++)
+		if (extra->paths[i])
+			varwatch_path_resolve(extra->paths[i]);
 	varwatch_link_release(link);
 	return true;
 }

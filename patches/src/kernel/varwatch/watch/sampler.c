@@ -368,11 +368,11 @@ static int sweep(struct group *group, u64 now, int credit)
 			slot = scan(slot, &seen, true, now);
 
 		if (slot->watch) {
-			/* A long program must not come on top of much other work. */
+			/* A program waits for a tick with credit left, and keeps its turn. */
 			if (credit < CREDIT / 2 && !slot->count &&
 			    varwatch_values_room(slot->watch)) {
-				credit = 0;
-				break;
+				group->resume = slot;
+				return 0;
 			}
 			credit -= sample(group, slot, seen, now);
 			slot = step(slot, block->stride);

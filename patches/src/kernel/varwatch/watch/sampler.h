@@ -37,14 +37,14 @@ void varwatch_trigger_post(struct varwatch_watch *watch, u64 time, struct list_h
 /* pause.c */
 u64 varwatch_awake_time(u64 now);
 int varwatch_launch_wait(struct varwatch_watch *watch, struct task_struct *thread);
-bool varwatch_launch_is_over(struct varwatch_launch *launch);
+bool varwatch_was_held(struct varwatch_watch *watch);
 void varwatch_launch_put(struct varwatch_launch *launch);
 
 /* exact.c; none of these is called without CONFIG_VARWATCH_EXACT */
 int varwatch_exact_add(struct varwatch_watch *watch);
 void varwatch_exact_remove(struct varwatch_watch *watch);
 bool varwatch_exact_sees_stores(struct varwatch_watch *watch);
-void varwatch_exact_sample(struct varwatch_watch *watch, const u64 raw[2], struct list_head *held);
+void varwatch_exact_sample(struct varwatch_watch *watch, u64 raw[2], struct list_head *held);
 struct varwatch_watch *varwatch_exact_thread_start(struct varwatch_link *link,
 						   struct task_struct *thread);
 void varwatch_exact_thread_exit(struct varwatch_link *link);

@@ -21,11 +21,8 @@ static pid_t tgid_of(const struct varwatch_watch *watch)
 static void restart_if_new(struct varwatch_watch *watch)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
-	bool restart = watch->state & VARWATCH_W_HELD;
+	bool restart = varwatch_was_held(watch);
 	int i;
-
-	if (restart && varwatch_launch_is_over(extra->launch))
-		watch->state &= ~VARWATCH_W_HELD;
 
 	for (i = 0; i < VARWATCH_NR_VARIABLES; i++) {
 		struct varwatch_path *path = extra->paths[i];
@@ -35,8 +32,7 @@ static void restart_if_new(struct varwatch_watch *watch)
 			path->tested_addr = path->addr;
 		}
 	}
-	/* A program has seen to its own. */
-	if (restart && !varwatch_is_program(watch))
+	if (restart)
 		varwatch_cond_restart(&watch->cond);
 }
 
@@ -46,7 +42,8 @@ static bool test(struct varwatch_watch *watch, const u64 raw[2], u64 now, bool *
 	struct varwatch_cond *cond = &watch->cond;
 	struct varwatch_extra *extra = varwatch_extra(watch);
 
-	if (unlikely((watch->state & VARWATCH_W_HELD) || varwatch_has_pointers(watch)))
+	if (unlikely((watch->state & VARWATCH_W_HELD) || varwatch_has_pointers(watch)) &&
+	    !varwatch_is_program(watch))
 		restart_if_new(watch);
 
 	*edge = !cond->holds;
@@ -76,7 +73,7 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 	bool timed;
-	u64 lasted;
+	s64 lasted;
 	int i;
 
 	watch->fired_at = now;
@@ -86,7 +83,7 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
 
 	extra->fired_other = extra->terms.other;
 	lasted = varwatch_awake_time(now) - extra->terms.since;
-	timed = extra->terms.timing && extra->terms.duration && lasted >= extra->terms.duration;
+	timed = extra->terms.timing && extra->terms.duration && lasted >= (s64)extra->terms.duration;
 	extra->fired_since = timed ? now - lasted : 0;
 	extra->fired_flags = varwatch_has_value(watch) ? 0 : VARWATCH_HIT_NO_VALUE;
 	if (timed && varwatch_is_program(watch) && varwatch_test_of(watch)->is_stalled)
