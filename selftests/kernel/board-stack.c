@@ -362,6 +362,8 @@ static long change(int how, void *start, size_t size)
 
 #define NR_CHANGES	4
 
+static volatile int traps;
+
 static void *split_and_dig(void *how)
 {
 	char room[3 * PAGE];
@@ -377,7 +379,9 @@ static void *split_and_dig(void *how)
 	CHECK_EQ(seen.flags, whole.flags);
 	CHECK_EQ(seen.size_bytes, whole.size_bytes);
 	CHECK_NEAR(seen.current_bytes, seen.top - dig_bottom);
-	CHECK_NEAR(seen.peak_bytes, seen.top - dig_bottom + DEEP - SHALLOW);
+	/* A trap puts a signal frame below the deepest point: over a page, on arm64. */
+	CHECK_BETWEEN(seen.peak_bytes - (seen.top - dig_bottom + DEEP - SHALLOW), -(long)PAGE,
+		      (traps ? 2 : 1) * PAGE);
 	CHECK_BETWEEN(dig_bottom, seen.start, seen.end);
 	OK(mprotect(key, PAGE, PROT_READ | PROT_WRITE));
 	return NULL;
@@ -412,8 +416,6 @@ TEST(a_stack_that_was_split_before_its_thread_began_is_measured_whole)
 	CHECK_GE(seen.size_bytes, ROOM - 4 * PAGE);
 	CHECK_LE(seen.peak_bytes, DEEP + 4 * PAGE);
 }
-
-static volatile int traps;
 
 static void count_trap(int signal)
 {

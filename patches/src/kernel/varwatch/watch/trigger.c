@@ -83,7 +83,8 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
 
 	extra->fired_other = extra->terms.other;
 	lasted = varwatch_awake_time(now) - extra->terms.since;
-	timed = extra->terms.timing && extra->terms.duration && lasted >= (s64)extra->terms.duration;
+	timed = extra->terms.timing && extra->terms.duration &&
+		lasted >= (s64)extra->terms.duration;
 	extra->fired_since = timed ? now - lasted : 0;
 	extra->fired_flags = varwatch_has_value(watch) ? 0 : VARWATCH_HIT_NO_VALUE;
 	if (timed && varwatch_is_program(watch) && varwatch_test_of(watch)->is_stalled)
