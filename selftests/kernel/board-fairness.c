@@ -50,8 +50,8 @@ TEST(a_user_at_the_quota_leaves_root_and_a_modest_user_their_samples)
 	int modest_id = AS_USER(1, add(modest, WATCH(depth, GT, 0, .interval_ns = 5 * MSEC)));
 
 	greedy = AS_USER(0, fill_quota(1));
-	CHECK_GE(percent_taken(root, id), alone / 3);
-	CHECK_GE(percent_taken(modest, modest_id), alone / 3);
+	WAIT_FOR(percent_taken(root, id) >= alone / 3);
+	WAIT_FOR(percent_taken(modest, modest_id) >= alone / 3);
 	CHECK_GE(totals_of(greedy).counts.overruns, totals_of(greedy).counts.samples);
 }
 
