@@ -122,7 +122,8 @@ static void *park(void *unused)
 /* Reading costs the user no memory but page tables, which a measurement has to walk. */
 static void start_on_vast_stack(void)
 {
-	char *memory = map_private(VAST + PAGE);
+	char *memory = (char *)OK(mmap(NULL, VAST + PAGE, PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 	pthread_attr_t attr;
 	pthread_t thread;
 
