@@ -27,7 +27,7 @@ s64 varwatch_time_off_cpu(struct task_struct *task)
 	rq = task_rq_lock(task, &rf);
 	if (!task->se.exec_start && task->se.sum_exec_runtime) {
 		time = -1;
-	} else if (!task_current(rq, task)) {
+	} else if (rcu_access_pointer(rq->curr) != task) {
 		update_rq_clock(rq);
 		time = max_t(s64, rq_clock_task(rq) - task->se.exec_start, 0);
 	}

@@ -100,8 +100,10 @@ struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cre
 		mmget(mm);
 	if (cred)
 		*cred = get_task_cred(thread ?: task);
-	if (thread)
+	if (thread) {
+		__acquire(&thread->alloc_lock);	/* find_lock_task_mm() has */
 		task_unlock(thread);
+	}
 	return mm;
 }
 

@@ -36,11 +36,18 @@ struct varwatch_account *varwatch_account_get(kuid_t uid, bool privileged)
 
 void varwatch_account_put(struct varwatch_account *account)
 {
-	if (refcount_dec_and_lock(&account->refs, &accounts_lock)) {
+	bool is_last;
+
+	if (refcount_dec_not_one(&account->refs))
+		return;
+
+	spin_lock(&accounts_lock);
+	is_last = refcount_dec_and_test(&account->refs);
+	if (is_last)
 		list_del(&account->node);
-		spin_unlock(&accounts_lock);
+	spin_unlock(&accounts_lock);
+	if (is_last)
 		kfree(account);
-	}
 }
 
 int varwatch_charge(struct varwatch_account *account, enum varwatch_resource what,

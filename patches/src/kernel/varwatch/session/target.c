@@ -72,10 +72,18 @@ struct varwatch_target *varwatch_target_get(struct task_struct *task)
 
 void varwatch_target_put(struct varwatch_target *target)
 {
-	if (!refcount_dec_and_lock(&target->refs, &targets_lock))
+	bool is_last;
+
+	if (refcount_dec_not_one(&target->refs))
 		return;
-	RCU_INIT_POINTER(target->task->signal->varwatch, NULL);
+
+	spin_lock(&targets_lock);
+	is_last = refcount_dec_and_test(&target->refs);
+	if (is_last)
+		RCU_INIT_POINTER(target->task->signal->varwatch, NULL);
 	spin_unlock(&targets_lock);
+	if (!is_last)
+		return;
 
 	WARN_ON_ONCE(!list_empty(&target->links));
 	put_task_struct(target->task);
