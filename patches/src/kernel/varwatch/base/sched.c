@@ -32,6 +32,7 @@ s64 varwatch_time_off_cpu(struct task_struct *task)
 		time = max_t(s64, rq_clock_task(rq) - task->se.exec_start, 0);
 	}
 	task_rq_unlock(rq, task, &rf);
+	__release(rq->lock);	/* sparse sees it taken, and not given back */
 	return time;
 }
 
