@@ -15,6 +15,14 @@ unsigned int type_size(uint8_t type)
 	return type >= VARWATCH_U8 && type <= VARWATCH_S32 ? 1 << (type - VARWATCH_U8) / 2 : 8;
 }
 
+uint64_t cut_to_type(uint8_t type, unsigned int bit_offset, unsigned int bit_width, uint64_t raw)
+{
+	const unsigned int spare = 64 - (bit_width ?: 8 * type_size(type));
+
+	raw = raw >> bit_offset << spare;
+	return is_signed(type) ? (uint64_t)((int64_t)raw >> spare) : raw >> spare;
+}
+
 uint64_t load_word(const void *from, size_t size, bool big_endian)
 {
 	const uint8_t *bytes = from;

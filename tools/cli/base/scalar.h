@@ -27,7 +27,14 @@ static inline bool is_signed(uint8_t type)
 	return type >= VARWATCH_S8 && type <= VARWATCH_S64 && !(type & 1);
 }
 
+static inline uint8_t integer_type(unsigned int size, bool has_sign)
+{
+	return VARWATCH_U8 + 2 * __builtin_ctz(size) + has_sign;
+}
+
 unsigned int type_size(uint8_t type);
+/* Those bits of @raw, extended as @type demands. A @bit_width of 0 is the type's own. */
+uint64_t cut_to_type(uint8_t type, unsigned int bit_offset, unsigned int bit_width, uint64_t raw);
 
 uint64_t load_word(const void *from, size_t size, bool big_endian);
 void store_word(void *to, size_t size, bool big_endian, uint64_t value);

@@ -32,10 +32,9 @@ static void json_leaf(struct json *json, const char *key, const struct varwatch_
 		   field->bit_offset + bits <= 64) {
 		const uint64_t raw = load_word(value->bytes + field->arg, field->size,
 					       value->big_endian);
-		const uint64_t top = raw >> field->bit_offset << (64 - bits);
 
-		json_value(json, key, field->type, is_signed(field->type) ?
-			   (uint64_t)((int64_t)top >> (64 - bits)) : top >> (64 - bits));
+		json_value(json, key, field->type,
+			   cut_to_type(field->type, field->bit_offset, bits, raw));
 	} else {
 		json_number(json, key, "null");
 	}

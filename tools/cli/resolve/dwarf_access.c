@@ -119,7 +119,7 @@ struct result emit_address(struct emitter *emitter, const struct node *node)
 {
 	const struct lookup *lookup = node->lookup;
 
-	if (node->kind != NODE_VARIABLE || node->meaning || lookup->place.bit_width)
+	if (!is_variable(node) || lookup->place.bit_width)
 		return refuse_emitting(emitter, node, "only a whole variable has an address");
 	return (struct result){
 		emit_location(emitter, lookup, locate(emitter, lookup)),
@@ -163,7 +163,7 @@ struct result emit_variable(struct emitter *emitter, const struct node *node)
 	if (!is_float(place->type) && bits <= 32)
 		result.type = integer_type(4, bits < 32 || is_signed(place->type));
 	result.element_size = place->element_size;
-	if (lookup->definition && dwarf_tag(&lookup->definition->type) == DW_TAG_pointer_type) {
+	if (has_pointer_type(lookup)) {
 		result.is_pointer = true;
 		result.element_size = size_of_pointee(lookup);
 	}

@@ -6,14 +6,6 @@
 
 #include "expression.h"
 
-uint64_t cut_to_type(uint8_t type, unsigned int bit_offset, unsigned int bit_width, uint64_t raw)
-{
-	const unsigned int spare = 64 - (bit_width ?: 8 * type_size(type));
-
-	raw = raw >> bit_offset << spare;
-	return is_signed(type) ? (uint64_t)((int64_t)raw >> spare) : raw >> spare;
-}
-
 uint64_t real_bits(uint8_t type, double real)
 {
 	const union { float real; uint32_t bits; } f32 = { real };

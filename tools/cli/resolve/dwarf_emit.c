@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include <varwatch.h>
-
 #include "expression.h"
 
 static const struct result refused;
@@ -35,7 +33,7 @@ static struct result emit_beside(struct emitter *emitter, const struct node *nod
 		return (struct result){ emit_integer(emitter, copy.type, copy.value),
 					.type = copy.type };
 	}
-	real = node->kind == NODE_REAL ? node->real : varwatch_to_double(node->type, node->value);
+	real = real_of(node);
 	if (isnan(real))
 		return refuse_emitting(emitter, node,
 				       "nothing compares with NaN; to catch one, write 'x != x'");
@@ -45,7 +43,7 @@ static struct result emit_beside(struct emitter *emitter, const struct node *nod
 
 static bool is_array(const struct node *node)
 {
-	return node->kind == NODE_VARIABLE && !node->meaning && node->lookup->is_whole &&
+	return is_variable(node) && node->lookup->is_whole &&
 	       dwarf_tag(&node->lookup->definition->type) == DW_TAG_array_type;
 }
 
@@ -115,7 +113,7 @@ static uint8_t emit_equal(struct emitter *emitter, const struct node *variable,
 
 static bool is_integer_variable(const struct node *node)
 {
-	return node->kind == NODE_VARIABLE && !node->meaning && !is_float(node->lookup->place.type);
+	return is_variable(node) && !is_float(node->lookup->place.type);
 }
 
 static struct result emit_comparison(struct emitter *emitter, uint8_t op, const struct node *left,
@@ -138,9 +136,7 @@ static struct result emit_range(struct emitter *emitter, const struct node *node
 	const struct node *low = node->right, *high = node->upper;
 	uint8_t a, b;
 
-	if (is_constant(low) && is_constant(high) &&
-	    (low->kind == NODE_REAL ? low->real : varwatch_to_double(low->type, low->value)) >
-	    (high->kind == NODE_REAL ? high->real : varwatch_to_double(high->type, high->value)))
+	if (is_constant(low) && is_constant(high) && real_of(low) > real_of(high))
 		return refuse_emitting(emitter, high,
 				       "the range is empty; put its lower bound first");
 	a = emit_comparison(emitter, inside ? VARWATCH_GE : VARWATCH_LT, node->left, low).at;
@@ -161,8 +157,7 @@ static struct result emit_timer(struct emitter *emitter, const struct node *node
 	if (!amount) {
 		insn.a = node->op == VARWATCH_I_FOR ? emit_truth(emitter, node->left, false) :
 						      emit_node(emitter, node->left).at;
-	} else if (!is_constant(amount) || !((amount->kind == NODE_REAL ? amount->real :
-		   varwatch_to_double(amount->type, amount->value)) > 0)) {
+	} else if (!is_constant(amount) || !(real_of(amount) > 0)) {
 		insn.a = stop_emitting(emitter, amount,
 				       "the amount must be more than 0, and constant");
 	} else if (emit_operands(emitter, node->left, amount, &a, &b)) {
@@ -404,7 +399,7 @@ static enum cond_result emit_condition(struct emitter *emitter, const struct nod
 	add_field(emitter, (struct varwatch_insn){ FIELD_VALUE, type, .a = value },
 		  node_text(emitter->resolver, subject));
 	add_field(emitter, (struct varwatch_insn){ .op = FIELD_TEXT }, xstrdup(cond->text));
-	if (subject->kind == NODE_VARIABLE && !subject->meaning && !cond->enumeration) {
+	if (is_variable(subject) && !cond->enumeration) {
 		cond->enumeration = lookup_enumeration(subject->lookup);
 		if (cond->enumeration)
 			cond->enumeration->references++;

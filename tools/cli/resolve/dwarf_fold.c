@@ -61,7 +61,7 @@ bool make_integer(struct node *node)
 	return node->kind == NODE_INTEGER;
 }
 
-static double real_of(const struct node *node)
+double real_of(const struct node *node)
 {
 	return node->kind == NODE_REAL ? node->real : varwatch_to_double(node->type, node->value);
 }

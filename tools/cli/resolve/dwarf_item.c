@@ -78,7 +78,6 @@ static bool has_operand(const struct cond *cond, const char *name)
 
 void add_number_field(struct emitter *emitter, const struct node *node, uint8_t at)
 {
-	const bool is_variable = node->kind == NODE_VARIABLE && !node->meaning;
 	char *name = node_text(emitter->resolver, node);
 	struct enumeration *names;
 
@@ -89,7 +88,7 @@ void add_number_field(struct emitter *emitter, const struct node *node, uint8_t 
 	emitted(emitter, at)->flags |= VARWATCH_INSN_REPORT;
 	add_field(emitter, (struct varwatch_insn){ FIELD_NUMBER, .a = at }, name);
 
-	names = is_variable ? lookup_enumeration(node->lookup) : NULL;
+	names = is_variable(node) ? lookup_enumeration(node->lookup) : NULL;
 	for (size_t i = 0; names && i < names->count; i++)
 		add_field(emitter,
 			  (struct varwatch_insn){ FIELD_ENUMERATOR, .arg = names->items[i].value },

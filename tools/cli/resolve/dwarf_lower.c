@@ -7,7 +7,7 @@
 static bool lower_variable(struct term *term, const struct node *node)
 {
 	/* The text of a plain one has no room for the parentheses of (*p).x. */
-	if (node->kind != NODE_VARIABLE || node->meaning || node->lookup->nr_detours ||
+	if (!is_variable(node) || node->lookup->nr_detours ||
 	    node->lookup->is_whole || *node->variable->span.start == '(')
 		return false;
 	*term = (struct term){ TERM_VARIABLE, node->variable->span, .variable = node->variable };
@@ -31,8 +31,7 @@ static bool lower_number(struct term *term, const struct node *node)
 
 static bool is_pointer(const struct lookup *lookup)
 {
-	return lookup->definition ? dwarf_tag(&lookup->definition->type) == DW_TAG_pointer_type :
-				    lookup->place.element_size;
+	return has_pointer_type(lookup) || lookup->place.element_size;
 }
 
 static bool lower_difference(struct term *terms, const struct node *node)

@@ -61,8 +61,7 @@ uint8_t number_type(const struct walk *walk, Dwarf_Die *type, unsigned int size)
 		return 0;
 	if (encoding == DW_ATE_float)
 		return size == 4 ? VARWATCH_F32 : size == 8 ? VARWATCH_F64 : 0;
-	return VARWATCH_U8 + 2 * __builtin_ctz(size) +
-	       (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char);
+	return integer_type(size, encoding == DW_ATE_signed || encoding == DW_ATE_signed_char);
 }
 
 /* What a pointer leads to is taken to be aligned, as it is if it was allocated. */
@@ -105,7 +104,7 @@ static enum cond_result place_integer(struct walk *walk, unsigned int size, bool
 		if (width > bits || first > bits - width)
 			continue;
 		*offset -= *offset % sizes[i];
-		place->type = VARWATCH_U8 + 2 * __builtin_ctz(sizes[i]) + has_sign;
+		place->type = integer_type(sizes[i], has_sign);
 		if (width < bits) {
 			place->bit_offset = big_endian ? bits - first - width : first;
 			place->bit_width = width;

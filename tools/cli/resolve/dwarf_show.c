@@ -158,9 +158,9 @@ static void show_whole(struct emitter *emitter, const struct node *node, const c
 
 static bool points_to_char(const struct lookup *lookup)
 {
-	Dwarf_Die *type = lookup->definition ? &lookup->definition->type : NULL, element;
+	Dwarf_Die element;
 
-	return type && dwarf_tag(type) == DW_TAG_pointer_type && die_bare_type(type, &element) &&
+	return has_pointer_type(lookup) && die_bare_type(&lookup->definition->type, &element) &&
 	       is_char(&element);
 }
 

@@ -32,13 +32,19 @@ static inline bool is_comparison(const struct node *node)
 	return node->kind == NODE_BINARY && node->op <= VARWATCH_NE;
 }
 
-static inline uint8_t integer_type(unsigned int size, bool has_sign)
+/* One that is read from memory, and is no macro or call */
+static inline bool is_variable(const struct node *node)
 {
-	return VARWATCH_U8 + 2 * __builtin_ctz(size) + has_sign;
+	return node->kind == NODE_VARIABLE && !node->meaning;
+}
+
+/* By its debug information; a raw variable has none. */
+static inline bool has_pointer_type(const struct lookup *lookup)
+{
+	return lookup->definition && dwarf_tag(&lookup->definition->type) == DW_TAG_pointer_type;
 }
 
 /* dwarf_arithmetic.c: what the kernel makes of an instruction, and C of its types */
-uint64_t cut_to_type(uint8_t type, unsigned int bit_offset, unsigned int bit_width, uint64_t raw);
 uint64_t real_bits(uint8_t type, double real);
 /* Not for reads or tests of time. Returns false if the result is undefined. */
 bool compute(const struct varwatch_insn *insn, const struct varwatch_value *a,
@@ -51,6 +57,8 @@ uint8_t working_type(uint8_t type);
 /* dwarf_fold.c */
 uint8_t cast_type(const struct program *target, struct written_type type);
 void set_integer(struct node *node, uint64_t value, uint8_t type);
+/* Of a constant of either kind */
+double real_of(const struct node *node);
 enum cond_result type_literal(const struct program *target, struct node *node);
 /* Makes @node a constant, if its operands are. */
 enum cond_result fold(const struct program *target, struct node *node);
