@@ -79,7 +79,7 @@ cli_library := $(wildcard tools/lib/*.c)
 else
 cli_library = $(LIB_STATIC)
 CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))
-CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw),-ldw -lelf)
+CLI_LIBS := $(if $(filter 1,$(STATIC)),$(shell pkg-config --static --libs libdw zlib),-ldw -lelf -lz)
 endif
 CLI_OBJS := $(CLI_SRCS:%.c=$(BUILD)/%.o)
 # All but the subcommands and main(), for tests to link with
