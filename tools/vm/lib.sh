@@ -73,14 +73,18 @@ select_target() {
 	arm64) karch=arm64 cross=aarch64-linux-gnu- boot=arch/arm64/boot/Image ;;
 	arm) karch=arm cross=arm-linux-gnueabihf- boot=arch/arm/boot/zImage ;;
 	ppc) karch=powerpc cross=powerpc-linux-gnu- boot=vmlinux ;;
-	*) bad_usage "no architecture '$arch': use x86_64, arm64, arm or ppc" ;;
+	riscv64) karch=riscv cross=riscv64-linux-gnu- boot=arch/riscv/boot/Image ;;
+	mips) karch=mips cross=mipsel-linux-gnu- boot=vmlinux ;;
+	*) bad_usage "no architecture '$arch': use x86_64, arm64, arm, ppc, riscv64 or mips" ;;
 	esac
 	case $profile in
-	default | debug | rt | bench | bench-off | gcov | kcsan) ;;
-	*) bad_usage "no profile '$profile': use default, debug, rt, bench, bench-off, gcov or kcsan" ;;
+	default) ;;
+	debug | rt | bench | bench-off | gcov | kcsan)
+		[[ $arch == x86_64 ]] || bad_usage "the $profile profile is for x86_64 only"
+		;;
+	64k) [[ $arch == arm64 ]] || bad_usage "the $profile profile is for arm64 only" ;;
+	*) bad_usage "no profile '$profile': use default, debug, rt, bench, bench-off, gcov, kcsan or 64k" ;;
 	esac
-	[[ $arch == x86_64 || $profile == default ]] ||
-		bad_usage "the $profile profile is for x86_64 only"
 
 	[[ $profile-$kernel != rt-6.1 || ${KERNEL_SRC:-} ]] ||
 		bad_usage "Linux 6.1 has no PREEMPT_RT: use --kernel 6.12"
@@ -102,6 +106,7 @@ target_options() {
 	case $arch-$profile in
 	*-bench*) names+=(bench "bench-$kernel") ;;
 	x86_64-*) names+=(features) ;;
+	arm64-default) names+=(features features-arm64) ;;
 	esac
 	for name in "${names[@]}" "$profile" "$profile-$kernel"; do
 		[[ ! -f $TOP/tools/vm/config/$name.config ]] ||
