@@ -10,8 +10,8 @@ tree_version() {
 # Check $kernel, and set $version, $pristine and $tarball.
 select_kernel() {
 	case $kernel in
-	6.1 | 6.12 | 6.1-oldest | 6.12-oldest) ;;
-	*) bad_usage "no kernel '$kernel': use 6.12, 6.1, 6.12-oldest or 6.1-oldest, or set KERNEL_SRC" ;;
+	5.10 | 6.1 | 6.12 | latest | 6.1-oldest | 6.12-oldest) ;;
+	*) bad_usage "no kernel '$kernel': use 5.10, 6.1, 6.12, latest, 6.1-oldest or 6.12-oldest, or set KERNEL_SRC" ;;
 	esac
 
 	version=$kernel kernel=${kernel%-oldest}
@@ -23,17 +23,28 @@ select_kernel() {
 		version=$kernel+$(digest <<<"$KERNEL_SRC")
 	fi
 	pristine=$CACHE/source/$version
-	tarball=/usr/src/linux-source-$kernel.tar.xz
-	[[ $version != *-oldest ]] || tarball=$CACHE/debian/linux-source-$version.tar.xz
+	case $version in
+	6.1 | 6.12) tarball=/usr/src/linux-source-$version.tar.xz ;;
+	*) tarball=$CACHE/debian/linux-source-$version.tar.xz ;;
+	esac
 }
 
-# Debian only ever drops old releases, so the oldest is not fetched a second time.
+# fetch_tarball oldest|newest SUITES PATTERN: it is kept until someone removes it.
+fetch_tarball() (
+	lock 6 "$tarball"
+	[[ ! -f $tarball ]] || exit 0
+	rm -rf "$tarball.new"
+	"$TOP/tools/series/debian" "$1" "$2" "$tarball.new" "linux-source-$3" || exit
+	mv "$tarball.new"/usr/src/linux-source-*.tar.xz "$tarball" && rm -rf "$tarball.new"
+)
+
 get_tarball() {
-	if [[ $version == *-oldest ]]; then
-		"$TOP/tools/series/oldest" "$kernel" "$tarball"
-	else
-		"$TOP/tools/vm/packages" "linux-$kernel"
-	fi
+	case $version in
+	5.10) fetch_tarball newest "bullseye bullseye-security" '5\.10' ;;
+	latest) fetch_tarball newest trixie-backports '[0-9.]+' ;;
+	*-oldest) fetch_tarball oldest "bookworm bookworm-backports trixie" "${kernel/./\\.}" ;;
+	*) "$TOP/tools/vm/packages" "linux-$kernel" ;;
+	esac
 }
 
 # Print a value that changes whenever the unpatched sources do.
