@@ -92,10 +92,10 @@ a_process_is_awaited_by_name_and_again_after_a_restart() {
 a_capture_stays_within_its_size_and_is_not_overwritten() {
 	start_subject cue
 	set -- varwatch watch -w 's32@seven == 7' --repeat --holdoff 1ms -q -o capture -p "$subject"
-	run "$@" -n 40 --max-size 100K --rotate
+	run "$@" -n 40 --max-size 30K --rotate
 	assert_status 0
-	[ "$(wc -c <capture)" -le 102400 ]
-	[ "$(wc -c <capture.old)" -le 102400 ]
+	[ "$(wc -c <capture)" -le 30720 ]
+	[ "$(wc -c <capture.old)" -le 30720 ]
 	refuses 1 --overwrite "$@" -n 1
 }
 

@@ -34,9 +34,12 @@ static uint64_t last_seq;
 
 static void put_struct(FILE *f, unsigned int type, const void *body, size_t size, size_t tail)
 {
-	static const struct varwatch_sample history[VARWATCH_MAX_HISTORY];
+	static uint8_t history[VARWATCH_MAX_HISTORY * sizeof(struct varwatch_sample)];
 
-	put_section(f, &(struct section){ type, body, size, (const void *)history, tail });
+	/* Half of it does not pack. */
+	for (size_t i = 0; i < tail; i++)
+		history[i] = i % 16 < 8 ? random() : 0;
+	put_section(f, &(struct section){ type, body, size, history, tail });
 }
 
 static void fire(struct output *out, unsigned int hits, unsigned int samples)

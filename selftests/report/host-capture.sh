@@ -9,13 +9,12 @@
 PATH=$BUILD/selftests/report:$PATH
 FIXTURES=$TOP/selftests/report/fixtures
 
-# Five triggers of the same size, which start at $FIRST, and then a summary
+# Five triggers of much the same size, which start at $FIRST and so on, and then a summary
 FIVE=$TMP/five
 forge -q -n 5 -o "$FIVE" trigger
-read -r _ FIRST SECOND _ <<EOF
+read -r _ FIRST SECOND THIRD FOURTH FIFTH _ <<EOF
 $(grep -oba VWR "$FIVE" | awk -F: '{ printf "%d ", $1 - 1 }')
 EOF
-EACH=$((SECOND - FIRST))
 
 # assert_triggers CAPTURE NUMBERS
 assert_triggers() {
@@ -41,9 +40,9 @@ crc() {
 	gzip <"$1" | tail -c 8 | head -c 4
 }
 
-# block_head SIZE RECORD: a sound head, made from the specification alone
+# block_head SIZE RECORD [FLAGS]: a sound head, made from the specification alone
 block_head() {
-	{ printf '\367VWR' && le32 0 && le32 "$1" && crc "$2" && le32 0; } >block
+	{ printf '\367VWR' && le32 "${3:-0}" && le32 "$1" && crc "$2" && le32 0; } >block
 	cat block
 	crc block
 }
@@ -103,56 +102,57 @@ a_full_disk_is_an_error_that_keeps_the_whole_records() {
 	run forge -o /dev/full trigger
 	assert_status 1
 	assert_grep 'cannot write the capture /dev/full: No space left on device' "$ERR"
-	run prlimit --fsize=$((FIRST + 2 * EACH + 100)) forge -q -n 5 -o file trigger
+	run prlimit --fsize=$((THIRD + 100)) forge -q -n 5 -o file trigger
 	assert_status 1
 	assert_triggers file "1 2"
 	assert_no_grep 'cut off' "$ERR"
 }
 
 max_size_keeps_the_first_records_and_counts_the_rest() {
-	limit=$((FIRST + 2 * EACH + 1000))
-	run forge -q -n 5 -s "$limit" -o file trigger
+	limit=$((FIFTH + 1000))
+	run forge -q -n 7 -s "$limit" -o file trigger
 	assert_status 0
 	assert_eq "$(grep -c 'file is full' "$ERR")" 1
 	test "$(wc -c <file)" -le "$limit"
-	assert_triggers file "1 2"
+	assert_triggers file "1 2 3 4"
 	assert_eq "$(jq -cs '[.[-2].event, .[-1].left_out]' "$OUT")" '["capture_full",3]'
 }
 
 rotation_keeps_the_latest_records() {
-	forge -qr -n 7 -s $((FIRST + 3 * EACH)) -o file trigger
-	assert_triggers file.old "5 6"
-	assert_triggers file 7
+	forge -qr -n 9 -s $((FIFTH + 500)) -o file trigger
+	assert_triggers file.old "5 6 7 8"
+	assert_triggers file 9
 }
 
 appending_after_a_power_cut_loses_only_the_cut_record() {
-	head -c $((FIRST + 4 * EACH + 100)) "$FIVE" >file
+	head -c $((FIFTH + 100)) "$FIVE" >file
 	forge -qa -n 2 -o file trigger
 	assert_triggers file "1 2 3 4 1 2"
-	assert_grep "skipped 100 bytes at offset $((FIRST + 4 * EACH))" "$ERR"
+	assert_grep "skipped 100 bytes at offset $FIFTH" "$ERR"
 }
 
 a_cut_off_file_gives_up_its_whole_records() {
-	for extra in 1 4 23 24 25 1000 $((EACH - 1)); do
-		head -c $((FIRST + 2 * EACH + extra)) "$FIVE" >file
+	for extra in 1 4 23 24 25 1000 $((FOURTH - THIRD - 1)); do
+		head -c $((THIRD + extra)) "$FIVE" >file
 		assert_triggers file "1 2"
 		assert_grep "cut off or damaged: its last $extra bytes" "$ERR"
 	done
 }
 
 a_changed_byte_costs_only_its_record() {
-	for offset in $(seq 0 27) $(seq 100 397 $((EACH - 1))) $((EACH - 1)); do
+	size=$((THIRD - SECOND))
+	for offset in $(seq 0 27) $(seq 100 97 $((size - 1))) $((size - 1)); do
 		cp "$FIVE" file
-		flip file $((FIRST + EACH + offset))
+		flip file $((SECOND + offset))
 		assert_triggers file "1 3 4 5"
-		assert_grep "skipped $EACH bytes at offset $((FIRST + EACH))" "$ERR"
+		assert_grep "skipped $size bytes at offset $SECOND" "$ERR"
 	done
 }
 
 lost_and_added_bytes_are_stepped_over() {
 	{ head -c $((FIRST + 50)) "$FIVE" && tail -c +$((FIRST + 54)) "$FIVE"; } >file
 	assert_triggers file "2 3 4 5"
-	{ head -c $((FIRST + EACH)) "$FIVE" && echo junk && tail -c +$((FIRST + EACH + 1)) "$FIVE"; } >file
+	{ head -c "$SECOND" "$FIVE" && echo junk && tail -c +$((SECOND + 1)) "$FIVE"; } >file
 	assert_triggers file "1 2 3 4 5"
 }
 
@@ -184,11 +184,11 @@ what_is_no_capture_is_refused() {
 }
 
 a_later_format_is_refused_by_name() {
-	{ printf VARWATCH && le32 2; } >start
+	{ printf VARWATCH && le32 3; } >start
 	{ cat start && crc start && tail -c +17 "$FIVE"; } >file
 	run varwatch report file
 	assert_status 1
-	assert_grep 'has capture format 2, and this varwatch reads 1' "$ERR"
+	assert_grep 'has capture format 3, and this varwatch reads up to 2' "$ERR"
 }
 
 absurd_sizes_allocate_nothing() {
@@ -201,25 +201,69 @@ absurd_sizes_allocate_nothing() {
 }
 
 a_malformed_record_with_a_right_crc_is_skipped() {
-	tail -c +$((FIRST + 25)) "$FIVE" | head -c $((EACH - 24)) >record
-	{ head -c 16 "$FIVE" && block_head $((EACH - 24)) record && cat record; } >file
+	size=$((SECOND - FIRST - 24))
+	tail -c +$((FIRST + 25)) "$FIVE" | head -c "$size" >record
+	{ head -c 16 "$FIVE" && block_head "$size" record 2 && cat record; } >file
 	assert_triggers file 1
-	# The size of its first section
-	flip record 43
-	{ block_head $((EACH - 24)) record && cat record; } >>file
-	assert_triggers file 1
+	# The count of its first literals, and the size of its first section
+	for offset in 0 45; do
+		cp record changed
+		flip changed "$offset"
+		{ cat file && block_head "$size" changed 2 && cat changed; } >both
+		assert_triggers both 1
+		assert_grep 'skipped a malformed record' "$ERR"
+	done
+}
+
+a_few_packed_bytes_cannot_claim_much_memory() {
+	# A literal, 60 MiB of copies of it, and the end
+	printf '\037A\200\200\200\036\001\000\000' >record
+	{ cat "$FIVE" && block_head 9 record 2 && cat record; } >file
+	prlimit --data=16000000 varwatch report file >"$OUT" 2>"$ERR"
 	assert_grep 'skipped a malformed record' "$ERR"
+}
+
+gzip_files_open_whole_joined_piped_or_cut_off() {
+	gzip <"$FIVE" >file.gz
+	assert_triggers file.gz "1 2 3 4 5"
+	assert_no_grep 'damaged|cut off' "$ERR"
+	cat file.gz file.gz >two
+	assert_triggers - "1 2 3 4 5 1 2 3 4 5" <two
+	head -c -8 file.gz >short
+	assert_triggers short "1 2 3 4 5"
+	assert_grep 'cut off' "$ERR"
+	flip two $(($(wc -c <file.gz) + 2))
+	assert_triggers two "1 2 3 4 5"
+	assert_grep 'is damaged: gzip' "$ERR"
+	run varwatch report -o file.gz "$FIVE"
+	assert_status 1
+	assert_grep 'would destroy the capture' "$ERR"
+	echo text | gzip >other.gz
+	run varwatch report other.gz
+	assert_status 1
+	assert_grep 'not a capture' "$ERR"
+}
+
+appending_to_version_1_keeps_its_records_and_raises_its_version() {
+	cp "$FIXTURES/v1-i386.vw" file
+	varwatch report --json file >before 2>/dev/null
+	forge -qa -o file trigger
+	varwatch report --json file >after 2>"$ERR"
+	assert_no_grep damaged "$ERR"
+	head -n "$(wc -l <before)" after | cmp - before
+	assert_grep 'queue.depth > 150' after
+	cmp -n 16 file "$FIVE"
 }
 
 a_100_mb_capture_is_read_in_flat_memory() {
 	forge -q -n 100 -o part trigger
-	parts=$((100000000 / $(wc -c <part) + 1))
+	# Unpacked, each trigger has over 8,000 bytes.
+	parts=125
 	craft host =last trigger hit:151 target:1 summary:7 >last
 	{
 		for _ in $(seq "$parts"); do cat part; done
 		cat last
 	} >big
-	test "$(wc -c <big)" -ge 100000000
 	# Each row is a format, what it has for each trigger, and for the end of the file.
 	while read -r format each end; do
 		{ prlimit --data=16000000 varwatch report --format "$format" big || echo failed; } |
@@ -268,4 +312,6 @@ run_tests it_is_private_whatever_the_umask an_existing_file_is_kept_unless_asked
 	lost_and_added_bytes_are_stepped_over a_damaged_head_costs_nothing \
 	captures_can_be_concatenated what_is_no_capture_is_refused a_later_format_is_refused_by_name \
 	absurd_sizes_allocate_nothing a_malformed_record_with_a_right_crc_is_skipped \
+	a_few_packed_bytes_cannot_claim_much_memory gzip_files_open_whole_joined_piped_or_cut_off \
+	appending_to_version_1_keeps_its_records_and_raises_its_version \
 	a_100_mb_capture_is_read_in_flat_memory version_1_captures_still_open

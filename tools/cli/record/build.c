@@ -53,9 +53,9 @@ struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct
 	return end_record(&builder);
 }
 
-struct varwatch_record *make_host_record(void)
+struct varwatch_record *make_host_record(uint32_t flags)
 {
-	const struct host host = { .flags = HOST_WILL_CLOSE };
+	const struct host host = { .flags = flags };
 	struct varwatch_record *record;
 	struct utsname name;
 	char *text;

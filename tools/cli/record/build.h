@@ -18,8 +18,8 @@ struct varwatch_record *end_record(struct builder *builder);
 
 /* A record of one section, stamped with the time */
 struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct section *section);
-/* Opens a recording, which the caller must close with a summary or MARK_CONTINUED. */
-struct varwatch_record *make_host_record(void);
+/* Opens a recording. With HOST_WILL_CLOSE, a summary or MARK_CONTINUED must close it. */
+struct varwatch_record *make_host_record(uint32_t flags);
 struct varwatch_record *make_mark(enum mark_kind kind);
 struct varwatch_record *make_summary(const struct summary *summary);
 

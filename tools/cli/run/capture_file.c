@@ -15,15 +15,6 @@
 /* After a power cut, a file system may show zeros in place of the block that it was writing. */
 #define MAX_TORN_SIZE	4096
 
-static struct capture_head make_head(void)
-{
-	struct capture_head head = { .version = htole32(CAPTURE_VERSION) };
-
-	memcpy(head.magic, CAPTURE_MAGIC, sizeof(head.magic));
-	head.crc = htole32(capture_crc(&head, offsetof(struct capture_head, crc)));
-	return head;
-}
-
 static int put_bytes(struct capture_file *file, const void *bytes, size_t size)
 {
 	int error;
@@ -41,23 +32,17 @@ static int put_bytes(struct capture_file *file, const void *bytes, size_t size)
 
 int capture_file_put(struct capture_file *file, const struct varwatch_record *record)
 {
-	const struct capture_head head = make_head();
-	struct capture_block block = {
-		.flags = htole32(HOST_BIG_ENDIAN ? CAPTURE_BIG_ENDIAN : 0),
-		.size = htole32(record->size),
-		.record_crc = htole32(capture_crc(record, record->size)),
-	};
-	char *bytes;
+	const struct capture_head head = make_capture_head();
+	struct bytes block;
 	int ret;
 
 	if (!file->size && put_bytes(file, &head, sizeof(head)))
 		return -1;
-	memcpy(block.sync, CAPTURE_SYNC, sizeof(block.sync));
-	block.crc = htole32(capture_crc(&block, offsetof(struct capture_block, crc)));
-	bytes = xmalloc(sizeof(block) + record->size);
-	memcpy(mempcpy(bytes, &block, sizeof(block)), record, record->size);
-	ret = put_bytes(file, bytes, sizeof(block) + record->size);
-	free(bytes);
+	block = make_block(record, &file->base);
+	ret = put_bytes(file, block.data, block.size);
+	if (ret)
+		forget_base(&file->base);
+	free(block.data);
 	return ret;
 }
 
@@ -66,11 +51,11 @@ int capture_file_empty(struct capture_file *file)
 	if (ftruncate(file->fd, 0))
 		return -1;
 	file->size = 0;
+	forget_base(&file->base);
 	return 0;
 }
 
-/* Without this a power cut could lose the file's name. Not every file system offers it. */
-static void sync_directory(const char *path)
+void sync_directory_of(const char *path)
 {
 	char *copy = xstrdup(path);
 	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -82,12 +67,12 @@ static void sync_directory(const char *path)
 	free(copy);
 }
 
-enum content { CONTENT_OTHER, CONTENT_CAPTURE, CONTENT_TORN_HEAD };
+enum content { CONTENT_OTHER, CONTENT_CAPTURE, CONTENT_VERSION_1, CONTENT_TORN_HEAD };
 
 /* Of a file that begins with these bytes. One that may be anything else is never written to. */
 static enum content classify(const char *bytes, size_t size)
 {
-	const struct capture_head head = make_head();
+	const struct capture_head head = make_capture_head();
 	struct capture_block block;
 	size_t at = 0;
 
@@ -95,6 +80,8 @@ static enum content classify(const char *bytes, size_t size)
 		at++;
 	if (at == sizeof(head))
 		return CONTENT_CAPTURE;
+	if (size >= sizeof(head) && capture_version(bytes) == 1)
+		return CONTENT_VERSION_1;
 	while (at < size && !bytes[at])
 		at++;
 	if (at == size && size <= MAX_TORN_SIZE)
@@ -119,6 +106,15 @@ static int fail_reported(void)
 	return -1;
 }
 
+/* Its records are valid as they are, but a reader of version 1 would misread the new ones. */
+static int raise_version(struct capture_file *file)
+{
+	const struct capture_head head = make_capture_head();
+
+	return fcntl(file->fd, F_SETFL, 0) ?: write_all(file->fd, &head, sizeof(head)) ?:
+	       fcntl(file->fd, F_SETFL, O_APPEND);
+}
+
 static int prepare_append(struct capture_file *file)
 {
 	int fd = open(file->path, O_RDONLY | O_CLOEXEC);
@@ -135,6 +131,8 @@ static int prepare_append(struct capture_file *file)
 	content = classify(start, size);
 	if (content == CONTENT_TORN_HEAD)
 		return fchmod(file->fd, 0600) ?: capture_file_empty(file);
+	if (content == CONTENT_VERSION_1)
+		return raise_version(file);
 	if (content == CONTENT_CAPTURE)
 		return 0;
 	notice("%s is not a capture, so it cannot be appended to; choose another name", file->path);
@@ -156,7 +154,7 @@ static int prepare(struct capture_file *file, enum capture_policy policy)
 	}
 	file->size = st.st_size;
 	if (file->created) {
-		sync_directory(file->path);
+		sync_directory_of(file->path);
 		return 0;
 	}
 	if (policy == CAPTURE_APPEND)
@@ -207,5 +205,6 @@ int capture_file_close(struct capture_file *file)
 	int fd = file->fd;
 
 	file->fd = -1;
+	forget_base(&file->base);
 	return fd < 0 ? 0 : close(fd);
 }

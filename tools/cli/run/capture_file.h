@@ -4,12 +4,13 @@
 #define VARWATCH_RUN_CAPTURE_FILE_H
 
 #include "output.h"
-#include "record/capture.h"
+#include "record/capture_block.h"
 
 struct capture_file {
 	const char *path;
 	int fd;		/* -1 while it is closed */
 	uint64_t size;
+	struct base base;
 	bool regular;
 	bool created;
 };
@@ -24,5 +25,8 @@ int capture_file_close(struct capture_file *file);
 /* False if someone has moved it, deleted it, or cut it short. */
 bool capture_file_is_in_place(const struct capture_file *file);
 bool capture_file_was_cut(const struct capture_file *file);
+
+/* Without this a power cut could lose the name @path. Not every file system offers it. */
+void sync_directory_of(const char *path);
 
 #endif

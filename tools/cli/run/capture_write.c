@@ -23,14 +23,12 @@
 #include "record/build.h"
 #include "record/owner.h"
 
-#define MIN_SIZE	4096
 /* A file's head, and the record that names the host */
 #define OPENING_ROOM	384
 /* Kept free for a mark and a summary, so that they can say what was left out */
 #define CLOSING_ROOM	256
 /* Left by a trimmed record for the routine that follows, such as the end of its watch */
 #define ROUTINE_ROOM	512
-#define OWNER_ROOM	(sizeof(struct varwatch_section) + sizeof(struct owner))
 #define ROUTINE_SHARE	4	/* a quarter */
 
 struct capture_writer {
@@ -57,10 +55,10 @@ static bool is_routine(const struct capture_writer *writer, unsigned int type)
 	       type != VARWATCH_RECORD_SNAPSHOT && type != VARWATCH_RECORD_STACK_LIMIT;
 }
 
-static void account(struct capture_writer *writer, const struct varwatch_record *record)
+/* @size is that of its block. */
+static void account(struct capture_writer *writer, const struct varwatch_record *record,
+		    uint64_t size)
 {
-	const uint64_t size = sizeof(struct capture_block) + record->size;
-
 	if (is_routine(writer, record->type)) {
 		writer->routine_bytes += size;
 	} else {
@@ -104,9 +102,11 @@ static uint64_t room(const struct capture_writer *writer)
 
 static int put(struct capture_writer *writer, const struct varwatch_record *record)
 {
+	const uint64_t start = writer->file.size ?: sizeof(struct capture_head);
+
 	if (capture_file_put(&writer->file, record))
 		return -1;
-	account(writer, record);
+	account(writer, record, writer->file.size - start);
 	return 0;
 }
 
@@ -114,14 +114,14 @@ static int put(struct capture_writer *writer, const struct varwatch_record *reco
 static int put_if_fits(struct capture_writer *writer, const struct varwatch_record *record,
 		       uint64_t size)
 {
-	return record->size <= size ? put(writer, record) : 0;
+	return record_fits(record, size) ? put(writer, record) : 0;
 }
 
 /* Writes what has to come before the next record. */
 static int put_opening(struct capture_writer *writer)
 {
 	if (!writer->has_host) {
-		struct varwatch_record *host = make_host_record();
+		struct varwatch_record *host = make_host_record(HOST_WILL_CLOSE);
 
 		writer->has_host = !put_if_fits(writer, host, room(writer));
 		free(host);
@@ -167,7 +167,7 @@ static void account_content(struct capture_writer *writer)
 		struct varwatch_record *record = copy_saved_record(&saved);
 
 		if (record)
-			account(writer, record);
+			account(writer, record, sizeof(struct capture_block) + saved.stored_size);
 		writer->has_incident |= !record;
 		free(record);
 	}
@@ -244,23 +244,12 @@ static struct holdings others_in_old_file(const struct capture_writer *writer, u
 	struct varwatch_record *record;
 
 	while ((record = next_of_others(writer, reader, uid))) {
-		*bytes_held(&others, get_owner(record)) += record->size;
+		*bytes_held(&others, get_owner(record)) += stored_size(record);
 		free(record);
 	}
 	if (reader)
 		capture_close(reader);
 	return others;
-}
-
-/* As trim_record(), and it stays its owner's. */
-static struct varwatch_record *trim(const struct varwatch_record *record, uint64_t size)
-{
-	struct varwatch_record *trimmed;
-
-	if (size < record->size)
-		size -= size < OWNER_ROOM ? size : OWNER_ROOM;
-	trimmed = trim_record(record, size);
-	return trimmed ? set_owner(trimmed, get_owner(record)) : NULL;
 }
 
 /* The other users share half of the new file, each with its latest incidents. */
@@ -272,15 +261,16 @@ static void carry_over(struct capture_writer *writer, struct capture_reader *old
 
 	while ((record = next_of_others(writer, old, uid))) {
 		uint64_t *from_here_on = bytes_held(others, get_owner(record));
+		const size_t size = stored_size(record);
 
-		if (*from_here_on <= share || *from_here_on == record->size) {
-			struct varwatch_record *trimmed = trim(record, share);
+		if (*from_here_on <= share || *from_here_on == size) {
+			struct varwatch_record *trimmed = fit_record(record, share);
 
 			if (trimmed)
 				put_if_fits(writer, trimmed, room(writer));
 			free(trimmed);
 		}
-		*from_here_on -= record->size;
+		*from_here_on -= size;
 		free(record);
 	}
 }
@@ -362,7 +352,7 @@ static int append_routine(struct capture_writer *writer, const struct varwatch_r
 static int put_trimmed(struct capture_writer *writer, const struct varwatch_record *record,
 		       uint64_t size)
 {
-	struct varwatch_record *trimmed = trim(record, size);
+	struct varwatch_record *trimmed = fit_record(record, size);
 	int ret = trimmed ? put(writer, trimmed) : -1;
 
 	if (!ret)
@@ -376,9 +366,12 @@ static int append_to_full_disk(struct capture_writer *writer, const struct varwa
 			       uint64_t size)
 {
 	struct holdings others = others_in_old_file(writer, get_owner(record));
+	const uint64_t whole = stored_size(record);
 	struct stat old;
 
 	free(others.items);
+	if (size > whole)
+		size = whole;
 	if (writer->has_incident && !others.count && !stat(writer->old_path, &old) &&
 	    (uint64_t)old.st_size >= size) {
 		if (rotate(writer, get_owner(record)))
@@ -408,21 +401,21 @@ static uint64_t room_for(struct capture_writer *writer, uint32_t uid)
 static int append_incident(struct capture_writer *writer, const struct varwatch_record *record)
 {
 	const uint32_t uid = get_owner(record);
-	uint64_t size = record->size, left;
+	uint64_t size;
 
-	if (size > room(writer) && can_rotate(writer) && writer->file.size > OPENING_ROOM &&
-	    rotate(writer, uid))
+	if (can_rotate(writer) && writer->file.size > OPENING_ROOM &&
+	    !record_fits(record, room(writer)) && rotate(writer, uid))
 		return -1;
-	left = room_for(writer, uid);
-	if (size > left) {
-		if (left < TRIM_MIN_SIZE + ROUTINE_ROOM) {
+	size = room_for(writer, uid);
+	if (!record_fits(record, size)) {
+		if (size < TRIM_MIN_SIZE + ROUTINE_ROOM) {
 			count_left_out(writer, record);
 			if (mark_full(writer))
 				notice("%s is full: records past --max-size are left out",
 				       writer->options.capture);
 			return 0;
 		}
-		size = left - ROUTINE_ROOM;
+		size -= ROUTINE_ROOM;
 	}
 	if (put_trimmed(writer, record, size) &&
 	    (!can_rotate(writer) || !is_disk_full(errno) ||
@@ -475,10 +468,6 @@ struct capture_writer *capture_create(const struct output_options *options)
 {
 	struct capture_writer *writer;
 
-	if (options->max_size && options->max_size < MIN_SIZE) {
-		notice("--max-size is too small for a capture; give at least 4K");
-		return NULL;
-	}
 	signal(SIGXFSZ, ignore_signal);
 	writer = xcalloc(1, sizeof(*writer));
 	writer->options = *options;

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A command's live output: each record goes to the capture, and then to the stream. */
+/* A command's live output: each record is saved, and then goes to the stream. */
 #include <string.h>
 
 #include "backlog.h"
 #include "base/util.h"
 #include "capture_write.h"
+#include "exec.h"
 #include "format/format.h"
 #include "record/annotate.h"
 #include "record/owner.h"
+#include "spool.h"
+
+#define MIN_SIZE	4096
 
 /* Each user's watches are in a session of their own, which numbers them from 1. */
 struct user_labels {
@@ -16,10 +20,12 @@ struct user_labels {
 };
 
 struct output {
+	struct output_options options;
 	struct user_labels *users;
 	size_t nr_users;
 	struct user_labels *user;	/* the one that is selected */
 	struct capture_writer *capture;
+	struct spool *spool;
 	FILE *stream;
 	struct view view;
 };
@@ -36,18 +42,35 @@ void output_select_user(struct output *out, uint32_t uid)
 	*out->user = (struct user_labels){ .uid = uid };
 }
 
+static bool open_files(struct output *out)
+{
+	const struct output_options *options = &out->options;
+
+	if (options->max_size && options->max_size < MIN_SIZE) {
+		notice("--max-size is too small for a capture; give at least 4K");
+		return false;
+	}
+	if (options->spool) {
+		out->spool = spool_open(options->spool, options->max_size);
+		if (!out->spool)
+			return false;
+	}
+	if (options->capture)
+		out->capture = capture_create(options);
+	return out->capture || !options->capture;
+}
+
 struct output *output_open(const struct output_options *options)
 {
 	struct output *out = xcalloc(1, sizeof(*out));
 
-	if (options->capture) {
-		out->capture = capture_create(options);
-		if (!out->capture) {
-			free(out);
-			return NULL;
-		}
-		backlog_enable();
+	out->options = *options;
+	if (!open_files(out)) {
+		output_close(out);
+		return NULL;
 	}
+	if (output_is_saved(options))
+		backlog_enable();
 	output_select_user(out, OWN_USER);
 	out->stream = options->stream;
 	if (out->stream) {
@@ -55,7 +78,6 @@ struct output *output_open(const struct output_options *options)
 				   options->brief ? &brief_format : &text_format;
 		out->view.out = out->stream;
 		out->view.out_name = "the output";
-		out->view.capture = options->capture;
 		view_begin(&out->view, &(struct file_search){ .live = true });
 	}
 	return out;
@@ -80,7 +102,7 @@ static int print(struct output *out, const struct varwatch_record *record)
 		const char *end = out->view.format == &json_format ? strchr(text + at, '\n') : NULL;
 
 		len = end ? end + 1 - text - at : size - at;
-		if (out->capture)
+		if (output_is_saved(&out->options))
 			backlog_print_event(text + at, len, count_hits(record));
 		else if (write_all(fileno(out->stream), text + at, len))
 			view_write_failed(&out->view);
@@ -89,16 +111,43 @@ static int print(struct output *out, const struct varwatch_record *record)
 	return out->view.failed ? -1 : 0;
 }
 
+/* Returns the path of its capture in the spool, or NULL. The caller frees it. */
+static char *pass_on_incident(struct output *out, const struct varwatch_record *record)
+{
+	const struct output_options *options = &out->options;
+	struct incident incident;
+	char *path = NULL;
+
+	if ((!out->spool && !options->exec) || !describe_incident(&incident, record))
+		return NULL;
+	if (out->spool) {
+		struct varwatch_record *host = make_host_record(0);
+
+		path = spool_save(out->spool, host, record, &incident);
+		free(host);
+	}
+	if (options->exec)
+		exec_request(options->exec, &incident, path ?: options->capture);
+	free(incident.condition);
+	return path;
+}
+
 /* Frees @record. If one destination fails, the other still gets it. */
 static int deliver(struct output *out, struct varwatch_record *record,
 		   enum output_destination where)
 {
+	char *path = NULL;
 	int ret = 0;
 
 	if (out->capture && where & OUTPUT_CAPTURE)
 		ret = capture_append(out->capture, record);
+	if (where & OUTPUT_CAPTURE)
+		path = pass_on_incident(out, record);
+	out->view.capture = path ?: out->options.capture;
 	if (out->stream && where & OUTPUT_STREAM)
 		ret |= print(out, record);
+	out->view.capture = NULL;
+	free(path);
 	free(record);
 	return ret;
 }
@@ -153,6 +202,8 @@ int output_summary(struct output *out, const struct varwatch_totals *totals, uin
 
 	if (out->capture)
 		unsaved = capture_shortfall(out->capture);
+	else if (out->spool)
+		unsaved = spool_shortfall(out->spool);
 	summary = (struct summary){
 		.counts = totals->counts,
 		.lost = totals->lost,
@@ -190,6 +241,9 @@ int output_close(struct output *out)
 		return 0;
 	if (out->capture)
 		ret = capture_finish(out->capture);
+	if (out->spool)
+		spool_close(out->spool);
+	exec_finish();
 	if (out->stream)
 		ret |= view_end(&out->view);
 	for (size_t i = 0; i < out->nr_users; i++)

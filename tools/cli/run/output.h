@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where a running command's events go: to a capture, to a stream, or to both. */
+/* Where a running command's events go: to a capture or a spool, to a stream, or to both. */
 #ifndef VARWATCH_RUN_OUTPUT_H
 #define VARWATCH_RUN_OUTPUT_H
 
@@ -19,9 +19,11 @@ enum capture_policy {
  * @json: JSON Lines in place of text
  * @brief: one short line for each event, in place of text
  * @capture: path of a capture file, or NULL
- * @policy: if that file exists
- * @max_size: its largest size in bytes, or 0. Records that do not fit are
- *	trimmed or left out with a warning, which is not an error.
+ * @spool: path of a directory that gets a capture for each incident, or NULL
+ * @exec: a shell command to run after each incident, or NULL
+ * @policy: if @capture exists
+ * @max_size: the largest size in bytes of @capture and of @spool, or 0. Records that
+ *	do not fit are trimmed or left out with a warning, which is not an error.
  * @rotate: at @max_size, rename the file to "@capture.old" and begin another
  * @expects_incidents: records without a snapshot are mere routine, and get only
  *	a share of @max_size
@@ -31,11 +33,18 @@ struct output_options {
 	bool json;
 	bool brief;
 	const char *capture;
+	const char *spool;
+	const char *exec;
 	enum capture_policy policy;
 	uint64_t max_size;
 	bool rotate;
 	bool expects_incidents;
 };
+
+static inline bool output_is_saved(const struct output_options *options)
+{
+	return options->capture || options->spool;
+}
 
 /* What a destination did not get */
 struct shortfall {
