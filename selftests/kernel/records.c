@@ -33,6 +33,8 @@ static const struct {
 	[VARWATCH_SECTION_SITE]		= { sizeof(struct varwatch_site), 1 },
 	[VARWATCH_SECTION_SITE_REGS]	= { sizeof(struct varwatch_regs), 8 },
 	[VARWATCH_SECTION_VALUE]	= { sizeof(struct varwatch_value), 1 },
+	[VARWATCH_SECTION_PROCESS]	= { sizeof(struct varwatch_process) },
+	[VARWATCH_SECTION_CRASH]	= { sizeof(struct varwatch_crash) },
 };
 
 static const int first_sections[] = {
@@ -44,6 +46,8 @@ static const int first_sections[] = {
 	[VARWATCH_RECORD_STACK]		= VARWATCH_SECTION_STACK,
 	[VARWATCH_RECORD_STACK_LIMIT]	= VARWATCH_SECTION_STACK,
 	[VARWATCH_RECORD_LOST]		= VARWATCH_SECTION_LOST,
+	[VARWATCH_RECORD_PROCESS]	= VARWATCH_SECTION_PROCESS,
+	[VARWATCH_RECORD_CRASH]		= VARWATCH_SECTION_CRASH,
 };
 
 static const struct varwatch_section *head_of(const void *item)

@@ -72,9 +72,10 @@
 #include "varwatch/top.h"
 
 #define FOLLOW_FLAGS (VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD | \
-		      VARWATCH_FOLLOW_CHILDREN | VARWATCH_FOLLOW_STACKS)
-
-#define DEFAULT_HOLD_NS		(10ULL * NSEC_PER_SEC)
+		      VARWATCH_FOLLOW_CHILDREN | VARWATCH_FOLLOW_STACKS | \
+		      VARWATCH_FOLLOW_CRASHES | VARWATCH_FOLLOW_PROCESSES | PROCESS_HOLDS)
+#define PROCESS_HOLDS (VARWATCH_FOLLOW_HOLD_FORK | VARWATCH_FOLLOW_HOLD_EXEC | \
+		       VARWATCH_FOLLOW_HOLD_LOADED)
 
 /* These are the sums of the fields: no ABI has a hole in which to differ or leak. */
 static_assert(sizeof(struct varwatch_attr) == 296);
@@ -102,6 +103,10 @@ static_assert(sizeof(struct varwatch_timeline_read) == 24);
 static_assert(sizeof(struct varwatch_cpu_timeline) == 32);
 static_assert(sizeof(struct varwatch_event) == 32);
 static_assert(sizeof(struct varwatch_site) == 64);
+static_assert(sizeof(struct varwatch_discover) == 88);
+static_assert(sizeof(struct varwatch_persist) == 32);
+static_assert(sizeof(struct varwatch_process) == 16);
+static_assert(sizeof(struct varwatch_crash) == 48);
 /* Other structs contain this one, so it cannot grow. */
 static_assert(sizeof(struct varwatch_counts) == 40);
 static_assert(VARWATCH_COMM_LEN == TASK_COMM_LEN);
@@ -117,6 +122,8 @@ union argument {
 	struct varwatch_stack_limit limit;
 	struct varwatch_timeline timeline;
 	struct varwatch_timeline_read timeline_read;
+	struct varwatch_discover discover;
+	struct varwatch_persist persist;
 };
 
 #define ARG_NUMBER	BIT(0)	/* else, without a size, it is 0 */
@@ -150,13 +157,15 @@ static const struct operation {
 	[VARWATCH_STACK_LIMIT]	= { ARG_IN | STARTS, SIZES(STACK_LIMIT, stack_limit) },
 	[VARWATCH_TIMELINE]	= { ARG_IN | NEEDS_FD | STARTS, SIZES(TIMELINE, timeline) },
 	[VARWATCH_TIMELINE_READ] = { ARG_IN | NEEDS_FD, SIZES(TIMELINE_READ, timeline_read) },
+	[VARWATCH_DISCOVER]	= { ARG_IN | NEEDS_FD | STARTS, SIZES(DISCOVER, discover) },
+	[VARWATCH_PERSIST]	= { ARG_IN | NEEDS_FD | STARTS, SIZES(PERSIST, persist) },
 };
 
 static int set_follow(struct varwatch_link *link, void *arg)
 {
 	const struct varwatch_follow *attr = arg;
 
-	varwatch_link_follow(link, attr->flags, attr->hold_ns ?: DEFAULT_HOLD_NS, true);
+	varwatch_link_follow(link, attr->flags, attr->hold_ns, true);
 	return 0;
 }
 
@@ -167,7 +176,8 @@ static int follow(struct varwatch_session *session, void *arg)
 	u32 flags = attr->flags, needs = 0;
 
 	if ((flags & ~FOLLOW_FLAGS) || flags == VARWATCH_FOLLOW_CHILDREN ||
-	    ((flags & VARWATCH_FOLLOW_HOLD) && !(flags & VARWATCH_FOLLOW_THREADS)))
+	    ((flags & VARWATCH_FOLLOW_HOLD) && !(flags & VARWATCH_FOLLOW_THREADS)) ||
+	    ((flags & PROCESS_HOLDS) && !(flags & VARWATCH_FOLLOW_PROCESSES)))
 		return -EINVAL;
 	if (attr->hold_ns > VARWATCH_MAX_TIME_NS)
 		return -ERANGE;
@@ -176,7 +186,11 @@ static int follow(struct varwatch_session *session, void *arg)
 		needs |= VARWATCH_HAS_THREADS;
 	if (flags & VARWATCH_FOLLOW_STACKS)
 		needs |= VARWATCH_HAS_STACK;
-	if (!varwatch_features || (needs & ~varwatch_features))
+	if (flags & VARWATCH_FOLLOW_CRASHES)
+		needs |= VARWATCH_HAS_CRASHES;
+	if (flags & VARWATCH_FOLLOW_PROCESSES)
+		needs |= VARWATCH_HAS_PROCESSES;
+	if (needs & ~varwatch_features)
 		return -EOPNOTSUPP;
 
 	return varwatch_with_link(session, attr->pid, set_follow, attr);

@@ -347,6 +347,8 @@ static bool decode_section(struct event *event, const struct section *section)
 		return unpack_state(&event->state, from);
 	case VARWATCH_SECTION_STACK:
 		return unpack_stack(&event->stack, from);
+	case VARWATCH_SECTION_CRASH:
+		return unpack_crash(&event->crash, from);
 	case VARWATCH_SECTION_LOST:
 		event->has_lost_triggers = HAS_FIELD(from, struct varwatch_lost, triggers);
 		return unpack_lost(&event->lost, from);
@@ -466,7 +468,8 @@ bool event_has_snapshot(const struct event *event)
 {
 	return event->head.type == VARWATCH_RECORD_TRIGGER ||
 	       event->head.type == VARWATCH_RECORD_SNAPSHOT ||
-	       event->head.type == VARWATCH_RECORD_STACK_LIMIT;
+	       event->head.type == VARWATCH_RECORD_STACK_LIMIT ||
+	       event->head.type == VARWATCH_RECORD_CRASH;
 }
 
 /* A record has the registers of one writer at most, whom the kernel marks as the origin. */
@@ -524,6 +527,7 @@ bool event_decode(struct event *event, const void *record, size_t size, bool big
 			return false;
 
 	memcpy(event->stack_comm, event->stack.comm, VARWATCH_COMM_LEN);
+	event->crash.comm[VARWATCH_COMM_LEN - 1] = '\0';
 	if (event->nr_tasks)
 		find_writer(event);
 	if (event->nr_symbols)

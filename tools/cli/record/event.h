@@ -192,6 +192,7 @@ struct event {
 	struct varwatch_thread thread;	/* also tasks[0] */
 	struct varwatch_stack stack;
 	char stack_comm[VARWATCH_COMM_LEN + 1];
+	struct varwatch_crash crash;	/* its @hits are all the watches, and no triggers */
 	struct varwatch_lost lost;
 	struct summary summary;
 	bool has_lost_triggers;		/* @lost or @summary was recorded with that count */

@@ -136,6 +136,12 @@ bool unpack_stack(struct varwatch_stack *to, struct packed from)
 		      N(resident_bytes), N(limit_bytes), A(comm), N(tls_bytes));
 }
 
+bool unpack_crash(struct varwatch_crash *to, struct packed from)
+{
+	return UNPACK(VARWATCH_CRASH_SIZE_VER0, N(fault_addr), N(tid), N(signal), N(fault_signal),
+		      N(code), N(sender), N(flags), N(reserved), N(omitted_watches), A(comm));
+}
+
 bool unpack_lost(struct varwatch_lost *to, struct packed from)
 {
 	return UNPACK(VARWATCH_LOST_SIZE_VER0, N(records), N(triggers));

@@ -43,6 +43,7 @@ bool unpack_state(struct varwatch_state *to, struct packed from);
 bool unpack_thread(struct varwatch_thread *to, struct packed from);
 bool unpack_stack(struct varwatch_stack *to, struct packed from);
 bool unpack_lost(struct varwatch_lost *to, struct packed from);
+bool unpack_crash(struct varwatch_crash *to, struct packed from);
 bool unpack_host(struct host *to, struct packed from);
 bool unpack_summary(struct summary *to, struct packed from);
 bool unpack_label(struct label_head *to, struct packed from);

@@ -7,6 +7,7 @@
 #define _LINUX_VARWATCH_H
 
 #include <linux/errno.h>
+#include <linux/mman.h>
 #include <linux/sched/signal.h>
 #include <uapi/linux/varwatch.h>
 
@@ -17,6 +18,13 @@ void __varwatch_exec(void);
 void __varwatch_thread_exit(int code);
 void __varwatch_process_exit(void);
 void __varwatch_creds_changed(void);
+void __varwatch_loaded(void);
+void __varwatch_discover(bool is_exec);
+void __varwatch_signal_handled(const kernel_siginfo_t *info);
+void __varwatch_crash(const kernel_siginfo_t *info);
+
+/* Sessions that look for processes by name or cgroup */
+extern atomic_t varwatch_discoverers;
 
 #ifdef CONFIG_VARWATCH
 
@@ -81,11 +89,48 @@ static inline void varwatch_exec_commit(bool secure)
 		__varwatch_exec_commit(secure);
 }
 
-/* The new program is loaded, and has not run yet. */
+static inline bool varwatch_is_discovering(void)
+{
+	return IS_ENABLED(CONFIG_VARWATCH_PROCESSES) &&
+	       unlikely(atomic_read(&varwatch_discoverers));
+}
+
+/* The new program is mapped, and has not run yet. */
 static inline void varwatch_exec(void)
 {
 	if (varwatch_is_target(current))
 		__varwatch_exec();
+	if (varwatch_is_discovering())
+		__varwatch_discover(true);
+}
+
+/* The caller has changed its own name. */
+static inline void varwatch_renamed(void)
+{
+	if (varwatch_is_discovering() && thread_group_leader(current))
+		__varwatch_discover(false);
+}
+
+/* The last thing that a dynamic loader does to a program is to make its RELRO read-only. */
+static inline void varwatch_mprotect(unsigned long start, unsigned long prot)
+{
+	if (IS_ENABLED(CONFIG_VARWATCH_PROCESSES) && varwatch_is_target(current) &&
+	    prot == PROT_READ && start >= current->mm->start_code && start < current->mm->end_data)
+		__varwatch_loaded();
+}
+
+/* The caller is about to run its handler for a signal. Under siglock. */
+static inline void varwatch_signal_handled(const kernel_siginfo_t *info)
+{
+	if (IS_ENABLED(CONFIG_VARWATCH_CRASHES) && varwatch_is_target(current))
+		__varwatch_signal_handled(info);
+}
+
+/* The caller dies of a signal that dumps core. Its other threads have not been killed yet. */
+static inline void varwatch_crash(const kernel_siginfo_t *info)
+{
+	if (IS_ENABLED(CONFIG_VARWATCH_CRASHES) && varwatch_is_target(current))
+		__varwatch_crash(info);
 }
 
 /* The caller is PF_EXITING, still counts in signal->live, and still has its mm. */

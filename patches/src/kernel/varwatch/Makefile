@@ -12,7 +12,9 @@ obj-y += snapshot/cpus.o snapshot/dump.o snapshot/mapping.o snapshot/request.o
 obj-y += snapshot/snapshot.o snapshot/symbols.o snapshot/user_stack.o
 obj-$(CONFIG_VARWATCH_CAUSES) += snapshot/wait.o
 
+obj-$(CONFIG_VARWATCH_HOLD) += process/hold.o
 obj-$(CONFIG_VARWATCH_THREADS) += process/threads.o
+obj-$(CONFIG_VARWATCH_PROCESSES) += process/processes.o process/discover.o
 
 obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/export.o timeline/names.o timeline/notes.o
 obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/probes.o timeline/service.o
@@ -25,5 +27,8 @@ obj-$(CONFIG_VARWATCH_EXACT) += watch/exact.o
 
 obj-y += file.o hooks.o print.o proc.o report.o
 obj-$(CONFIG_SYSCTL) += sysctl.o
+
+# After the watches, so that it hears of an exit while they are all still there
+obj-$(CONFIG_VARWATCH_CRASHES) += watch/crash.o process/crash.o
 
 obj-$(CONFIG_VARWATCH_KUNIT_TEST) += session/record_test.o watch/cond_test.o

@@ -8,6 +8,17 @@
 #include "session/service.h"
 #include "snapshot/snapshot.h"
 
+/* What a child inherits of a subscription to processes, without VARWATCH_FOLLOW_CHILDREN */
+#define PROCESS_FLAGS (VARWATCH_FOLLOW_PROCESSES | VARWATCH_FOLLOW_HOLD_FORK | \
+		       VARWATCH_FOLLOW_HOLD_EXEC | VARWATCH_FOLLOW_CRASHES)
+
+static u32 inherited_flags(struct varwatch_link *parent)
+{
+	if (parent->follow & VARWATCH_FOLLOW_CHILDREN)
+		return parent->follow & ~VARWATCH_FOLLOW_HOLD_LOADED;
+	return parent->follow & VARWATCH_FOLLOW_PROCESSES ? parent->follow & PROCESS_FLAGS : 0;
+}
+
 /* A new process cannot be forking itself, so the two mutexes are always taken in this order. */
 static void follow_child(struct varwatch_link *parent, struct task_struct *child)
 {
@@ -24,7 +35,8 @@ static void follow_child(struct varwatch_link *parent, struct task_struct *child
 		return;
 	}
 
-	varwatch_link_follow(link, parent->follow, parent->hold_ns, false);
+	varwatch_link_follow(link, inherited_flags(parent), parent->hold_ns, false);
+	varwatch_call_services(fork, link, child);
 	varwatch_call_services(thread_start, target, child);
 	varwatch_link_release(link);
 }
@@ -42,7 +54,7 @@ void __varwatch_fork(struct task_struct *child)
 		varwatch_call_services(thread_start, target, child);
 	} else {
 		list_for_each_entry(link, &target->links, target_node)
-			if (link->follow & VARWATCH_FOLLOW_CHILDREN)
+			if (inherited_flags(link))
 				follow_child(link, child);
 	}
 	varwatch_target_release(target);

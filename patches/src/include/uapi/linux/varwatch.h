@@ -43,6 +43,8 @@
 #define VARWATCH_STACK_LIMIT	12	/* struct varwatch_stack_limit */
 #define VARWATCH_TIMELINE	13	/* struct varwatch_timeline */
 #define VARWATCH_TIMELINE_READ	14	/* struct varwatch_timeline_read */
+#define VARWATCH_DISCOVER	15	/* struct varwatch_discover */
+#define VARWATCH_PERSIST	16	/* struct varwatch_persist */
 
 #define VARWATCH_HAS_THREADS	(1U << 0)
 #define VARWATCH_HAS_EXACT	(1U << 1)
@@ -50,6 +52,9 @@
 #define VARWATCH_HAS_CAUSES	(1U << 3)
 #define VARWATCH_HAS_TIMELINE	(1U << 4)
 #define VARWATCH_HAS_PROGRAMS	(1U << 5)
+#define VARWATCH_HAS_PROCESSES	(1U << 6)
+#define VARWATCH_HAS_CRASHES	(1U << 7)
+#define VARWATCH_HAS_PERSIST	(1U << 8)
 
 #define VARWATCH_ATTR_SIZE_VER0		120
 #define VARWATCH_SESSION_ATTR_SIZE_VER0	16
@@ -78,6 +83,10 @@
 #define VARWATCH_SITE_SIZE_VER0		64
 #define VARWATCH_INSN_SIZE_VER0		16
 #define VARWATCH_VALUE_SIZE_VER0	24
+#define VARWATCH_DISCOVER_SIZE_VER0	88
+#define VARWATCH_PERSIST_SIZE_VER0	32
+#define VARWATCH_PROCESS_SIZE_VER0	16
+#define VARWATCH_CRASH_SIZE_VER0	48
 
 #define VARWATCH_NAME_LEN	32	/* with the NUL */
 #define VARWATCH_COMM_LEN	16
@@ -369,6 +378,12 @@ struct varwatch_totals {
 #define VARWATCH_FOLLOW_HOLD		(1U << 1)	/* new threads wait; needs _THREADS */
 #define VARWATCH_FOLLOW_CHILDREN	(1U << 2)	/* also processes forked from now on */
 #define VARWATCH_FOLLOW_STACKS		(1U << 3)	/* a STACK record as each thread exits */
+#define VARWATCH_FOLLOW_CRASHES		(1U << 4)	/* a CRASH record */
+#define VARWATCH_FOLLOW_PROCESSES	(1U << 5)	/* PROCESS records, of its children too */
+/* With _PROCESSES, the process waits for VARWATCH_RELEASE at these events: */
+#define VARWATCH_FOLLOW_HOLD_FORK	(1U << 6)
+#define VARWATCH_FOLLOW_HOLD_EXEC	(1U << 7)
+#define VARWATCH_FOLLOW_HOLD_LOADED	(1U << 8)	/* once; otherwise it is not reported */
 
 /**
  * struct varwatch_follow - a subscription to a process, which lasts through exec
@@ -380,6 +395,41 @@ struct varwatch_follow {
 	__s32 pid;
 	__u32 flags;
 	__aligned_u64 hold_ns;
+};
+
+#define VARWATCH_DISCOVER_NAMES	4
+
+/**
+ * struct varwatch_discover - subscribe to processes as they call exec or take a name
+ * @flags: VARWATCH_FOLLOW_CRASHES, _PROCESSES, _HOLD_FORK and _HOLD_EXEC; needs _PROCESSES
+ * @reserved: 0
+ * @hold_ns: longest time that a process is held; default 10 s
+ * @cgroup: 0, or the address of a path as /proc/PID/cgroup gives it for cgroup v2. Only
+ *	processes in that cgroup, or below it, match. It need not exist yet.
+ * @names: if any is not empty, only processes match whose own name or whose program's file
+ *	name is among them, in its first 15 bytes. A '*' at the end stands for any rest.
+ *
+ * A process that matches, and that the caller could ptrace, is reported and held. This can
+ * be asked for once, and lasts as long as the session.
+ */
+struct varwatch_discover {
+	__u32 flags;
+	__u32 reserved;
+	__aligned_u64 hold_ns;
+	__aligned_u64 cgroup;
+	char names[VARWATCH_DISCOVER_NAMES][VARWATCH_COMM_LEN];
+};
+
+/**
+ * struct varwatch_persist - keep a short copy of each trigger and crash in pstore
+ * @cipher_key: the copies are encrypted with this
+ * @tag_key: and authenticated with this
+ *
+ * This needs CAP_SYS_ADMIN, and fails with ENODEV unless ramoops has a zone for messages.
+ */
+struct varwatch_persist {
+	__aligned_u64 cipher_key[2];
+	__aligned_u64 tag_key[2];
 };
 
 /* varwatch_stack_limit.flags */
@@ -442,6 +492,8 @@ struct varwatch_timeline_read {
 #define VARWATCH_RECORD_STACK_LIMIT	7	/* STACK, then as SNAPSHOT */
 #define VARWATCH_RECORD_LOST		8	/* LOST */
 #define VARWATCH_RECORD_TIMELINE	9	/* MAPPING... SITE... TIMELINE... NAME... */
+#define VARWATCH_RECORD_PROCESS		10	/* PROCESS */
+#define VARWATCH_RECORD_CRASH		11	/* CRASH, then as TRIGGER; see varwatch_crash */
 
 /**
  * struct varwatch_record - the head of a record
@@ -489,6 +541,8 @@ struct varwatch_record {
 #define VARWATCH_SECTION_SITE		20	/* varwatch_site; the stack's bytes */
 #define VARWATCH_SECTION_SITE_REGS	21	/* as USER_REGS, of the SITE before */
 #define VARWATCH_SECTION_VALUE		22	/* varwatch_value; any bytes that were copied */
+#define VARWATCH_SECTION_PROCESS	23	/* varwatch_process */
+#define VARWATCH_SECTION_CRASH		24	/* varwatch_crash */
 
 /**
  * struct varwatch_section - the head of a section
@@ -534,7 +588,7 @@ struct varwatch_system {
 #define VARWATCH_SOURCE_UNSEEN	2	/* it changed unseen; any @writer_tid came afterwards */
 #define VARWATCH_SOURCE_SAMPLE	3	/* a sample, while throttled or after a hold-off */
 
-/* varwatch_hit.flags, for VARWATCH_PROGRAM */
+/* varwatch_hit.flags, for VARWATCH_PROGRAM and in a CRASH record */
 #define VARWATCH_HIT_NO_VALUE	(1U << 0)	/* @value is unreadable, and the last one seen */
 #define VARWATCH_HIT_STALLED	(1U << 1)	/* @since_ns is that of a VARWATCH_UNCHANGED */
 
@@ -614,7 +668,7 @@ struct varwatch_value {
 #define VARWATCH_TASK_IN_USER	(1U << 2)	/* running in user mode: no kernel stack */
 #define VARWATCH_TASK_SPARED	(1U << 3)	/* running, and not interrupted: no stacks */
 #define VARWATCH_TASK_MOVED	(1U << 4)	/* ran while its user stack was copied */
-#define VARWATCH_TASK_ORIGIN	(1U << 5)	/* made the store, or went too deep */
+#define VARWATCH_TASK_ORIGIN	(1U << 5)	/* made the store, went too deep, or crashed */
 #define VARWATCH_TASK_CPU_FREE	(1U << 6)	/* runnable, on a CPU that is idle but for us */
 #define VARWATCH_TASK_VARWATCH	(1U << 7)	/* one of varwatch's kernel threads */
 
@@ -823,6 +877,69 @@ struct varwatch_thread {
 	__s32 wait_status;
 	__s32 old_tid;
 	__aligned_u64 tls;
+	char comm[VARWATCH_COMM_LEN];
+};
+
+/* varwatch_process.event */
+#define VARWATCH_PROCESS_FORK	1	/* it is new, and has not run yet */
+#define VARWATCH_PROCESS_EXEC	2	/* its new program has not run yet */
+#define VARWATCH_PROCESS_LOADED	3	/* its loader has made the relocations read-only */
+#define VARWATCH_PROCESS_NAMED	4	/* it has taken a name that VARWATCH_DISCOVER matches */
+#define VARWATCH_PROCESS_EXIT	5
+
+/* varwatch_process.flags */
+#define VARWATCH_PROCESS_HELD		(1U << 0)	/* @tid waits for VARWATCH_RELEASE */
+#define VARWATCH_PROCESS_VFORK		(1U << 1)	/* has its parent's memory; never held */
+#define VARWATCH_PROCESS_DISCOVERED	(1U << 2)	/* by VARWATCH_DISCOVER */
+
+/**
+ * struct varwatch_process - a step in the life of the record's process
+ * @event: VARWATCH_PROCESS_FORK and so on
+ * @flags: VARWATCH_PROCESS_HELD and so on
+ * @tid: the thread that takes the step
+ * @parent: at a fork, the process that has made it
+ * @wait_status: at exit, as waitpid() encodes it
+ */
+struct varwatch_process {
+	__u16 event;
+	__u16 flags;
+	__s32 tid;
+	__s32 parent;
+	__s32 wait_status;
+};
+
+/* varwatch_crash.flags */
+#define VARWATCH_CRASH_FAULT	(1U << 0)	/* @fault_addr is valid */
+#define VARWATCH_CRASH_HANDLED	(1U << 1)	/* the fault went to a handler, which gave up */
+#define VARWATCH_CRASH_KILLED	(1U << 2)	/* at once: no snapshot follows, and @tid is 0 */
+#define VARWATCH_CRASH_OOM	(1U << 3)	/* by the OOM killer */
+
+/**
+ * struct varwatch_crash - the death of a process by SIGKILL, or by a signal that dumps core
+ * @fault_addr: the address at which it had a fault
+ * @tid: the thread that got the signal
+ * @signal: that it dies of
+ * @fault_signal: of the fault; not @signal if, say, a handler has called abort()
+ * @code: si_code, of the fault if there was one
+ * @sender: the process that sent the signal, where that is known
+ * @flags: VARWATCH_CRASH_*
+ * @reserved: 0
+ * @omitted_watches: those that did not fit into the record
+ * @comm: the name of the process, NUL-padded
+ *
+ * A WATCH and a HIT follow for every watch that the session has on the process. They are no
+ * triggers: each gives the value now, and in @number how often the watch has fired.
+ */
+struct varwatch_crash {
+	__aligned_u64 fault_addr;
+	__s32 tid;
+	__u16 signal;
+	__u16 fault_signal;
+	__s32 code;
+	__s32 sender;
+	__u16 flags;
+	__u16 reserved;
+	__u32 omitted_watches;
 	char comm[VARWATCH_COMM_LEN];
 };
 

@@ -9,6 +9,8 @@
 #include "record.h"
 #include "service.h"
 
+#define DEFAULT_HOLD_NS		(10ULL * NSEC_PER_SEC)
+
 /* Makes a link on the authority of @cred, without a check. Under @target->mutex. */
 struct varwatch_link *varwatch_link_create(struct varwatch_session *session,
 					   struct varwatch_target *target,
@@ -86,8 +88,9 @@ void varwatch_link_count_item(struct varwatch_link *link, bool added)
 		varwatch_link_put(link);
 }
 
-static struct varwatch_link *find_link(struct varwatch_session *session,
-				       struct varwatch_target *target)
+/* Returns, referenced, a link that has not ended, or NULL. Under @target->mutex. */
+struct varwatch_link *varwatch_link_find(struct varwatch_session *session,
+					 struct varwatch_target *target)
 {
 	struct varwatch_link *link;
 
@@ -97,6 +100,13 @@ static struct varwatch_link *find_link(struct varwatch_session *session,
 			return link;
 		}
 	}
+	return NULL;
+}
+
+static struct varwatch_link *create_for_caller(struct varwatch_session *session,
+					       struct varwatch_target *target)
+{
+	struct varwatch_link *link;
 
 	link = varwatch_link_create(session, target, current_cred(), !varwatch_privileged());
 	if (!IS_ERR(link))
@@ -128,7 +138,7 @@ struct varwatch_link *varwatch_link_acquire(struct varwatch_session *session,
 	else if (!ptrace_may_access(task, PTRACE_MODE_ATTACH_REALCREDS))
 		link = ERR_PTR(-EPERM);
 	else
-		link = find_link(session, target);
+		link = varwatch_link_find(session, target) ?: create_for_caller(session, target);
 
 	if (IS_ERR(link))
 		varwatch_target_release(target);
@@ -201,7 +211,7 @@ void varwatch_link_follow(struct varwatch_link *link, u32 flags, u64 hold_ns, bo
 	u32 old = link->follow;
 
 	link->follow = flags;
-	link->hold_ns = hold_ns;
+	link->hold_ns = hold_ns ?: DEFAULT_HOLD_NS;
 	if (!flags != !old)
 		varwatch_link_count_item(link, flags);
 	varwatch_call_services(follow, link, old, is_running);

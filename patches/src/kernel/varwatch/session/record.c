@@ -79,6 +79,9 @@ u32 varwatch_count_hits(struct varwatch_record *record)
 	struct varwatch_section *section = NULL;
 	u32 hits = 0;
 
+	if (record->type != VARWATCH_RECORD_TRIGGER)
+		return 0;
+
 	while ((section = varwatch_next_section(record, section)))
 		hits += section->type == VARWATCH_SECTION_HIT;
 	return hits;

@@ -17,7 +17,7 @@ enum varwatch_object {
 	VARWATCH_NR_OBJECTS
 };
 
-#define VARWATCH_NR_OPERATIONS	(VARWATCH_TIMELINE_READ + 1)
+#define VARWATCH_NR_OPERATIONS	(VARWATCH_PERSIST + 1)
 
 /**
  * struct varwatch_service - a part of varwatch above the session layer
@@ -30,16 +30,20 @@ enum varwatch_object {
  * @on_stop: the last such session has gone. May be called without @on_start.
  * @on_account_init: sets up its state in a new account
  * @on_session_init: likewise, in a new session
- * @on_link_init: likewise, in a new link
+ * @on_session_free: undoes what it has set up in a session
+ * @on_link_init: sets up its state in a new link
  * @on_link_end: removes its items from a link. For VARWATCH_END_EXEC, it keeps those
  *	that outlast an exec.
  * @on_follow: the link's subscription has changed from the given flags. The last argument
  *	is false for a process that has only just been forked.
  * @holds: whether it keeps the thread from running, on the link's behalf
+ * @on_fork: the link is new, and to the child that the caller has just forked
  * @on_thread_start: the thread is complete, and has not run yet
  * @on_exec_begin: the caller's old program is about to go. May drop the target's mutex.
  * @on_exec: the caller's new program is loaded
  * @on_thread_exit: the caller exits, with that code. May drop the target's mutex.
+ * @on_crash: adds what it knows of the process to a CRASH record. Without a record in the
+ *	draft, it only adds to the draft's size the room that it would like.
  * @on_snapshot_taken: the record is complete but for its symbols, and will be published
  * @node: in varwatch_services
  * @state_offset: where its state is in each kind of object
@@ -58,15 +62,19 @@ struct varwatch_service {
 	void (*on_stop)(bool privileged);
 	void (*on_account_init)(struct varwatch_account *account);
 	void (*on_session_init)(struct varwatch_session *session);
+	void (*on_session_free)(struct varwatch_session *session);
 	void (*on_link_init)(struct varwatch_link *link);
 
 	void (*on_link_end)(struct varwatch_link *link, u8 reason);
 	void (*on_follow)(struct varwatch_link *link, u32 old_flags, bool is_running);
 	bool (*holds)(struct varwatch_link *link, struct task_struct *thread);
+	void (*on_fork)(struct varwatch_link *link, struct task_struct *child);
 	void (*on_thread_start)(struct varwatch_target *target, struct task_struct *thread);
 	void (*on_exec_begin)(struct varwatch_target *target);
 	void (*on_exec)(struct varwatch_target *target);
 	void (*on_thread_exit)(struct varwatch_target *target, int code);
+	void (*on_crash)(struct varwatch_link *link, struct varwatch_draft *draft,
+			 struct varwatch_crash *crash);
 	void (*on_snapshot_taken)(struct varwatch_link *link, struct varwatch_record *record);
 
 	struct list_head node;

@@ -55,6 +55,7 @@ void varwatch_session_put(struct varwatch_session *session)
 		return;
 
 	WARN_ON_ONCE(!list_empty(&session->links));
+	varwatch_call_services_reverse(session_free, session);
 	if (session->draft.record)
 		free_memory(session);
 	if (session->account)

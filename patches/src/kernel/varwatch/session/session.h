@@ -143,7 +143,7 @@ struct varwatch_target {
  * @ended: VARWATCH_END_*, once nothing can be added and nothing more be shown
  * @nr_items: watches, limits and the subscription: what the session has on the process
  * @follow: VARWATCH_FOLLOW_*, the subscription
- * @hold_ns: how long that may hold a new thread
+ * @hold_ns: how long that may hold a thread
  * @states: of the services
  *
  * Under @target->mutex, unless noted.
@@ -206,6 +206,8 @@ typedef int varwatch_link_fn(struct varwatch_link *link, void *arg);
 struct varwatch_link *varwatch_link_create(struct varwatch_session *session,
 					   struct varwatch_target *target,
 					   const struct cred *cred, bool charge);
+struct varwatch_link *varwatch_link_find(struct varwatch_session *session,
+					 struct varwatch_target *target);
 struct varwatch_link *varwatch_link_acquire(struct varwatch_session *session,
 					    struct task_struct *task, struct mm_struct *mm);
 void varwatch_link_release(struct varwatch_link *link);

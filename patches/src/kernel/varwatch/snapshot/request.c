@@ -15,7 +15,7 @@
 /* Allocated requests that one link may have waiting */
 #define MAX_REQUESTS	64
 
-/* How long exit and exec wait for their records, at most */
+/* How long exit, exec and a crash wait for their records, at most */
 #define FLUSH_JIFFIES	(2 * HZ)
 
 /**
@@ -241,12 +241,27 @@ static unsigned int raised_so_far(struct varwatch_link *link)
 	return raised;
 }
 
+/* Returns what is left of @timeout, which is nothing if the caller has been killed. */
+static long wait_until_served(struct varwatch_link *link, unsigned int raised, long timeout,
+			      unsigned int state)
+{
+	DEFINE_WAIT(wait);
+
+	while (timeout) {
+		prepare_to_wait(&queue_of(link)->served, &wait, state);
+		if (has_served(link, raised))
+			break;
+		timeout = signal_pending_state(state, current) ? 0 : schedule_timeout(timeout);
+	}
+	finish_wait(&queue_of(link)->served, &wait);
+	return timeout;
+}
+
 /*
- * Waits until the snapshot threads have caught up with @target, which the caller
- * has acquired. Drops its mutex meanwhile. An exiting task has a fatal
- * signal pending, so the wait is bounded by time instead.
+ * Waits in @state, and for a bounded time, until the snapshot threads have caught up with
+ * @target, which the caller has acquired. Drops its mutex meanwhile.
  */
-void varwatch_flush(struct varwatch_target *target)
+void __varwatch_flush(struct varwatch_target *target, unsigned int state)
 {
 	struct varwatch_link *link, *prev = NULL;
 	long left = FLUSH_JIFFIES;
@@ -263,8 +278,7 @@ void varwatch_flush(struct varwatch_target *target)
 			varwatch_link_put(prev);
 		prev = link;
 		rt_mutex_unlock(&target->mutex);
-		left = wait_event_idle_timeout(queue_of(link)->served, has_served(link, raised),
-					       left);
+		left = wait_until_served(link, raised, left, state);
 		rt_mutex_lock(&target->mutex);
 	}
 	if (prev)

@@ -52,8 +52,14 @@ void varwatch_release_requests(struct list_head *held);
 struct varwatch_request *varwatch_request_alloc(struct varwatch_link *link, u16 type,
 						u32 head_size, u32 stack_bytes, u64 time);
 void varwatch_request_submit(struct varwatch_request *request, struct task_struct *origin);
-void varwatch_flush(struct varwatch_target *target);
+void __varwatch_flush(struct varwatch_target *target, unsigned int state);
 int varwatch_link_flush(struct varwatch_link *link);
+
+/* An exiting task has a fatal signal pending, so this wait does not end with one. */
+static inline void varwatch_flush(struct varwatch_target *target)
+{
+	__varwatch_flush(target, TASK_IDLE);
+}
 
 /* mapping.c */
 bool varwatch_add_mapping(struct varwatch_draft *draft, struct varwatch_session *session,

@@ -216,6 +216,8 @@ static int __init varwatch_watch_init(void)
 		.on_thread_start	= thread_start,
 		.on_thread_exit		= thread_exit,
 	};
+	if (IS_ENABLED(CONFIG_VARWATCH_CRASHES))
+		varwatch_watch_service.on_crash = varwatch_add_all_watches;
 	return varwatch_service_register(&varwatch_watch_service);
 }
 subsys_initcall(varwatch_watch_init);

@@ -271,6 +271,10 @@ void varwatch_trigger_describe(struct varwatch_watch *watch, struct varwatch_hit
 struct varwatch_hit *varwatch_add_hit(struct varwatch_draft *draft, struct varwatch_watch *watch,
 				      u32 history);
 
+/* crash.c */
+void varwatch_add_all_watches(struct varwatch_link *link, struct varwatch_draft *draft,
+			      struct varwatch_crash *crash);
+
 /* deliver.c */
 extern const struct varwatch_request_ops varwatch_deliver_ops;
 
