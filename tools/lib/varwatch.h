@@ -116,6 +116,13 @@ static inline int varwatch_subscribe(struct varwatch_session *session, pid_t pid
 	return varwatch_call(session, VARWATCH_FOLLOW, (uintptr_t)&follow, sizeof(follow));
 }
 
+/* Subscribes to each process that matches, as it calls exec or takes a name. */
+static inline int varwatch_discover(struct varwatch_session *session,
+				    const struct varwatch_discover *discover)
+{
+	return varwatch_call(session, VARWATCH_DISCOVER, (uintptr_t)discover, sizeof(*discover));
+}
+
 /* Each snapshot of @pid gets the timeline of the @before_ns before it. 0 ends that. */
 static inline int varwatch_set_timeline(struct varwatch_session *session, pid_t pid,
 					uint64_t before_ns)

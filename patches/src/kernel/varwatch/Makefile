@@ -12,7 +12,7 @@ obj-y += snapshot/cpus.o snapshot/dump.o snapshot/mapping.o snapshot/request.o
 obj-y += snapshot/snapshot.o snapshot/symbols.o snapshot/user_stack.o
 obj-$(CONFIG_VARWATCH_CAUSES) += snapshot/wait.o
 
-obj-$(CONFIG_VARWATCH_HOLD) += process/hold.o
+obj-$(or $(CONFIG_VARWATCH_THREADS),$(CONFIG_VARWATCH_PROCESSES)) += process/hold.o
 obj-$(CONFIG_VARWATCH_THREADS) += process/threads.o
 obj-$(CONFIG_VARWATCH_PROCESSES) += process/processes.o process/discover.o
 
