@@ -84,9 +84,8 @@ static unsigned int extra_kb(const struct varwatch_attr *attr, struct varwatch_p
 
 static bool needs_extra(const struct varwatch_attr *attr)
 {
-	return varwatch_cond_needs_terms(attr) || attr->history || attr->tid || attr->anchor ||
-	       attr->anchor2 || attr->nr_pointers || attr->nr_show ||
-	       (attr->flags & VARWATCH_F_EXACT);
+	return varwatch_cond_needs_terms(attr) || attr->tid || attr->anchor || attr->anchor2 ||
+	       attr->nr_pointers || attr->nr_show || (attr->flags & VARWATCH_F_EXACT);
 }
 
 /* On an error, varwatch_watch_dealloc() undoes what this has done. */
@@ -118,7 +117,7 @@ static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr 
 		if (!extra->paths[i])
 			return -ENOMEM;
 	}
-	return attr->history ? varwatch_history_alloc(extra, attr->history) : 0;
+	return 0;
 }
 
 static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr,
@@ -128,10 +127,11 @@ static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr,
 	size_t name_size = strlen(attr->name) + 1;
 	bool privileged = varwatch_privileged();
 	struct varwatch_watch *watch;
+	int err = 0;
 
 	if (varwatch_reserve(privileged, kb + VARWATCH_WATCH_KB))
 		return NULL;
-	watch = kzalloc(struct_size(watch, name, name_size), VARWATCH_GFP_ACCOUNT);
+	watch = kzalloc(offsetof(struct varwatch_watch, name[name_size]), VARWATCH_GFP_ACCOUNT);
 	if (!watch) {
 		varwatch_unreserve(privileged, kb + VARWATCH_WATCH_KB);
 		return NULL;
@@ -147,9 +147,11 @@ static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr,
 	watch->charged = !privileged;
 	watch->extra_kb = kb;
 
-	if (!needs_extra(attr)) {
+	if (needs_extra(attr))
+		err = extra_alloc(watch, attr, programs);
+	else
 		varwatch_cond_init(&watch->cond, attr, NULL, NULL);
-	} else if (extra_alloc(watch, attr, programs)) {
+	if (err || (attr->history && varwatch_history_alloc(watch, attr->history))) {
 		varwatch_watch_dealloc(watch);
 		return NULL;
 	}

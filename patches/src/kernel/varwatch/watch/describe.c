@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: a watch and its trigger, in the terms of the UAPI. */
+#include "history.h"
 #include "program.h"
 
 /* Here, below all that use it. service.c fills it in. */
@@ -31,11 +32,11 @@ void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr 
 	attr->flags = watch->flags;
 	attr->pid = pid_nr_ns(watch->link->target->pid, ns);
 	attr->signal = watch->signal;
+	attr->history = varwatch_history_len(watch);
 	varwatch_cond_describe(&watch->cond, attr);
 	if (!extra)
 		return;
 
-	attr->history = extra->history;
 	if (extra->thread)
 		attr->tid = task_pid_nr_ns(extra->thread, ns);
 	if (extra->page2)

@@ -31,46 +31,59 @@ size_t varwatch_history_bytes(u32 len)
 	return size > SLAB_BYTES ? PAGE_ALIGN(size) : size ? roundup_pow_of_two(size) : 0;
 }
 
-int varwatch_history_alloc(struct varwatch_extra *extra, u32 len)
+int varwatch_history_alloc(struct varwatch_watch *watch, u32 len)
 {
+	struct varwatch_history *history = kzalloc(sizeof(*history), VARWATCH_GFP_ACCOUNT);
 	size_t size = len * ENTRY_BYTES;
 	u32 i;
 
-	extra->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP_ACCOUNT | __GFP_ZERO) :
+	if (!history)
+		return -ENOMEM;
+
+	watch->history = history;
+	history->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP_ACCOUNT | __GFP_ZERO) :
 					  kzalloc(size, VARWATCH_GFP_ACCOUNT);
-	if (!extra->ring)
+	if (!history->ring)
 		return -ENOMEM;
 
 	for (i = 0; i < len; i++)
-		extra->ring[i].next = &extra->ring[(i + 1) % len];
-	extra->latch = (struct varwatch_sample *)&extra->ring[len];
-	extra->history = len;
+		history->ring[i].next = &history->ring[(i + 1) % len];
+	history->latch = (struct varwatch_sample *)&history->ring[len];
+	history->len = len;
 	return 0;
 }
 
-/* Copies the next entry to the latch. Under varwatch_lock. */
-static void save_entry(struct varwatch_extra *extra)
+void varwatch_history_free(struct varwatch_watch *watch)
 {
-	struct varwatch_entry *entry = extra->uncopied;
-
-	extra->latch[extra->history - extra->nr_uncopied--] =
-		(struct varwatch_sample){ entry->time, entry->data };
-	extra->uncopied = entry->next;
+	if (watch->history)
+		kvfree(watch->history->ring);
+	kfree(watch->history);
 }
 
-static struct varwatch_entry *entry_before(struct varwatch_extra *extra,
+/* Copies the next entry to the latch. Under varwatch_lock. */
+static void save_entry(struct varwatch_history *history)
+{
+	struct varwatch_entry *entry = history->uncopied;
+
+	history->latch[history->len - history->nr_uncopied--] =
+		(struct varwatch_sample){ entry->time, entry->data };
+	history->uncopied = entry->next;
+}
+
+static struct varwatch_entry *entry_before(struct varwatch_history *history,
 					   struct varwatch_entry *entry)
 {
-	return (entry == extra->ring ? extra->ring + extra->history : entry) - 1;
+	return (entry == history->ring ? history->ring + history->len : entry) - 1;
 }
 
 /* A stall would fill the ring with one value, and push out what led up to it. */
 static bool extends_stall(struct varwatch_watch *watch, struct varwatch_entry *newest, u64 data)
 {
-	struct varwatch_extra *extra = varwatch_extra(watch);
-	struct varwatch_entry *older = entry_before(extra, newest);
+	struct varwatch_history *history = watch->history;
+	struct varwatch_entry *older = entry_before(history, newest);
+	struct varwatch_terms *terms = watch->cond.terms;
 
-	if (!extra->terms.timing || !extra->terms.duration || extra->nr_uncopied || !older->time)
+	if (!terms || !terms->timing || !terms->duration || history->nr_uncopied || !older->time)
 		return false;
 	if (!varwatch_fits_word(watch))
 		return newest->data == data && older->data == data;
@@ -86,19 +99,19 @@ void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
 {
 	u64 data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
 					       watch->cond.value;
-	struct varwatch_extra *extra = varwatch_extra(watch);
-	struct varwatch_entry *entry = *extra->cursor, *newest = entry_before(extra, entry);
+	struct varwatch_history *history = watch->history;
+	struct varwatch_entry *entry = *history->cursor, *newest = entry_before(history, entry);
 
 	if (extends_stall(watch, newest, data)) {
 		newest->time = now;
 		return;
 	}
-	if (extra->nr_uncopied && extra->uncopied == entry)
-		save_entry(extra);
+	if (history->nr_uncopied && history->uncopied == entry)
+		save_entry(history);
 
 	entry->time = now;
 	entry->data = data;
-	*extra->cursor = entry->next;
+	*history->cursor = entry->next;
 }
 
 /*
@@ -107,10 +120,10 @@ void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
  */
 void varwatch_history_latch(struct varwatch_watch *watch)
 {
-	struct varwatch_extra *extra = varwatch_extra(watch);
+	struct varwatch_history *history = watch->history;
 
-	extra->uncopied = *extra->cursor;
-	extra->nr_uncopied = extra->history;
+	history->uncopied = *history->cursor;
+	history->nr_uncopied = history->len;
 }
 
 /* Turns @len copies of entries into samples; @to may be @from, or lie before it. */
@@ -134,18 +147,18 @@ static u32 decode(struct varwatch_watch *watch, struct varwatch_sample *to,
 /* The newest @max samples that were latched. VARWATCH_W_FIRED keeps them in place. */
 u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max)
 {
-	struct varwatch_extra *extra = varwatch_extra(watch);
+	struct varwatch_history *history = watch->history;
 	u32 n, left;
 
 	do {
 		raw_spin_lock_irq(&varwatch_lock);
-		for (n = min_t(u32, extra->nr_uncopied, READ_BATCH); n; n--)
-			save_entry(extra);
-		left = extra->nr_uncopied;
+		for (n = min_t(u32, history->nr_uncopied, READ_BATCH); n; n--)
+			save_entry(history);
+		left = history->nr_uncopied;
 		raw_spin_unlock_irq(&varwatch_lock);
 	} while (left);
 
-	return max ? decode(watch, to, extra->latch + extra->history - max, max) : 0;
+	return max ? decode(watch, to, history->latch + history->len - max, max) : 0;
 }
 
 /**
@@ -162,7 +175,7 @@ u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sampl
 u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max,
 			  u64 until)
 {
-	struct varwatch_extra *extra = varwatch_extra(watch);
+	struct varwatch_history *history = watch->history;
 	u32 len = varwatch_history_len(watch), left = max, index, n;
 	u64 newer = U64_MAX;
 
@@ -170,12 +183,12 @@ u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *
 		return 0;
 
 	raw_spin_lock_irq(&varwatch_lock);
-	index = *extra->cursor - extra->ring;
+	index = *history->cursor - history->ring;
 	for (n = 1; n <= len && left; n++) {
 		struct varwatch_entry *entry;
 
 		index = (index ?: len) - 1;
-		entry = &extra->ring[index];
+		entry = &history->ring[index];
 		if (entry->time > newer)
 			break;
 		newer = entry->time;

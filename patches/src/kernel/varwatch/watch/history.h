@@ -12,11 +12,35 @@ struct varwatch_entry {
 	u64 data;		/* see history.c */
 };
 
+/**
+ * struct varwatch_history - the latest samples of a watch
+ * @len: of @ring and @latch
+ * @nr_uncopied: entries that are still to be copied to @latch
+ * @ring: the samples
+ * @cursor: where the sampler keeps the entry for the next sample
+ * @latch: @ring as it was when the watch fired, once all of it is copied
+ * @uncopied: the oldest entry that is still to be copied there
+ */
+struct varwatch_history {
+	u32 len;
+	u32 nr_uncopied;
+	struct varwatch_entry *ring;
+	struct varwatch_entry **cursor;
+	struct varwatch_sample *latch;
+	struct varwatch_entry *uncopied;
+};
+
+static inline u32 varwatch_history_len(const struct varwatch_watch *watch)
+{
+	return watch->history ? watch->history->len : 0;
+}
+
 #define VARWATCH_HIT_RECORD	(sizeof(struct varwatch_record) + sizeof(struct varwatch_attr) + \
 				 sizeof(struct varwatch_hit) + 2 * sizeof(struct varwatch_section))
 
 size_t varwatch_history_bytes(u32 len);
-int varwatch_history_alloc(struct varwatch_extra *extra, u32 len);
+int varwatch_history_alloc(struct varwatch_watch *watch, u32 len);
+void varwatch_history_free(struct varwatch_watch *watch);
 void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now);
 void varwatch_history_latch(struct varwatch_watch *watch);
 u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max);

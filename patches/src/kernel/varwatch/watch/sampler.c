@@ -192,7 +192,7 @@ static void make_fast(struct varwatch_watch *watch, u64 raw)
 	unsigned int shift;
 
 	if (!watch->page->direct || (watch->state & (VARWATCH_W_DEFERRED | VARWATCH_W_HELD)) ||
-	    (varwatch_history_len(watch) && varwatch_extra(watch)->nr_uncopied) ||
+	    (varwatch_history_len(watch) && watch->history->nr_uncopied) ||
 	    (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
 	    shows_through_pointers(watch) ||
 	    !varwatch_fits_word(watch) || !varwatch_cond_quiet(&watch->cond, raw, &quiet))
@@ -715,8 +715,8 @@ static int add_slot(struct varwatch_share *share, struct varwatch_watch *watch, 
 	slot = block->end;
 	slot->watch = watch;
 	if (history) {
-		slot->cursor[0] = varwatch_extra(watch)->ring;
-		varwatch_extra(watch)->cursor = slot->cursor;
+		slot->cursor[0] = watch->history->ring;
+		watch->history->cursor = slot->cursor;
 	}
 	watch->slot = slot;
 	if (counts_sweeps(watch)) {
@@ -765,7 +765,7 @@ static void move_slot(struct varwatch_slot *to, struct varwatch_slot *from, unsi
 		memcpy(to, from, stride);
 		to->watch->slot = to;
 		if (stride == HISTORY_STRIDE)
-			varwatch_extra(to->watch)->cursor = to->cursor;
+			to->watch->history->cursor = to->cursor;
 	}
 }
 

@@ -4,6 +4,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "history.h"
 #include "program.h"
 #include "sampler.h"
 
@@ -49,9 +50,9 @@ void varwatch_watch_dealloc(struct varwatch_watch *watch)
 			kfree(extra->paths[i]);
 		varwatch_programs_free(extra->programs);
 		kfree(extra->fired_values);
-		kvfree(extra->ring);
 		kfree(extra);
 	}
+	varwatch_history_free(watch);
 	varwatch_unreserve(!watch->charged, watch->extra_kb + VARWATCH_WATCH_KB);
 	kfree(watch);
 }

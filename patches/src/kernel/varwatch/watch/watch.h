@@ -38,7 +38,6 @@ enum { VARWATCH_TEST, VARWATCH_SHOW, VARWATCH_NR_PROGRAMS };
  * @watch: back to it
  * @page2: of the second variable
  * @offset2: within @page2
- * @history: length of @ring and @latch
  * @paths: for each variable that pointers lead to. The watch's own page and offset,
  *	or @page2 and @offset2, are then those of the first pointer. After them, for
  *	each of @programs.
@@ -49,11 +48,6 @@ enum { VARWATCH_TEST, VARWATCH_SHOW, VARWATCH_NR_PROGRAMS };
  * @read_at: the time of the latest readable sample
  * @anchors: VARWATCH_NR_ANCHORS of them, or NULL
  * @launch: durations do not start until this says so, if not NULL
- * @ring: the latest samples
- * @cursor: where the sampler keeps the entry for the next sample
- * @latch: @ring as it was when the watch fired, once all of it is copied
- * @uncopied: the oldest entry that is still to be copied there
- * @nr_uncopied: how many are
  * @fired_other: @terms.other at the latest trigger
  * @fired_old: likewise, @terms.old
  * @fired_since: likewise, when its duration began
@@ -70,7 +64,6 @@ struct varwatch_extra {
 	struct varwatch_watch *watch;
 	struct varwatch_page *page2;
 	u32 offset2;
-	u32 history;
 	struct varwatch_path *paths[VARWATCH_NR_VARIABLES + VARWATCH_NR_PROGRAMS];
 	struct varwatch_program *programs[VARWATCH_NR_PROGRAMS];
 	struct varwatch_value *fired_values;
@@ -79,11 +72,6 @@ struct varwatch_extra {
 	u64 read_at;
 	struct varwatch_anchor *anchors;
 	struct varwatch_launch *launch;
-	struct varwatch_entry *ring;
-	struct varwatch_entry **cursor;
-	struct varwatch_sample *latch;
-	struct varwatch_entry *uncopied;
-	u32 nr_uncopied;
 	u16 fired_source;
 	u16 fired_flags;
 	u64 fired_other;
@@ -113,6 +101,7 @@ struct varwatch_extra {
  * @page: of its variable; it and a reference to its space are kept until the watch is freed
  * @page_node: listens to @page
  * @slot: its place in the sampler
+ * @history: its latest samples, or NULL
  * @pending_node: in its link's pending watches
  * @interval: as requested
  * @holdoff: may be 0
@@ -130,7 +119,7 @@ struct varwatch_extra {
  * @name: as given
  *
  * Added and removed under the target's mutex. What changes in between is under
- * varwatch_lock. With a name of usual length it fits into 192 bytes.
+ * varwatch_lock. With a short name it fits into 192 bytes.
  */
 struct varwatch_watch {
 	struct varwatch_cond cond;
@@ -138,6 +127,7 @@ struct varwatch_watch {
 	struct varwatch_page *page;
 	struct hlist_node page_node;
 	struct varwatch_slot *slot;
+	struct varwatch_history *history;
 	struct llist_node pending_node;
 	u64 interval;
 	u64 holdoff;
@@ -158,11 +148,6 @@ static inline struct varwatch_extra *varwatch_extra(const struct varwatch_watch 
 {
 	BUILD_BUG_ON(offsetof(struct varwatch_extra, terms));
 	return (struct varwatch_extra *)watch->cond.terms;
-}
-
-static inline u32 varwatch_history_len(const struct varwatch_watch *watch)
-{
-	return watch->cond.terms ? varwatch_extra(watch)->history : 0;
 }
 
 static inline bool varwatch_has_pointers(const struct varwatch_watch *watch)
