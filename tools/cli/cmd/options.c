@@ -183,7 +183,10 @@ static bool take_common(struct options *options, int option)
 
 static void check_output(const struct output_options *output)
 {
-	if (!output->capture && (output->max_size || output->policy != CAPTURE_REFUSE))
+	if (output->spool && !output->capture && (output->rotate || output->policy))
+		die(EXIT_USAGE,
+		    "--spool needs no --rotate, --overwrite or --append; they are for -o");
+	if (!output_is_saved(output) && (output->max_size || output->policy != CAPTURE_REFUSE))
 		die(EXIT_USAGE,
 		    "--max-size, --overwrite and --append are about a capture; add -o FILE");
 	if (output->rotate && !output->max_size)

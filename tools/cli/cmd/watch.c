@@ -30,6 +30,8 @@ enum {
 	OPT_SHOW,
 	OPT_BEFORE,
 	OPT_AFTER,
+	OPT_SPOOL,
+	OPT_EXEC,
 	OPT_HOLDOFF,
 	OPT_SIGNAL,
 	OPT_NAME,
@@ -115,6 +117,12 @@ static void take_option(int option, void *data)
 			die(EXIT_USAGE, "--name needs the name of a process");
 		command->name = optarg;
 		break;
+	case OPT_SPOOL:
+		command->options.output.spool = optarg;
+		break;
+	case OPT_EXEC:
+		command->options.output.exec = optarg;
+		break;
 	case OPT_CHECK:
 		command->check_only = true;
 		break;
@@ -139,6 +147,8 @@ static const struct option names[] = {
 	{ "holdoff", required_argument, NULL, OPT_HOLDOFF },
 	{ "signal", required_argument, NULL, OPT_SIGNAL },
 	{ "name", required_argument, NULL, OPT_NAME },
+	{ "spool", required_argument, NULL, OPT_SPOOL },
+	{ "exec", required_argument, NULL, OPT_EXEC },
 	{ "check", no_argument, NULL, OPT_CHECK },
 	{ "ready-fd", required_argument, NULL, OPT_READY_FD },
 	{ "repeat", no_argument, NULL, OPT_FLAG | VARWATCH_F_REPEAT },
@@ -175,6 +185,9 @@ static const struct subcommand subcommand = {
 		 "      --stop-trace        also stop the ftrace buffer\n"
 		 "      --name NAME         as the target: every process of this name, now and\n"
 		 "                          whenever one starts\n"
+		 "      --spool DIR         save a capture there for each trigger or crash, within\n"
+		 "                          --max-size in all (64M)\n"
+		 "      --exec COMMAND      run this after each, with $VARWATCH_CAPTURE and so on\n"
 		 "      --check             only check the options and conditions\n"
 		 "      --ready-fd FD       write 'ready' to FD once the recording has begun\n"
 		 "  -n, --count N           end after N triggers\n"),

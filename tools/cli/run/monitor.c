@@ -7,6 +7,7 @@
 
 #include "backlog.h"
 #include "base/util.h"
+#include "exec.h"
 #include "monitor.h"
 #include "peers.h"
 
@@ -19,7 +20,7 @@ static sigset_t ending_signals;
 
 static void request_end(int signal)
 {
-	if (!signalled && !the_monitor.options->output.capture)
+	if (!signalled && !output_is_saved(&the_monitor.options->output))
 		alarm(ENDING_SECONDS);
 	signalled = signal;
 }
@@ -63,7 +64,8 @@ struct monitor *monitor_open(const struct options *options)
 	if (features > 0 && features & VARWATCH_HAS_CAUSES)
 		monitor->attr.flags |= VARWATCH_S_CAUSES;
 	/* The small recorder leaves causes to the host, which needs a capture. */
-	monitor->wants_peers = options->output.capture || (WITH_DWARF && !options->output.brief);
+	monitor->wants_peers = output_is_saved(&options->output) ||
+			       (WITH_DWARF && !options->output.brief);
 	atexit(close_session_and_target);
 	/* Before the session exists, so that the waiting child does not keep it open. */
 	if (options->program)
@@ -120,7 +122,8 @@ const struct varwatch_record *monitor_pending(struct monitor *monitor)
 /* Returns whether there is input. */
 static bool sleep_for(struct monitor *monitor, uint64_t ns)
 {
-	enum { INPUT, TARGET, SESSION, BACKLOG, MORE = BACKLOG + BACKLOG_FDS };
+	enum { INPUT, TARGET, SESSION, BACKLOG, EXEC = BACKLOG + BACKLOG_FDS,
+	       MORE = EXEC + EXEC_FDS };
 	const size_t count = MORE + monitor->nr_more_fds;
 	struct pollfd *fds = xcalloc(count, sizeof(*fds));
 	struct timespec timeout = { .tv_sec = ns / NSEC_PER_SEC, .tv_nsec = ns % NSEC_PER_SEC };
@@ -137,6 +140,7 @@ static bool sleep_for(struct monitor *monitor, uint64_t ns)
 			fds[i].fd = monitor->more_fds[i - MORE];
 	}
 	backlog_poll_fds(fds + BACKLOG);
+	exec_poll_fds(fds + EXEC);
 	/* A signal between the test and the sleep must not be slept through. */
 	sigprocmask(SIG_BLOCK, &ending_signals, &mask);
 	if (!signalled && ppoll(fds, count, forever ? NULL : &timeout, &mask) < 0 &&
@@ -144,6 +148,7 @@ static bool sleep_for(struct monitor *monitor, uint64_t ns)
 		die(EXIT_FAILURE, "cannot wait for records: %s", strerror(errno));
 	sigprocmask(SIG_SETMASK, &mask, NULL);
 	backlog_flush();
+	exec_continue();
 	monitor->exited = fds[TARGET].revents;
 	has_input = fds[INPUT].revents;
 	for (size_t i = MORE; i < count; i++)
