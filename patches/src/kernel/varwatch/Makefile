@@ -19,6 +19,9 @@ obj-$(CONFIG_VARWATCH_PROCESSES) += process/processes.o process/discover.o
 obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/export.o timeline/names.o timeline/notes.o
 obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/probes.o timeline/service.o
 
+ifdef CONFIG_ARM64
+obj-$(CONFIG_VARWATCH_EXACT) += watch/step.o
+endif
 obj-y += watch/add.o watch/cond.o watch/deliver.o watch/describe.o
 obj-y += watch/history.o watch/insn_check.o watch/insn_run.o watch/page.o
 obj-y += watch/pause.o watch/program.o watch/program_add.o watch/read.o watch/sampler.o

@@ -766,6 +766,10 @@ struct varwatch_wait {
  * The tail holds the leading words of @machine's struct pt_regs, each widened
  * to 64 bits: 21 for EM_X86_64, 17 for EM_386, 34 for EM_AARCH64, 18 for
  * EM_ARM, 39 for EM_PPC and EM_PPC64, 32 for EM_RISCV, and otherwise none.
+ *
+ * EM_AARCH64 has one more: the bits of a user address that pointer authentication
+ * takes, or 0. 32-bit EM_MIPS has 35: $0 to $31, lo, hi and the PC, with 0 for
+ * those that the kernel has not saved, as in a system call.
  */
 struct varwatch_regs {
 	__aligned_u64 pc;

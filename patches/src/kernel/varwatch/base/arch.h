@@ -15,44 +15,63 @@
 #include <linux/stacktrace.h>
 
 #include <asm/irq_regs.h>
-#include <asm/shmparam.h>
 #include <asm/syscall.h>
 
 #if defined(CONFIG_X86)
 #include <asm/desc.h>
 #include <asm/fsgsbase.h>
 #include <asm/unwind.h>
-#elif defined(CONFIG_ARM)
-#include <asm/cachetype.h>
+#elif defined(CONFIG_ARM64)
+#include <asm/pointer_auth.h>
+#elif defined(CONFIG_MIPS)
+#include <asm/stacktrace.h>
 #endif
 
-/* How many words at the start of struct pt_regs are the ones that ptrace shows */
+/* How many words varwatch_reg() has */
 #if defined(CONFIG_X86_64)
 #define VARWATCH_NR_REGS	21
 #elif defined(CONFIG_X86_32)
 #define VARWATCH_NR_REGS	17
 #elif defined(CONFIG_ARM64)
-#define VARWATCH_NR_REGS	34
+#define VARWATCH_NR_REGS	35
 #elif defined(CONFIG_ARM)
 #define VARWATCH_NR_REGS	18
 #elif defined(CONFIG_PPC)
 #define VARWATCH_NR_REGS	39
 #elif defined(CONFIG_RISCV)
 #define VARWATCH_NR_REGS	32
+#elif defined(CONFIG_MIPS) && defined(CONFIG_32BIT)
+#define VARWATCH_NR_REGS	35
 #else
 #define VARWATCH_NR_REGS	0
 #endif
 
-/* Whether the kernel's mapping of a page can miss a store through the user's */
-static inline bool varwatch_caches_alias(void)
+#ifdef CONFIG_MIPS
+static inline bool varwatch_mips_in_syscall(struct pt_regs *regs)
 {
-#if defined(CONFIG_ARM)
-	return cache_is_vivt() || cache_is_vipt_aliasing();
-#elif defined(CONFIG_MIPS)
-	return cpu_has_dc_aliases;
-#else
-	return SHMLBA > PAGE_SIZE;
+	return (regs->cp0_cause & CAUSEF_EXCCODE) >> CAUSEB_EXCCODE == EXCCODE_SYS;
+}
 #endif
+
+/* Word @i of the tail of a struct varwatch_regs */
+static inline unsigned long varwatch_reg(struct pt_regs *regs, int i)
+{
+#if defined(CONFIG_ARM64)
+	if (i == 34)
+		return system_supports_address_auth() ? ptrauth_user_pac_mask() : 0;
+#elif defined(CONFIG_MIPS)
+	/* No entry saves zero, k0 or k1. A system call saves only v0 to a3, t9, gp, sp and ra. */
+	u64 saved = varwatch_mips_in_syscall(regs) ? 0xb20000fc : 0x3f3fffffeULL;
+
+	if (i == 34)
+		return regs->cp0_epc;
+	if (!(saved & BIT_ULL(i)))
+		return 0;
+	if (i >= 32)
+		return i == 32 ? regs->lo : regs->hi;
+	i += offsetof(struct pt_regs, regs) / sizeof(long);
+#endif
+	return ((unsigned long *)regs)[i];
 }
 
 static inline bool varwatch_is_compat(struct task_struct *task, struct pt_regs *regs)
@@ -108,7 +127,17 @@ static inline int varwatch_syscall_nr(struct task_struct *task, struct pt_regs *
 {
 	int nr = syscall_get_nr(task, regs);
 
-#ifdef CONFIG_ARM
+#if defined(CONFIG_RISCV)
+	if (regs->cause != EXC_SYSCALL)
+		return -1;
+#elif defined(CONFIG_MIPS)
+	/* Not every kernel notes the number unless it traces. An error moves it from v0. */
+	nr = regs->regs[0] ?: regs->regs[2];
+	if (nr == __NR_syscall)
+		nr = regs->regs[4];
+	if (!varwatch_mips_in_syscall(regs) || nr < __NR_syscall)
+		return -1;
+#elif defined(CONFIG_ARM)
 	/* An exception leaves the number of the last call, and marks only ORIG_r0. */
 	if (regs->ARM_ORIG_r0 == -1UL && (regs->ARM_r0 != -1UL || regs->ARM_r7 != nr))
 		return -1;
@@ -124,7 +153,16 @@ static inline int varwatch_get_syscall(struct task_struct *task, struct pt_regs 
 
 	if (nr < 0)
 		return nr;
+#ifdef CONFIG_MIPS
+	/* syscall_get_arguments() may read the caller's own user stack, and fault. */
+	memcpy(args, &regs->regs[4], 4 * sizeof(long));
+	if ((regs->regs[0] ?: regs->regs[2]) == __NR_syscall) {
+		memmove(args, args + 1, 3 * sizeof(long));
+		args[3] = 0;
+	}
+#else
 	syscall_get_arguments(task, regs, args);
+#endif
 	for (i = 0; i < 4; i++)
 		to[i] = varwatch_is_compat(task, regs) ? (u32)args[i] : args[i];
 	return nr;
@@ -151,6 +189,23 @@ static inline struct pt_regs *varwatch_irq_regs(void)
 	return NULL;
 #else
 	return get_irq_regs();
+#endif
+}
+
+/* The kernel stack that this interrupt came upon */
+static inline unsigned int varwatch_save_irq_stack(struct pt_regs *regs, unsigned long *frames,
+						   unsigned int size)
+{
+#ifdef CONFIG_MIPS
+	/* There is no save_stack_trace_regs(). */
+	unsigned long pc = regs->cp0_epc, sp = regs->regs[29], ra = regs->regs[31];
+	unsigned int nr = 0;
+
+	for (; nr < size && __kernel_text_address(pc); pc = unwind_stack(current, &sp, pc, &ra))
+		frames[nr++] = pc;
+	return nr;
+#else
+	return stack_trace_save_regs(regs, frames, size, 0);
 #endif
 }
 

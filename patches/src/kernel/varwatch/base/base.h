@@ -94,7 +94,7 @@ struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr
 bool varwatch_is_paged_out(struct vm_area_struct *vma, unsigned long addr);
 bool varwatch_may_fetch(struct vm_area_struct *vma, unsigned long addr);
 void varwatch_fetch(struct mm_struct *mm, unsigned long addr);
-bool varwatch_load(struct page *page, u32 offset, unsigned int size, u64 *raw);
+bool varwatch_load(struct page *page, unsigned long user_addr, unsigned int size, u64 *raw);
 int varwatch_put_struct(void __user *to, size_t to_size, const void *from, size_t from_size);
 
 /* sched.c */

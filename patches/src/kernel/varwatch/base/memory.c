@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: finding and reading a target's memory, and writing the caller's. */
-#include <linux/highmem.h>
 #include <linux/magic.h>
 #include <linux/memremap.h>
 #include <linux/oom.h>
@@ -10,7 +9,7 @@
 #include <linux/uaccess.h>
 #include <linux/userfaultfd_k.h>
 
-#include "arch.h"
+#include "alias.h"
 #include "base.h"
 
 /* Attempts at a value that changes while its halves are being read */
@@ -33,7 +32,7 @@ int varwatch_fault_in(struct mm_struct *mm, u64 addr, unsigned int size)
 	int locked = 1, err;
 	struct page *page;
 
-	if (varwatch_caches_alias())
+	if (!varwatch_can_map_user())
 		return -EOPNOTSUPP;
 	if (addr & (size - 1))
 		return -EDOM;
@@ -152,10 +151,13 @@ static bool load_u64(const void *addr, u64 *raw)
 	return false;
 }
 
-/* One load of the variable's own width, so that a value is never torn. Any context. */
-bool varwatch_load(struct page *page, u32 offset, unsigned int size, u64 *raw)
+/*
+ * One load of the variable's own width, so that a value is never torn. The target has
+ * it at @user_addr, in @page. Any context.
+ */
+bool varwatch_load(struct page *page, unsigned long user_addr, unsigned int size, u64 *raw)
 {
-	void *addr = kmap_local_page(page) + offset;
+	void *addr = varwatch_map_user(page, user_addr, size);
 	bool ok = true;
 
 	switch (size) {
@@ -171,7 +173,7 @@ bool varwatch_load(struct page *page, u32 offset, unsigned int size, u64 *raw)
 	default:
 		ok = load_u64(addr, raw);
 	}
-	kunmap_local(addr);
+	varwatch_unmap_user(page, addr, size);
 	return ok;
 }
 

@@ -111,7 +111,7 @@ void varwatch_dump_interrupted(struct varwatch_dump *dump)
 	} else {
 		dump->kernel_regs = *regs;
 		dump->has_kernel_regs = true;
-		dump->nr_frames = stack_trace_save_regs(regs, dump->frames, VARWATCH_MAX_FRAMES, 0);
+		dump->nr_frames = varwatch_save_irq_stack(regs, dump->frames, VARWATCH_MAX_FRAMES);
 	}
 	dump->info.time_ns = ktime_get_ns();
 }
@@ -203,7 +203,6 @@ void varwatch_dump_free(struct varwatch_dump *dump)
 
 bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *regs, bool compat)
 {
-	const unsigned long *from = (const unsigned long *)regs;
 	struct varwatch_regs *head;
 	u64 *to;
 	int i;
@@ -220,6 +219,6 @@ bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *r
 	head->machine = ELF_ARCH;
 	head->flags = compat ? VARWATCH_REGS_COMPAT : 0;
 	for (i = 0, to = (u64 *)(head + 1); i < VARWATCH_NR_REGS; i++)
-		to[i] = from[i];
+		to[i] = varwatch_reg(regs, i);
 	return true;
 }

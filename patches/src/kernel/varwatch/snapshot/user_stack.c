@@ -10,6 +10,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/task_stack.h>
 
+#include "../base/alias.h"
 #include "../base/arch.h"
 #include "dump.h"
 
@@ -64,9 +65,9 @@ static u32 copy_pages(struct varwatch_stack_part *part, struct vm_area_struct *v
 			continue;
 		}
 
-		from = kmap_local_page(page);
-		copy_from_user_page(vma, page, addr, to + done, from + offset_in_page(addr), len);
-		kunmap_local(from);
+		from = varwatch_map_user(page, addr, len);
+		memcpy(to + done, from, len);
+		varwatch_unmap_user(page, from, len);
 		put_page(page);
 		part->len = done + len;
 	}

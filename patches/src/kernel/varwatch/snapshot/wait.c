@@ -73,7 +73,7 @@ static void copy_words(struct varwatch_wait *wait, struct mm_struct *mm)
 				put_page(page);
 			page = varwatch_lookup_page(vma_lookup(mm, addr), addr);
 		}
-		if (page && varwatch_load(page, offset_in_page(addr), sizeof(u32), &word)) {
+		if (page && varwatch_load(page, addr, sizeof(u32), &word)) {
 			wait->words[i] = word;
 			if (i == VARWATCH_WAIT_OWN_WORD)
 				wait->flags |= VARWATCH_WAIT_WORDS;
@@ -120,7 +120,7 @@ static bool is_missing(struct vm_area_struct *vma, unsigned long addr)
  */
 static struct vm_area_struct *find_fault(struct pt_regs *regs, struct mm_struct *mm, u64 *found)
 {
-	unsigned long addr = instruction_pointer(regs), *words = (unsigned long *)regs;
+	unsigned long addr = instruction_pointer(regs);
 	struct vm_area_struct *vma = vma_lookup(mm, addr), *only = NULL;
 	int base, index, lookups = 0;
 
@@ -130,22 +130,24 @@ static struct vm_area_struct *find_fault(struct pt_regs *regs, struct mm_struct 
 	}
 
 	for (base = 0; base < VARWATCH_NR_REGS; base++) {
-		vma = vma_lookup(mm, words[base]);
+		unsigned long start = varwatch_reg(regs, base);
+
+		vma = vma_lookup(mm, start);
 		if (!vma || vma == only)
 			continue;
 
 		for (index = -1; index < VARWATCH_NR_REGS && lookups < MAX_LOOKUPS; index++) {
-			unsigned long step = index < 0 ? 0 : words[index];
+			unsigned long step = index < 0 ? 0 : varwatch_reg(regs, index);
 
-			if (index >= 0 && (step < PAGE_SIZE || step >= vma->vm_end - words[base]))
+			if (index >= 0 && (step < PAGE_SIZE || step >= vma->vm_end - start))
 				continue;
 			lookups++;
-			if (!is_missing(vma, words[base] + step))
+			if (!is_missing(vma, start + step))
 				continue;
 			if (only)
 				return NULL;
 			only = vma;
-			addr = words[base] + step;
+			addr = start + step;
 			break;
 		}
 	}

@@ -15,7 +15,6 @@
  * one while the breakpoints are off or behind a pointer that has moved, and the end
  * of a hold-off.
  */
-#include <linux/hw_breakpoint.h>
 #include <linux/irq_work.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
@@ -26,6 +25,7 @@
 #include "history.h"
 #include "program.h"
 #include "sampler.h"
+#include "trap.h"
 
 #define WINDOW_NS	NSEC_PER_SEC
 
@@ -49,6 +49,7 @@
  * @window_start: since when @stores are counted
  * @stores: so far
  * @in_kernel: threads for which the kernel has stored, and that are still in it
+ * @storing: threads that are known to be about to store
  * @tested: the contents of the variables at the last test
  * @gapless: the breakpoints have been on ever since
  * @unseen: other contents, which a sample has found since
@@ -68,6 +69,7 @@ struct varwatch_exact {
 	u64 window_start;
 	unsigned int stores;
 	unsigned int in_kernel;
+	unsigned int storing;
 	u64 tested[2];
 	bool gapless;
 	u64 unseen[2];
@@ -79,11 +81,15 @@ struct varwatch_exact {
  * @watch: NULL once its breakpoints are gone, under the target's mutex
  * @thread: the thread, which outlives them
  * @events: one for each variable
+ * @trap: what they report to
+ * @paused: they are off for the time being; under the target's mutex
  * @refs: the watch's, and that of @work while it is queued
  * @kernel_store: gets from a trap in the kernel to where locks can be taken
  * @work: does what the handlers cannot
  * @queued: @work is
  * @in_kernel: the kernel has stored, and that is still to be tested
+ * @storing: it is about to store
+ * @wants_pause: what @paused is to become
  * @over_rate: a store was one too many
  * @fired: it fired, and has not been handed to the snapshot thread yet
  * @hit: with this value
@@ -95,11 +101,15 @@ struct writer {
 	struct varwatch_watch *watch;
 	struct task_struct *thread;
 	struct perf_event *events[VARWATCH_MAX_BREAKPOINTS];
+	struct varwatch_trap trap;
+	bool paused;
 	refcount_t refs;
 	struct irq_work kernel_store;
 	struct callback_head work;
 	bool queued;
 	bool in_kernel;
+	bool storing;
+	bool wants_pause;
 	bool over_rate;
 	bool fired;
 	struct varwatch_hit hit;
@@ -180,23 +190,33 @@ static bool breakpoints_are_in_place(struct varwatch_watch *watch)
 	return !memcmp(addr, exact_of(watch)->addr, sizeof(addr));
 }
 
-static void init_breakpoint(struct perf_event_attr *attr, struct varwatch_watch *watch, int i)
+static void init_breakpoint(struct perf_event_attr *attr, struct writer *writer, int i)
 {
 	hw_breakpoint_init(attr);
-	attr->bp_addr = exact_of(watch)->addr[i];
-	attr->bp_len = varwatch_type_size(type_of(watch, i));
+	attr->bp_addr = exact_of(writer->watch)->addr[i];
+	attr->bp_len = varwatch_type_size(type_of(writer->watch, i));
 	attr->bp_type = HW_BREAKPOINT_W;
-	attr->disabled = !attr->bp_addr;
+	attr->disabled = !attr->bp_addr || writer->paused;
+}
+
+/* Under the target's mutex */
+static void update_breakpoints(struct writer *writer)
+{
+	struct perf_event_attr attr;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(writer->events) && writer->events[i]; i++) {
+		init_breakpoint(&attr, writer, i);
+		modify_user_hw_breakpoint(writer->events[i], &attr);
+	}
 }
 
 /* Puts the breakpoints where the variables are, or with @off nowhere. Under the target's mutex. */
 static void place_breakpoints(struct varwatch_watch *watch, bool off)
 {
 	struct varwatch_exact *exact = exact_of(watch);
-	struct perf_event_attr attr;
 	struct writer *writer;
 	unsigned long pid;
-	int i;
 
 	raw_spin_lock_irq(&varwatch_lock);
 	if (off)
@@ -209,10 +229,7 @@ static void place_breakpoints(struct varwatch_watch *watch, bool off)
 	raw_spin_unlock_irq(&varwatch_lock);
 
 	xa_for_each(&exact->writers, pid, writer) {
-		for (i = 0; i < ARRAY_SIZE(writer->events) && writer->events[i]; i++) {
-			init_breakpoint(&attr, watch, i);
-			modify_user_hw_breakpoint(writer->events[i], &attr);
-		}
+		update_breakpoints(writer);
 		cond_resched();
 	}
 
@@ -405,7 +422,7 @@ static void after_store(struct callback_head *work)
 	struct writer *writer = container_of(work, struct writer, work);
 	struct varwatch_target *target = varwatch_target_acquire_of(current);
 	struct varwatch_watch *watch = target ? writer->watch : NULL;
-	bool fired, over_rate;
+	bool fired, over_rate, pause;
 
 	if (!watch)
 		goto out;
@@ -419,6 +436,7 @@ static void after_store(struct callback_head *work)
 	}
 	fired = writer->fired;
 	over_rate = writer->over_rate;
+	pause = writer->wants_pause;
 	writer->fired = false;
 	writer->over_rate = false;
 	writer->queued = false;
@@ -432,6 +450,11 @@ static void after_store(struct callback_head *work)
 	}
 	if (over_rate && !exact_of(watch)->throttled)
 		throttle(watch);
+	if (pause || writer->paused) {
+		writer->paused = pause;
+		update_breakpoints(writer);
+		varwatch_trap_set_paused(&writer->trap, pause);
+	}
 out:
 	varwatch_target_release(target);
 	put_writer(writer);
@@ -463,22 +486,69 @@ static void on_kernel_store(struct irq_work *work)
 	raw_spin_unlock(&varwatch_lock);
 }
 
-/* A debug exception, with interrupts off. One from the kernel is as good as an NMI. */
-static void on_store(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+/* Under varwatch_lock */
+static void set_storing(struct writer *writer, bool storing)
 {
-	struct writer *writer = event->overflow_handler_context;
+	exact_of(writer->watch)->storing += storing - writer->storing;
+	writer->storing = storing;
+}
 
-	if (!user_mode(regs)) {
-		irq_work_queue(&writer->kernel_store);
-		return;
-	}
+/* Whether the value has changed, and no other thread's trap accounts for it. Likewise. */
+static bool has_untested_value(struct varwatch_watch *watch)
+{
+	struct varwatch_exact *exact = exact_of(watch);
+	u64 raw[2];
 
-	raw_spin_lock(&varwatch_lock);
+	return !exact->storing && !exact->unseen_at && watch->slot &&
+	       varwatch_read(watch, false, 0, raw) && memcmp(raw, exact->tested, sizeof(raw));
+}
+
+/* Likewise */
+static void on_store(struct writer *writer)
+{
+	set_storing(writer, false);
 	/* One instruction can hit several breakpoints. */
 	if (writer->watch->slot && !writer->queued) {
 		test_store(writer, VARWATCH_SOURCE_STORE);
 		if (writer->fired || writer->over_rate)
 			queue_after_store(writer);
+	}
+}
+
+/* Likewise */
+static void request_pause(struct writer *writer, bool pause)
+{
+	set_storing(writer, pause);
+	writer->wants_pause = pause;
+	queue_after_store(writer);
+}
+
+/* With interrupts off */
+static void on_trap(struct varwatch_trap *trap, enum varwatch_trap_event event)
+{
+	struct writer *writer = container_of(trap, struct writer, trap);
+	struct varwatch_watch *watch = writer->watch;
+
+	if (event == VARWATCH_TRAP_KERNEL) {
+		/* On arm64 an interrupt comes before the store, which then traps again. */
+		if (data_race(watch->slot && !writer->in_kernel))
+			irq_work_queue(&writer->kernel_store);
+		return;
+	}
+
+	raw_spin_lock(&varwatch_lock);
+	if (event == VARWATCH_TRAP_BEFORE) {
+		set_storing(writer, true);
+	} else if (event == VARWATCH_TRAP_STORE) {
+		on_store(writer);
+	} else if (event == VARWATCH_TRAP_NEARBY) {
+		if (has_untested_value(watch))
+			on_store(writer);
+	} else if (event == VARWATCH_TRAP_PAUSE) {
+		request_pause(writer, true);
+	} else if (writer->wants_pause) {
+		exact_of(watch)->gapless &= event != VARWATCH_TRAP_GAP;
+		request_pause(writer, false);
 	}
 	raw_spin_unlock(&varwatch_lock);
 }
@@ -490,10 +560,12 @@ static void disarm(struct writer *writer)
 
 	for (i = 0; i < ARRAY_SIZE(writer->events); i++)
 		unregister_hw_breakpoint(writer->events[i]);
+	varwatch_trap_destroy(&writer->trap);
 	irq_work_sync(&writer->kernel_store);
 
 	raw_spin_lock_irq(&varwatch_lock);
 	exact_of(watch)->in_kernel -= writer->in_kernel;
+	set_storing(writer, false);
 	raw_spin_unlock_irq(&varwatch_lock);
 	if (writer->fired)
 		varwatch_count_lost(watch->link->session, 1);
@@ -507,8 +579,9 @@ static int set_breakpoint(struct writer *writer, int i)
 	struct perf_event_attr attr;
 	struct perf_event *event;
 
-	init_breakpoint(&attr, writer->watch, i);
-	event = register_user_hw_breakpoint(&attr, on_store, writer, writer->thread);
+	init_breakpoint(&attr, writer, i);
+	event = register_user_hw_breakpoint(&attr, varwatch_trap_handler, &writer->trap,
+					    writer->thread);
 	if (!IS_ERR(event))
 		writer->events[i] = event;
 	return PTR_ERR_OR_ZERO(event);
@@ -529,6 +602,8 @@ static int arm(struct varwatch_watch *watch, struct task_struct *thread)
 		return -ENOMEM;
 	writer->watch = watch;
 	writer->thread = thread;
+	writer->trap.report = on_trap;
+	varwatch_trap_init(&writer->trap);
 	refcount_set(&writer->refs, 1);
 	writer->kernel_store = IRQ_WORK_INIT_HARD(on_kernel_store);
 	init_task_work(&writer->work, after_store);
