@@ -2,7 +2,7 @@
 #
 # From the lowest layer up. Services register in this order.
 
-obj-y += base/escape.o base/limits.o base/memory.o base/task.o base/worker.o
+obj-y += base/compat.o base/escape.o base/limits.o base/memory.o base/task.o base/worker.o
 obj-$(CONFIG_VARWATCH_CAUSES) += base/sched.o
 
 obj-y += session/account.o session/buffer.o session/link.o session/permission.o

@@ -151,7 +151,7 @@ void __varwatch_creds_changed(void)
 
 	list_for_each_entry_safe(link, next, &target->links, target_node)
 		if (!link->self && !varwatch_may_inspect(link->cred, current_real_cred(),
-							 varwatch_ptrace_ns(current->mm)))
+							 varwatch_task_ptrace_ns(current)))
 			varwatch_link_end(link, VARWATCH_END_REVOKED);
 	varwatch_target_release(target);
 }

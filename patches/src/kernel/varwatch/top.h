@@ -20,7 +20,7 @@ struct seq_file;
  * @log_work: prints it, where a slow console delays no snapshot
  * @watcher: the user whose watch it was
  * @cred: of the target
- * @ptrace_ns: varwatch_ptrace_ns() of the target, referenced
+ * @ptrace_ns: varwatch_task_ptrace_ns() of the target, referenced
  * @ns: in which the ids in @draft hold
  * @pid: the target
  * @omitted_hits: left out for lack of room

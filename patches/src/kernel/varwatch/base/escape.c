@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: making names safe to print. */
-#include <linux/string_helpers.h>
+#include <linux/ctype.h>
 
 #include "base.h"
 
@@ -10,9 +10,15 @@
  */
 char *varwatch_escape(char *buf, const char *name, const char *also)
 {
-	int len = string_escape_mem(name, strnlen(name, VARWATCH_NAME_LEN), buf, VARWATCH_TEXT_LEN,
-				    ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, also);
+	size_t left = strnlen(name, VARWATCH_NAME_LEN);
+	char *to = buf;
 
-	buf[len] = '\0';
+	for (; left; left--, name++) {
+		if (isascii(*name) && isprint(*name) && !(also && strchr(also, *name)))
+			*to++ = *name;
+		else
+			to += sprintf(to, "\\%03o", (u8)*name);
+	}
+	*to = '\0';
 	return buf;
 }

@@ -88,7 +88,7 @@ int varwatch_worker_start(struct varwatch_worker *worker, const char *name, bool
 	if (!IS_ERR(new)) {
 		worker->worker = new;
 		worker->runtime = 0;
-		set_cpus_allowed_ptr(new->task, cpus);
+		varwatch_run_worker(new, cpus);
 		WRITE_ONCE(worker->task, new->task);
 		if (privileged)
 			varwatch_workers_retune();

@@ -58,7 +58,7 @@ static void wait_for_release(struct callback_head *work)
 		set_current_state(TASK_KILLABLE | TASK_NOLOAD | TASK_FREEZABLE);
 		if (READ_ONCE(hold->released) || fatal_signal_pending(current))
 			break;
-		timed_out = !schedule_hrtimeout(&hold->deadline, HRTIMER_MODE_ABS);
+		timed_out = !varwatch_sleep_until(&hold->deadline);
 	}
 	__set_current_state(TASK_RUNNING);
 	cgroup_leave_frozen(current->flags & PF_EXITING);

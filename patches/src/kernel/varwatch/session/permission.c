@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch: who may see what. */
 #include <linux/cred.h>
-#include <linux/sched/coredump.h>
-#include <linux/sched/mm.h>
+#include <linux/oom.h>
 #include <linux/security.h>
 #include <linux/user_namespace.h>
 
@@ -43,7 +42,7 @@ bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
  * varwatch_may_inspect - ptrace_may_access(), for parties that need not be present
  * @cred: of the one who wants to look
  * @target: of the process
- * @ptrace_ns: varwatch_ptrace_ns() of its memory
+ * @ptrace_ns: its varwatch_task_ptrace_ns()
  *
  * ptrace_may_access() judges only the current task. But a right is revoked by the target,
  * as it changes its credentials, and then only the watcher's saved ones are at hand.
@@ -73,14 +72,18 @@ bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
 const struct cred *varwatch_target_cred(struct varwatch_target *target,
 					struct user_namespace **ptrace_ns)
 {
-	const struct cred *cred;
-	struct mm_struct *mm = varwatch_process_mm(target->task, &cred);
+	struct task_struct *thread = find_lock_task_mm(target->task);
+	const struct cred *cred = get_task_cred(thread ?: target->task);
 
-	*ptrace_ns = mm ? varwatch_ptrace_ns(mm) : &init_user_ns;
+	/* As in ptrace_may_access(). Pairs with the barrier in commit_creds(). */
+	smp_rmb();
+	*ptrace_ns = thread ? varwatch_task_ptrace_ns(thread) : &init_user_ns;
 	/* Without CONFIG_USER_NS, this turns NULL into the initial one. */
 	if (*ptrace_ns)
 		*ptrace_ns = get_user_ns(*ptrace_ns);
-	if (mm)
-		mmput_async(mm);
+	if (thread) {
+		__acquire(&thread->alloc_lock);	/* find_lock_task_mm() has */
+		task_unlock(thread);
+	}
 	return cred;
 }

@@ -17,7 +17,7 @@ unsigned long varwatch_switches(struct task_struct *task)
 /* With PREEMPT_RT a task sleeps for a spinlock, in a state that does not count as load. */
 bool varwatch_is_blocked(struct task_struct *task)
 {
-	if (!(READ_ONCE(task->__state) & TASK_RTLOCK_WAIT))
+	if (!(varwatch_task_state(task) & TASK_RTLOCK_WAIT))
 		return task_contributes_to_load(task);
 	/* Without the scheduler's locks, this is a hint. */
 	return !data_race(task_is_runnable(task));
@@ -25,7 +25,7 @@ bool varwatch_is_blocked(struct task_struct *task)
 
 static u8 state_of(struct task_struct *task)
 {
-	unsigned int state = READ_ONCE(task->__state);
+	unsigned int state = varwatch_task_state(task);
 
 	if (task_curr(task))
 		return VARWATCH_TASK_RUNNING;

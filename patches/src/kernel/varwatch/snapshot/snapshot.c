@@ -308,7 +308,7 @@ static void visit(struct snapshot *s, struct task_struct *task)
 static u8 hinted_state(struct task_struct *task)
 {
 	/* Without the scheduler's locks, as there may be thousands to look at. */
-	if (data_race(task_is_runnable(task)) || READ_ONCE(task->__state) == TASK_WAKING)
+	if (data_race(task_is_runnable(task)) || varwatch_task_state(task) == TASK_WAKING)
 		return VARWATCH_TASK_RUNNABLE;
 	return varwatch_is_blocked(task) ? VARWATCH_TASK_BLOCKED : VARWATCH_TASK_SLEEPING;
 }

@@ -29,7 +29,7 @@ static u32 flags_of(struct task_struct *task, u8 state)
 	if (state == VARWATCH_TASK_RUNNABLE && varwatch_is_throttled(task))
 		flags |= VARWATCH_WAIT_THROTTLED;
 	/* To its cgroup, a task that is stopped is as good as frozen. */
-	if ((READ_ONCE(task->__state) & TASK_FROZEN) ||
+	if ((varwatch_task_state(task) & TASK_FROZEN) ||
 	    (cgroup_task_frozen(task) && !task_is_stopped_or_traced(task)))
 		flags |= VARWATCH_WAIT_FROZEN;
 	return flags;
