@@ -23,7 +23,7 @@ described() {
 
 every_option_is_in_a_man_page() {
 	described varwatch >common
-	for command in watch snapshot threads stacks status resolve list print report; do
+	for command in watch snapshot threads stacks status resolve list print report triage; do
 		described "varwatch-$command" >own || fail "varwatch-$command.1 describes no option"
 		case $command in watch | snapshot | threads | stacks) cat common >>own ;; esac
 		varwatch "$command" --help | sed '/^Examples/,$d' |

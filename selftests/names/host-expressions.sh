@@ -101,6 +101,7 @@ bash_completes_commands_options_and_variables() {
 	start_faults "$NAMES/pool"
 	assert_eq "$(completions wat)" watch
 	assert_eq "$(completions watch --sho)" --show
+	assert_eq "$(completions tri) $(completions status --format p)" "triage prometheus"
 	assert_eq "$(completions print -p "$pid" nobo)" nobody
 }
 

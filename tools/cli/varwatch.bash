@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Completion of varwatch's subcommands, options and variables.
+# Completion of varwatch's subcommands, options, formats and variables.
 
 # _varwatch_variables COMMAND PREFIX: those of the target that the command line names.
 _varwatch_variables() {
@@ -21,6 +21,16 @@ _varwatch_variables() {
 		LC_ALL=C sed -n 's/^\([][A-Za-z0-9_.:]*\)  .*/\1/p'
 }
 
+# _varwatch_formats SUBCOMMAND
+_varwatch_formats() {
+	case $1 in
+	report) echo text brief json html perfetto folded csv core ;;
+	triage) echo text json html ;;
+	status) echo text json prometheus ;;
+	*) echo text json brief ;;
+	esac
+}
+
 _varwatch() {
 	local command=$1 word=$2 before=$3 subcommand=${COMP_WORDS[1]} scope
 
@@ -35,6 +45,8 @@ _varwatch() {
 		scope=${scope%"$word"}
 		mapfile -t COMPREPLY < <(_varwatch_variables "$command" "$scope$word")
 		COMPREPLY=("${COMPREPLY[@]#"$scope"}")
+	elif [[ $before == --format ]]; then
+		mapfile -t COMPREPLY < <(compgen -W "$(_varwatch_formats "$subcommand")" -- "$word")
 	elif [[ $word == -* ]]; then
 		mapfile -t COMPREPLY < <("$command" "$subcommand" --help 2>/dev/null |
 			grep -Eo '^ +(-.,?  ?)?--[a-z-]+' | grep -Eo -e '--.*' |

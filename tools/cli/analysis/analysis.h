@@ -21,6 +21,9 @@ void group_tasks(struct event *event);
 /* query.c */
 /* The target's name, or NULL if the snapshot has none of its threads */
 const char *target_name(const struct event *event);
+/* From the auxiliary vector of the target; 0 if the record lacks it */
+uint64_t target_auxv(const struct event *event, uint64_t type);
+const struct arch *target_arch(const struct event *event);
 bool in_python(const struct frame *frame);
 /* Whether it is in the library or interpreter of a language, and not in the program */
 bool in_runtime(const struct frame *frame);

@@ -31,6 +31,12 @@ struct candidate {
 	int32_t root;		/* candidates with the same one have the same cause */
 };
 
+const char *cause_kind_name(const struct cause *cause)
+{
+	return nth_name("deadlock\0lock\0priority_inversion\0cpu\0io\0memory\0peer\0throttled\0"
+			"stopped\0loop\0sleep\0interrupts\0", cause->kind);
+}
+
 int priority_of(const struct varwatch_task *task)
 {
 	switch (task->policy) {

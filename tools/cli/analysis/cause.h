@@ -180,6 +180,7 @@ struct cause {
 
 /* cause.c. Sets the event's @onset and @causes, and the tasks' @prominence. */
 void find_causes(struct event *event);
+const char *cause_kind_name(const struct cause *cause);
 bool is_in_chain(const struct cause *cause, const struct party *party);
 /* Higher runs first. */
 int priority_of(const struct varwatch_task *task);

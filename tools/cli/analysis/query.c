@@ -23,6 +23,25 @@ const char *target_name(const struct event *event)
 	return name;
 }
 
+const struct arch *target_arch(const struct event *event)
+{
+	for (size_t i = 0; i < event->nr_tasks; i++)
+		if (event->tasks[i].head.pid == event->head.pid && task_arch(&event->tasks[i]))
+			return task_arch(&event->tasks[i]);
+	return NULL;
+}
+
+uint64_t target_auxv(const struct event *event, uint64_t type)
+{
+	const struct arch *arch = target_arch(event);
+	const size_t size = arch ? arch->word_size : 0;
+
+	for (size_t at = 0; size && at + 2 * size <= event->auxv_size; at += 2 * size)
+		if (load_word(event->auxv + at, size, event->big_endian) == type)
+			return load_word(event->auxv + at + size, size, event->big_endian);
+	return 0;
+}
+
 /* For runtimes that are linked into the program, or inlined there */
 static bool is_runtime_source(const char *file)
 {

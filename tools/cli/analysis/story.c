@@ -291,14 +291,6 @@ static const struct frame *frame_at(struct event *event, struct binaries *binari
 	return frame;
 }
 
-static const struct arch *target_arch(const struct event *event)
-{
-	for (size_t i = 0; i < event->nr_tasks; i++)
-		if (event->tasks[i].head.pid == event->head.pid && task_arch(&event->tasks[i]))
-			return task_arch(&event->tasks[i]);
-	return NULL;
-}
-
 static void find_hot_function(struct event *event, struct binaries *binaries, struct step *step,
 			      struct period period)
 {

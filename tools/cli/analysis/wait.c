@@ -57,7 +57,8 @@ static int kind_of_descriptor(const struct task *task)
 	case OBJECT_TCP:
 		return WAIT_SOCKET;
 	case OBJECT_FILE:
-		return WAIT_FILE;
+		/* The process may have ended before the recorder had more than the name. */
+		return strncmp(task->object ?: "", "pipe:[", 6) ? WAIT_FILE : WAIT_PIPE;
 	}
 	if (in_kernel_function(task, "pipe_"))
 		return WAIT_PIPE;

@@ -56,6 +56,7 @@ int cmd_snapshot(int argc, char **argv);
 int cmd_threads(int argc, char **argv);
 int cmd_stacks(int argc, char **argv);
 int cmd_report(int argc, char **argv);
+int cmd_triage(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 
 #endif

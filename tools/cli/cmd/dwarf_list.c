@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "base/units.h"
-#include "cmd.h"
+#include "dwarf_files.h"
 #include "format/format.h"
 #include "resolve/list.h"
 
@@ -18,8 +17,7 @@ static const char usage[] =
 	"\n"
 	"  -p, --pid PID          the program that this process runs, and its libraries\n"
 	"      --json             print JSON Lines\n"
-	"      --sysroot DIR      where the board's libraries and debug files are\n"
-	"      --debug-dir DIR    more debug files or unstripped binaries; may be repeated\n"
+	SEARCH_HELP
 	"\n"
 	"For example:\n"
 	"  varwatch list ./server depth\n"
@@ -28,8 +26,8 @@ static const char usage[] =
 static const struct option names[] = {
 	{ "pid", required_argument, NULL, 'p' },
 	{ "json", no_argument, NULL, 'j' },
-	{ "sysroot", required_argument, NULL, 's' },
-	{ "debug-dir", required_argument, NULL, 'd' },
+	SYSROOT_OPTION,
+	DEBUG_DIR_OPTION,
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
@@ -104,7 +102,7 @@ static int list_program(struct program *target, const char *pattern, bool json)
 
 int cmd_list(int argc, char **argv)
 {
-	struct file_search search = { .dirs = xcalloc(argc, sizeof(*search.dirs)) };
+	struct file_search search = {};
 	struct program *target;
 	bool json = false;
 	pid_t pid = 0;
@@ -118,17 +116,11 @@ int cmd_list(int argc, char **argv)
 		case 'j':
 			json = true;
 			break;
-		case 's':
-			search.sysroot = optarg;
-			break;
-		case 'd':
-			search.dirs[search.nr_dirs++] = directory_option("--debug-dir", optarg);
-			break;
 		case 'h':
 			fputs(usage, stdout);
 			exit(EXIT_SUCCESS);
 		default:
-			die_bad_option(c, argv);
+			take_search_option(&search, c, argv);
 		}
 	}
 	if (argc - optind > 1 + !pid || (!pid && optind == argc))

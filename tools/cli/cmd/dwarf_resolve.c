@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
-#include "base/units.h"
-#include "cmd.h"
+#include "dwarf_files.h"
 #include "resolve/lookup.h"
 
 static const char usage[] =
@@ -19,8 +18,7 @@ static const char usage[] =
 	"  -w, --watch CONDITION  a condition, as for 'varwatch watch'\n"
 	"  -f, --file FILE        a condition per line, with # comments\n"
 	"      --show EXPRESSION  have each condition show this too\n"
-	"      --sysroot DIR      where the board's libraries and debug files are\n"
-	"      --debug-dir DIR    more debug files or unstripped binaries; may be repeated\n"
+	SEARCH_HELP
 	"\n"
 	"For example:\n"
 	"  host$  varwatch resolve -w 'ports[*].depth > 150' build/server >watches\n"
@@ -30,8 +28,8 @@ static const struct option names[] = {
 	{ "watch", required_argument, NULL, 'w' },
 	{ "file", required_argument, NULL, 'f' },
 	{ "show", required_argument, NULL, 'S' },
-	{ "sysroot", required_argument, NULL, 's' },
-	{ "debug-dir", required_argument, NULL, 'd' },
+	SYSROOT_OPTION,
+	DEBUG_DIR_OPTION,
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
@@ -89,7 +87,7 @@ int cmd_resolve(int argc, char **argv)
 {
 	enum cond_result result = COND_OK;
 	struct cond_list parsed = {};
-	struct file_search search = { .dirs = xcalloc(argc, sizeof(*search.dirs)) };
+	struct file_search search = {};
 	const char **shown = xcalloc(argc, sizeof(*shown));
 	size_t nr_shown = 0;
 	int c;
@@ -105,17 +103,11 @@ int cmd_resolve(int argc, char **argv)
 		case 'S':
 			shown[nr_shown++] = optarg;
 			break;
-		case 's':
-			search.sysroot = optarg;
-			break;
-		case 'd':
-			search.dirs[search.nr_dirs++] = directory_option("--debug-dir", optarg);
-			break;
 		case 'h':
 			fputs(usage, stdout);
 			exit(EXIT_SUCCESS);
 		default:
-			die_bad_option(c, argv);
+			take_search_option(&search, c, argv);
 		}
 	}
 	if (!result && (!parsed.count || optind != argc - 1))

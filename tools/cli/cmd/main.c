@@ -13,6 +13,7 @@
 #define cmd_list	NULL
 #define cmd_print	NULL
 #define cmd_report	NULL
+#define cmd_triage	NULL
 #endif
 
 static const struct command {
@@ -28,6 +29,7 @@ static const struct command {
 	{ "threads", cmd_threads, "follow threads from first instruction to exit" },
 	{ "stacks", cmd_stacks, "measure or limit each thread's stack" },
 	{ "report", cmd_report, LONG_HELP("read a capture, as text, HTML, a core and more") },
+	{ "triage", cmd_triage, LONG_HELP("group the incidents in many captures by fault") },
 	{ "status", cmd_status, "list the watches on this machine" },
 };
 

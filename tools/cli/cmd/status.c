@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* varwatch status: the table in /proc/varwatch, lined up or as JSON. */
+/* varwatch status: the table in /proc/varwatch, lined up, as JSON or for Prometheus. */
 #include <errno.h>
 #include <getopt.h>
+#include <strings.h>
 #include <varwatch.h>
 
 #include "base/escape.h"
@@ -14,7 +15,8 @@
 
 #define PROC_FILE	"/proc/varwatch"
 #define MAX_WIDTH	40
-#define OPT_JSON	0x100
+
+enum { OPT_JSON = OPT_OWN, OPT_FORMAT };
 
 enum kind { TEXT, NUMBER, VALUE, TIME };
 
@@ -37,9 +39,12 @@ static const struct column {
 };
 
 #define NR_COLUMNS	ARRAY_SIZE(columns)
+#define NR_LABELS	3	/* the first columns, which tell one watch from another */
 
 struct row {
 	char *cells[NR_COLUMNS];
+	char *labels;		/* for Prometheus, without the closing brace */
+	unsigned int copy;	/* how many earlier rows have the same */
 };
 
 struct table {
@@ -49,11 +54,12 @@ struct table {
 };
 
 static const char help[] =
-	"Usage: varwatch status [--json]\n"
+	"Usage: varwatch status [--format FORMAT]\n"
 	"List the watches on this machine that you may see, and the recorders that\n"
 	"are waiting for their process.\n"
 	"\n"
-	"      --json              JSON Lines in place of text\n"
+	"      --format FORMAT     text, json or prometheus\n"
+	"      --json              the same as --format json\n"
 	"\n"
 	"Examples:\n"
 	"  varwatch status --json | jq 'select(.unreadable > 0)'\n";
@@ -81,6 +87,7 @@ static void add_row(struct table *table, char *line)
 
 	table->rows = xgrow(table->rows, table->nr_rows, sizeof(*row));
 	row = &table->rows[table->nr_rows++];
+	row->copy = 0;
 	for (size_t i = 0; i < NR_COLUMNS; i++)
 		row->cells[i] = unescape(strtok(i ? NULL : line, " \t\n") ?: "");
 }
@@ -232,24 +239,129 @@ static void print_text(const struct table *table)
 		puts("\nThe latest reports are in " PROC_FILE ".");
 }
 
+static void put_label(FILE *f, const char *key, const char *value)
+{
+	fprintf(f, "%s=\"", key);
+	for (size_t len; *value; value += len ?: 1) {
+		len = utf8_length(value, strnlen(value, 4));
+		if (!len || (unsigned char)*value < ' ')
+			putc('?', f);
+		else
+			fprintf(f, "%s%.*s", strchr("\"\\", *value) ? "\\" : "", (int)len, value);
+	}
+	putc('"', f);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+
+	return strcmp(a->labels, b->labels) ?: a < b ? -1 : 1;
+}
+
+/* No two series may have the same labels, but each thread's watch has, and a second recorder's. */
+static void label_rows(const struct table *table)
+{
+	struct row **sorted = xcalloc(table->nr_rows, sizeof(*sorted));
+	size_t size;
+
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		struct row *row = &table->rows[i];
+		FILE *f = memory_stream(&row->labels, &size);
+
+		for (size_t column = 0; column < NR_LABELS; column++) {
+			putc(column ? ',' : '{', f);
+			put_label(f, columns[column].key, row->cells[column]);
+		}
+		memory_close(f);
+		sorted[i] = row;
+	}
+	qsort(sorted, table->nr_rows, sizeof(*sorted), compare_rows);
+	for (size_t i = 1; i < table->nr_rows; i++)
+		if (!strcmp(sorted[i]->labels, sorted[i - 1]->labels))
+			sorted[i]->copy = sorted[i - 1]->copy + 1;
+	free(sorted);
+}
+
+static void print_family(const char *name, const char *help)
+{
+	printf("# HELP varwatch_%s %s\n# TYPE varwatch_%s %s\n", name, help, name,
+	       strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_sample(const char *name, const struct row *row, size_t column)
+{
+	char text[VALUE_TEXT_SIZE];
+	uint64_t value;
+	const unsigned int type = parse_value(row->cells[column], &value);
+
+	if (!type)
+		return;
+	printf("varwatch_%s%s", name, row->labels);
+	if (row->copy)
+		printf(",copy=\"%u\"", row->copy);
+	printf("} %s%s\n", value_text(text, type, value),
+	       columns[column].kind == TIME ? "e-9" : "");
+}
+
+static unsigned int nr_waiting;
+
+static void count_waiting(pid_t recorder, const char *name)
+{
+	(void)recorder;
+	(void)name;
+	nr_waiting++;
+}
+
+static void print_prometheus(const struct table *table)
+{
+	/* The name and the meaning of each column after the labels */
+	static const char metrics[] =
+		"value\0The latest sample.\0"
+		"interval_seconds\0Sampling interval that was asked for.\0"
+		"effective_interval_seconds\0Sampling interval in effect.\0"
+		"samples_total\0Samples taken.\0"
+		"unreadable_total\0Samples that could not be read.\0"
+		"overruns_total\0Samples that were missed.\0"
+		"triggers_total\0Times that the watch fired.\0";
+
+	label_rows(table);
+	waiting_visit(count_waiting);
+	print_family("watches", "Watches that are armed.");
+	printf("varwatch_watches %zu\n", table->nr_rows);
+	print_family("waiting_recorders", "Recorders without a process.");
+	printf("varwatch_waiting_recorders %u\n", nr_waiting);
+	for (size_t column = NR_LABELS; column < NR_COLUMNS; column++) {
+		const char *name = nth_name(metrics, 2 * (column - NR_LABELS));
+
+		print_family(name, name + strlen(name) + 1);
+		for (size_t row = 0; row < table->nr_rows; row++)
+			print_sample(name, &table->rows[row], column);
+	}
+}
+
 int cmd_status(int argc, char **argv)
 {
 	static const struct option names[] = {
 		{ "json", no_argument, NULL, OPT_JSON },
+		{ "format", required_argument, NULL, OPT_FORMAT },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
 	static struct table table;
+	const char *format = "text";
 	int option, features;
-	bool json = false;
 
 	while ((option = getopt_long(argc, argv, ":h", names, NULL)) != -1) {
 		if (option == 'h')
 			return fputs(help, stdout) < 0;
-		if (option != OPT_JSON)
+		if (option != OPT_JSON && option != OPT_FORMAT)
 			die_bad_option(option, argv);
-		json = true;
+		format = option == OPT_JSON ? "json" : optarg;
 	}
+	if (strcasecmp(format, "text") && strcasecmp(format, "json") &&
+	    strcasecmp(format, "prometheus"))
+		die(EXIT_USAGE, "no format '%s'; choose text, json or prometheus", format);
 	if (optind < argc)
 		die(EXIT_USAGE, "unexpected '%s'; see 'varwatch status --help'", argv[optind]);
 
@@ -257,8 +369,10 @@ int cmd_status(int argc, char **argv)
 	if (features < 0)
 		die(EXIT_FAILURE, "%s", varwatch_error());
 	read_table(&table);
-	if (json)
+	if (!strcasecmp(format, "json"))
 		print_json(&table, features);
+	else if (!strcasecmp(format, "prometheus"))
+		print_prometheus(&table);
 	else
 		print_text(&table);
 	return EXIT_SUCCESS;

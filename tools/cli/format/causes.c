@@ -2,12 +2,6 @@
 /* The words for a cause, and for the lack of one. */
 #include "format.h"
 
-const char *cause_kind_name(const struct cause *cause)
-{
-	return nth_name("deadlock\0lock\0priority_inversion\0cpu\0io\0memory\0peer\0throttled\0"
-			"stopped\0loop\0sleep\0interrupts\0", cause->kind);
-}
-
 void put_party(FILE *f, const struct party *party)
 {
 	if (party->task)

@@ -147,7 +147,7 @@ static void put_recursion(FILE *f, const struct stack *stack)
 	}
 }
 
-static void put_origin_fact(FILE *f, const struct event *event, const struct task *task)
+void put_origin(FILE *f, const struct event *event, const struct task *task)
 {
 	const struct hit *store = task->store;
 
@@ -191,7 +191,7 @@ void put_facts(const struct lines *lines, const struct event *event)
 		}
 		fputs(lines->before, lines->markup);
 		if (task->head.flags & VARWATCH_TASK_ORIGIN)
-			put_origin_fact(lines->text, event, task);
+			put_origin(lines->text, event, task);
 		else
 			put_group_fact(lines->text, group);
 		fputs(lines->after, lines->markup);

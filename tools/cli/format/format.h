@@ -33,7 +33,7 @@ struct format {
 };
 
 extern const struct format text_format, json_format, html_format, perfetto_format;
-extern const struct format folded_format, csv_format, core_format, brief_format;
+extern const struct format folded_format, csv_format, core_format, brief_format, list_format;
 
 /* A format at work on a stream */
 struct view {
@@ -146,6 +146,8 @@ size_t event_counts(const struct event *event, struct count counts[MAX_COUNTS]);
 /* facts.c. What points at the cause, and what the snapshot lacks. */
 void put_facts(const struct lines *lines, const struct event *event);
 void put_gaps(const struct lines *lines, const struct event *event);
+/* What the task did that made the store, or went too deep */
+void put_origin(FILE *f, const struct event *event, const struct task *task);
 /* After @lead, the innermost function of the program's own, if one is known */
 void put_user_place(FILE *f, const char *lead, const struct task *task);
 /* Likewise, but with the system call or kernel function first */
@@ -160,7 +162,6 @@ void put_awaited(FILE *f, const struct task *task);
 const char *wait_kind_name(const struct wait *wait);
 
 /* causes.c */
-const char *cause_kind_name(const struct cause *cause);
 void put_party(FILE *f, const struct party *party);
 /* A sentence for each link of the chain, with @separator between them */
 void put_cause(FILE *f, const struct cause *cause, const char *separator);
@@ -184,11 +185,17 @@ void put_lanes(const struct lines *lines, const struct event *event);
 extern const char html_lanes_script[];
 
 /* jsonl.c */
+void json_cause(struct json *json, const struct cause *cause);
+void json_cause_as(struct json *json, const struct cause *cause, const char *kind,
+		   const char *text);
 void json_stack_fields(struct json *json, const struct event *event);
 void json_count_fields(struct json *json, const struct event *event);
 
-/* html_page.c: all that comes before the events, and after them */
-extern const char html_page_start[], html_page_end[];
+/* html_page.c: all that comes before the content, and after it */
+void put_page_start(FILE *f, const char *command);
+extern const char html_page_end[];
+/* What is written to it goes to @f with its markup escaped. The caller closes it. */
+FILE *html_text_stream(FILE *f);
 
 /* html_plot.c: a watch's history as inline SVG */
 void put_plot(FILE *f, const struct hit *hit);

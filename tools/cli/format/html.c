@@ -27,21 +27,6 @@ struct page {
 	bool in_table;
 };
 
-static ssize_t write_escaped(void *f, const char *text, size_t size)
-{
-	for (size_t i = 0; i < size; i++) {
-		if (text[i] == '<')
-			fputs("&lt;", f);
-		else if (text[i] == '>')
-			fputs("&gt;", f);
-		else if (text[i] == '&')
-			fputs("&amp;", f);
-		else
-			putc(text[i], f);
-	}
-	return size;
-}
-
 static void set_pre(struct page *page, bool wanted)
 {
 	if (page->in_pre != wanted)
@@ -50,7 +35,7 @@ static void set_pre(struct page *page, bool wanted)
 	page->in_table &= wanted;
 }
 
-static void put_title(struct page *page, const struct event *event)
+static void put_title(struct page *page, const struct event *event, uint64_t number)
 {
 	fputs("<h2>", page->f);
 	if (event->nr_hits)
@@ -61,7 +46,7 @@ static void put_title(struct page *page, const struct event *event)
 		fputs("Snapshot", page->f);
 	if (event->nr_hits > 1)
 		fprintf(page->f, ", and %zu more", event->nr_hits - 1);
-	fputs("</h2>\n<p>", page->f);
+	fprintf(page->f, "</h2>\n<p>Record %" PRIu64 " &middot; ", number);
 	put_heading(page->text, event);
 	fputs(" &middot; ", page->f);
 	put_load(page->text, event);
@@ -266,7 +251,7 @@ static void put_record(struct page *page, const struct event *event, uint64_t nu
 	const struct lines items = { page->text, page->f, "<li>", "</li>\n" };
 
 	fprintf(page->f, "<section data-number='%" PRIu64 "'>", number);
-	put_title(page, event);
+	put_title(page, event, number);
 	put_causes(page, event);
 	if (event->timeline)
 		put_past(page, event);
@@ -311,11 +296,8 @@ static void html_begin(struct view *view)
 	struct page *page = view->state;
 
 	page->f = view->out;
-	page->text = fopencookie(page->f, "w", (cookie_io_functions_t){ .write = write_escaped });
-	if (!page->text)
-		out_of_memory();
-	setbuf(page->text, NULL);
-	fputs(html_page_start, page->f);
+	page->text = html_text_stream(page->f);
+	put_page_start(page->f, "report");
 }
 
 static void html_end(struct view *view)

@@ -1,14 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The fixed parts of the HTML page. It loads nothing, and reads well without its script. */
+/* The fixed parts of the HTML pages. They load nothing, and read well without the script. */
 #include "format.h"
 
-const char html_page_start[] =
+static ssize_t write_escaped(void *f, const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '<')
+			fputs("&lt;", f);
+		else if (text[i] == '>')
+			fputs("&gt;", f);
+		else if (text[i] == '&')
+			fputs("&amp;", f);
+		else
+			putc(text[i], f);
+	}
+	return size;
+}
+
+FILE *html_text_stream(FILE *f)
+{
+	FILE *text = fopencookie(f, "w", (cookie_io_functions_t){ .write = write_escaped });
+
+	setbuf(allocated(text), NULL);
+	return text;
+}
+
+static const char head[] =
 "<!DOCTYPE html>\n"
 "<html lang='en'><head><meta charset='utf-8'>\n"
 "<meta name='viewport' content='width=device-width,initial-scale=1'>\n"
 "<meta http-equiv='Content-Security-Policy'\n"
 " content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-"<title>varwatch report</title>\n"
 "<style>\n"
 ":root { color-scheme: light dark; --page: #f2f4f7; --card: #fff; --ink: #1b2430;\n"
 " --soft: #5b6675; --rule: #dde2e9; --line: #1f62d0; --alarm: #c8321f; --running: #1a7f45;\n"
@@ -27,7 +49,7 @@ const char html_page_start[] =
 " border-radius: 6px; background: #283341; color: #fff; font: inherit }\n"
 "input { width: 20em } input::placeholder { color: #aab5c4 }\n"
 "main { max-width: 1180px; margin: 0 auto; padding: 16px 24px }\n"
-"section, pre { margin: 0 0 16px; padding: 18px 22px; background: var(--card);\n"
+"article, section, pre { margin: 0 0 16px; padding: 18px 22px; background: var(--card);\n"
 " border: 1px solid var(--rule); border-radius: 10px; scroll-margin-top: 64px }\n"
 "pre { padding: 10px 22px; overflow-x: auto; font: 12.5px/1.6 var(--mono) }\n"
 "pre:empty { display: none }\n"
@@ -79,12 +101,24 @@ const char html_page_start[] =
 "details li::before { display: inline-block; width: 8ch; text-indent: 0; content: 'user';\n"
 " color: var(--soft) } .kernel li::before { content: 'kernel' }\n"
 ".own { color: var(--line); font-weight: 600 } .match { background: #ffd54a55 }\n"
-"</style></head><body>\n"
-"<header><h1>varwatch report</h1><output id='matches'></output>\n"
+"table { width: 100%; border-collapse: collapse } th { color: var(--soft); text-align: left }\n"
+"td, th { padding: 5px 12px 5px 0; border-top: 1px solid var(--rule) }\n"
+"th, td:first-child, td:last-child { white-space: nowrap } a { color: var(--line) }\n"
+"code { font: 12.5px/1.6 var(--mono); user-select: all }\n"
+"</style>\n";
+
+static const char controls[] =
+"<output id='matches'></output>\n"
 "<select id='jump' aria-label='Go to record' hidden></select>\n"
 "<input id='search' type='search' aria-label='Search stacks'\n"
 " placeholder='Search the stacks'></header>\n"
 "<main>\n";
+
+void put_page_start(FILE *f, const char *command)
+{
+	fprintf(f, "%s<title>varwatch %s</title></head><body>\n<header><h1>varwatch %s</h1>%s",
+		head, command, command, controls);
+}
 
 const char html_page_end[] =
 "</main>\n"

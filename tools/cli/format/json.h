@@ -32,7 +32,7 @@ void json_close(struct json *json, char bracket);
 void json_string(struct json *json, const char *key, const char *string);
 void json_int(struct json *json, const char *key, int64_t number);
 void json_uint(struct json *json, const char *key, uint64_t number);
-/* @digits must be a JSON number. */
+/* @digits must be JSON already, such as a number. */
 void json_number(struct json *json, const char *key, const char *digits);
 void json_bool(struct json *json, const char *key, bool truth);
 void json_value(struct json *json, const char *key, unsigned int type, uint64_t value);

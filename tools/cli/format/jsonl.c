@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "analysis/signature.h"
 #include "format.h"
 
 static void json_flag(struct json *json, const char *key, bool set)
@@ -91,16 +92,11 @@ static void json_wait(struct json *json, const struct task *task)
 	json_close(json, '}');
 }
 
-static void json_cause(struct json *json, const struct cause *cause)
+void json_cause_as(struct json *json, const struct cause *cause, const char *kind,
+		   const char *text)
 {
-	char *text;
-	size_t size;
-	FILE *f = memory_stream(&text, &size);
-
-	put_cause(f, cause, " ");
-	memory_close(f);
 	json_open(json, NULL, '{');
-	json_string(json, "kind", cause_kind_name(cause));
+	json_string(json, "kind", kind);
 	json_string(json, "certainty", cause->is_inferred ? "inferred" : "observed");
 	json_string(json, "text", text);
 	json_open(json, "chain", '[');
@@ -113,6 +109,17 @@ static void json_cause(struct json *json, const struct cause *cause)
 	}
 	json_close(json, ']');
 	json_close(json, '}');
+}
+
+void json_cause(struct json *json, const struct cause *cause)
+{
+	char *text;
+	size_t size;
+	FILE *f = memory_stream(&text, &size);
+
+	put_cause(f, cause, " ");
+	memory_close(f);
+	json_cause_as(json, cause, cause_kind_name(cause), text);
 	free(text);
 }
 
@@ -208,13 +215,17 @@ static void json_hit(struct json *json, const struct hit *hit)
 	json_close(json, '}');
 }
 
-static void json_snapshot_fields(struct json *json, const struct event *event)
+static void json_snapshot_fields(struct json *json, struct event *event)
 {
 	const struct varwatch_system *system = &event->system;
 	char text[VALUE_TEXT_SIZE];
 
 	json_fields(json, event->hits, event->nr_hits, true);
 	if (WITH_DWARF) {
+		const char *signature = find_signature(event);
+
+		if (signature)
+			json_string(json, "signature", signature);
 		json_open(json, "causes", '[');
 		for (size_t i = 0; i < event->nr_causes; i++)
 			json_cause(json, &event->causes[i]);
@@ -318,7 +329,7 @@ static void json_state_fields(struct json *json, const struct event *event,
 	}
 }
 
-static void put_line(struct view *view, const struct event *event, const struct watch_label *label)
+static void put_line(struct view *view, struct event *event, const struct watch_label *label)
 {
 	struct json json;
 
@@ -351,8 +362,10 @@ static void put_line(struct view *view, const struct event *event, const struct 
 	default:
 		json_count_fields(&json, event);
 	}
-	if (event_has_snapshot(event))
+	if (event_has_snapshot(event)) {
+		json_uint(&json, "record", view->number);
 		json_snapshot_fields(&json, event);
+	}
 	if (json_end(&json, view->out))
 		view_write_failed(view);
 }

@@ -153,7 +153,7 @@ static void put_later(FILE *f, const struct hit *hit)
 	putc('\n', f);
 }
 
-static void put_snapshot(FILE *f, const struct event *event)
+static void put_snapshot(FILE *f, const struct event *event, uint64_t number)
 {
 	put_heading(f, event);
 	putc('\n', f);
@@ -178,7 +178,7 @@ static void put_snapshot(FILE *f, const struct event *event)
 		put_stack_limit(f, event);
 		putc('\n', f);
 	}
-	fputs("  ", f);
+	fprintf(f, "  record %" PRIu64 "; ", number);
 	put_load(f, event);
 	fputs("\n\n", f);
 	if (WITH_DWARF)
@@ -314,7 +314,7 @@ static void text_event(struct view *view, struct event *event)
 	struct text_state *state = view->state;
 
 	if (event_has_snapshot(event)) {
-		put_snapshot(view->out, event);
+		put_snapshot(view->out, event, view->number);
 		state->in_table = false;
 	} else {
 		put_minor_event(view->out, event, &state->in_table);

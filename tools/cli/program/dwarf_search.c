@@ -380,11 +380,26 @@ static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name
 	return fd;
 }
 
+/* At the addresses that it was linked for. With an @fd of -1, libdw opens @path. */
+static Dwfl_Module *open_module(struct binary_files *found, Dwfl **dwfl, const char *path, int fd)
+{
+	Dwfl_Module *module;
+	void **userdata;
+
+	*dwfl = dwfl_begin(&found->callbacks);
+	module = dwfl_report_elf(*dwfl, path, path, fd, 0, true);
+	if (!module)
+		return NULL;
+	dwfl_report_end(*dwfl, NULL, NULL);
+	dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
+	*userdata = found;
+	return module;
+}
+
 bool open_binary_files(struct binary_files *found, const struct file_search *search,
 		       const char *root)
 {
 	const struct found_file *code = &found->code;
-	void **userdata;
 
 	found->root = xstrdup(root);
 	append(&found->link_path, ":.debug:%s%s:%s", root, DEBUG_DIR, DEBUG_DIR);
@@ -396,20 +411,21 @@ bool open_binary_files(struct binary_files *found, const struct file_search *sea
 	}
 	found->callbacks.find_debuginfo = find_debuginfo;
 	found->callbacks.debuginfo_path = &found->link_path;
-	found->dwfl = dwfl_begin(&found->callbacks);
-	found->module = dwfl_report_elf(found->dwfl, code->path, code->path, code->fd, 0, true);
+	found->module = open_module(found, &found->dwfl, code->path, code->fd);
 	if (!found->module) {
 		close(code->fd);
 		return false;
 	}
-	dwfl_report_end(found->dwfl, NULL, NULL);
-	dwfl_module_info(found->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
-	*userdata = found;
+	/* "strip -K" leaves a few symbols, and libdw then passes over those of the debug file. */
+	if (code->contents & found->debug.contents & HAS_SYMTAB)
+		found->symbols = open_module(found, &found->symbols_dwfl, found->debug.path, -1);
+	found->symbols = found->symbols ?: found->module;
 	return true;
 }
 
 void close_binary_files(struct binary_files *found)
 {
+	dwfl_end(found->symbols_dwfl);
 	dwfl_end(found->dwfl);
 	drop(&found->debug);
 	free(found->code.path);

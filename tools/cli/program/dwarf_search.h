@@ -40,6 +40,8 @@ struct binary_files {
 	Dwfl_Callbacks callbacks;
 	Dwfl *dwfl;
 	Dwfl_Module *module;
+	Dwfl *symbols_dwfl;		/* or NULL */
+	Dwfl_Module *symbols;		/* @module, unless the debug file has more symbols */
 };
 
 #define BUILD_ID_TEXT_SIZE	(2 * VARWATCH_BUILD_ID_LEN + 1)

@@ -21,7 +21,9 @@ struct binary {
 	uint32_t image_crc;
 	bool has_digest;
 	struct digest digest;
+	bool any_path;			/* it was recognised by its contents, so @path is no key */
 
+	uint64_t last_use;		/* the event that last needed it */
 	struct binary_files files;
 	char *problem;
 	Elf *elf;			/* NULL if it was not found */
@@ -39,15 +41,18 @@ struct binary {
 struct binaries {
 	struct file_search search;
 	void *tree;
+	struct binary **all;
 	size_t nr_binaries;
+	size_t nr_open;
 	size_t nr_places;
+	uint64_t nr_events;
 };
 
 /* dwarf_binary.c */
 /* Sets the mapping's @binary and @bias, or else its @problem; returns its @binary. */
 struct binary *load_binary(struct binaries *binaries, const struct event *event,
 			   struct mapping *mapping, unsigned int machine);
-/* Closes everything if too much is open, which ends the life of earlier frames. */
+/* Before each event: keeps the cache in bounds, which ends the life of earlier frames. */
 void trim_binaries(struct binaries *binaries);
 bool find_segment(const struct binary *binary, unsigned int type, GElf_Phdr *segment);
 /* The bytes that the file has for @address, or NULL */

@@ -7,7 +7,8 @@
 #include "binary.h"
 #include "record/capture.h"
 
-#define MAX_BINARIES	256
+#define MAX_OPEN	256	/* each takes up to three descriptors */
+#define MAX_BINARIES	16384	/* with those that were not found */
 #define MAX_PLACES	50000
 
 struct binaries *binaries_new(const struct file_search *search)
@@ -18,32 +19,74 @@ struct binaries *binaries_new(const struct file_search *search)
 	return binaries;
 }
 
+const struct file_search *binaries_search(const struct binaries *binaries)
+{
+	return &binaries->search;
+}
+
+static int compare_binaries(const void *left, const void *right)
+{
+	const struct binary *a = left, *b = right;
+
+	return compare(a->machine, b->machine) ?: compare(a->image_crc, b->image_crc) ?:
+	       compare(a->has_digest, b->has_digest) ?:
+	       memcmp(&a->digest, &b->digest, sizeof(a->digest)) ?:
+	       compare(a->build_id_len, b->build_id_len) ?:
+	       memcmp(a->build_id, b->build_id, a->build_id_len) ?:
+	       compare(a->any_path, b->any_path) ?: a->any_path ? 0 : strcmp(a->path, b->path);
+}
+
+static void forget_places(struct binary *binary)
+{
+	free_places(binary);
+	tdestroy(binary->calls, free);
+	binary->calls = NULL;
+}
+
 static void free_binary(void *item)
 {
 	struct binary *binary = item;
 
-	free_places(binary);
-	tdestroy(binary->calls, free);
+	forget_places(binary);
 	free(binary->variables);
 	close_binary_files(&binary->files);
+	free(binary->missing_dwo);
 	free(binary->problem);
 	free(binary->path);
 	free(binary);
 }
 
+/* Removes the one that has gone unused for longest, of the open ones or of all. */
+static void evict(struct binaries *binaries, bool only_open)
+{
+	struct binary **oldest = NULL;
+
+	for (struct binary **at = binaries->all; at < binaries->all + binaries->nr_binaries; at++)
+		if (((*at)->elf || !only_open) &&
+		    (!oldest || (*at)->last_use < (*oldest)->last_use))
+			oldest = at;
+	binaries->nr_open -= !!(*oldest)->elf;
+	tdelete(*oldest, &binaries->tree, compare_binaries);
+	free_binary(*oldest);
+	*oldest = binaries->all[--binaries->nr_binaries];
+}
+
 void trim_binaries(struct binaries *binaries)
 {
-	if (binaries->nr_binaries <= MAX_BINARIES && binaries->nr_places <= MAX_PLACES)
+	binaries->nr_events++;
+	while (binaries->nr_open > MAX_OPEN || binaries->nr_binaries > MAX_BINARIES)
+		evict(binaries, binaries->nr_open > MAX_OPEN);
+	if (binaries->nr_places <= MAX_PLACES)
 		return;
-	tdestroy(binaries->tree, free_binary);
-	binaries->tree = NULL;
-	binaries->nr_binaries = 0;
+	for (size_t i = 0; i < binaries->nr_binaries; i++)
+		forget_places(binaries->all[i]);
 	binaries->nr_places = 0;
 }
 
 void binaries_free(struct binaries *binaries)
 {
 	tdestroy(binaries->tree, free_binary);
+	free(binaries->all);
 	free_index(&binaries->search);
 	free(binaries);
 }
@@ -99,17 +142,6 @@ static char *open_or_explain(struct binary *binary, const struct mapping *mappin
 	return NULL;
 }
 
-static int compare_binaries(const void *left, const void *right)
-{
-	const struct binary *a = left, *b = right;
-
-	return compare(a->machine, b->machine) ?: compare(a->image_crc, b->image_crc) ?:
-	       compare(a->has_digest, b->has_digest) ?:
-	       memcmp(&a->digest, &b->digest, sizeof(a->digest)) ?:
-	       compare(a->build_id_len, b->build_id_len) ?:
-	       memcmp(a->build_id, b->build_id, a->build_id_len) ?: strcmp(a->path, b->path);
-}
-
 static struct binary *get_binary(struct binaries *binaries, const struct mapping *mapping,
 				 unsigned int machine)
 {
@@ -123,24 +155,29 @@ static struct binary *get_binary(struct binaries *binaries, const struct mapping
 		.machine = machine,
 		.has_digest = mapping->has_digest,
 		.digest = mapping->digest,
+		.any_path = true,
 		.image_crc = capture_crc(mapping->image, mapping->image_size),
 	};
 
 	memcpy(key.build_id, mapping->head.build_id, sizeof(key.build_id));
 	node = tfind(&key, &binaries->tree, compare_binaries);
+	key.any_path = false;
+	node = node ?: tfind(&key, &binaries->tree, compare_binaries);
 	if (node)
 		return *node;
 
 	binary = xmalloc(sizeof(*binary));
 	*binary = key;
 	binary->path = xstrdup(mapping->path);
-	allocated(tsearch(binary, &binaries->tree, compare_binaries));
-	binaries->nr_binaries++;
-
 	find_files(&binaries->search, &wanted, &binary->files);
 	binary->problem = open_or_explain(binary, mapping, &binaries->search);
 	if (binary->problem && !binaries->search.quiet)
 		notice("warning: %s", binary->problem);
+
+	binary->any_path = !binary->problem;
+	allocated(tsearch(binary, &binaries->tree, compare_binaries));
+	xpush(binaries->all, binaries->nr_binaries, binary);
+	binaries->nr_open += !!binary->elf;
 	return binary;
 }
 
@@ -177,6 +214,7 @@ struct binary *load_binary(struct binaries *binaries, const struct event *event,
 	if (mapping->binary || mapping->problem || (*mapping->path != '/' && !mapping->image))
 		return mapping->binary;
 	binary = get_binary(binaries, mapping, machine);
+	binary->last_use = binaries->nr_events;
 	mapping->problem = binary->problem;
 	if (binary->elf &&
 	    find_bias(binary, &mapping->head, event->system.page_size ?: 4096, &mapping->bias))

@@ -197,7 +197,7 @@ static struct place *describe(struct binary *binary, uint64_t address)
 		set_call_site(&place->calls[i + 1], &unit, &scopes.dies[nr - 1 - i]);
 	}
 	/* The symbol table has the public name, and a static C++ function's full one. */
-	place->calls[nr - 1].symbol = symbol_name(binary->files.module, address) ?:
+	place->calls[nr - 1].symbol = symbol_name(binary->files.symbols, address) ?:
 				      scopes.nr ? function_name(scopes.dies) : NULL;
 	return place;
 }
@@ -248,5 +248,5 @@ static void free_place(void *item)
 void free_places(struct binary *binary)
 {
 	tdestroy(binary->places, free_place);
-	free(binary->missing_dwo);
+	binary->places = NULL;
 }

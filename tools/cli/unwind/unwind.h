@@ -10,6 +10,7 @@
 struct binaries;
 
 struct binaries *binaries_new(const struct file_search *search);
+const struct file_search *binaries_search(const struct binaries *binaries);
 void binaries_free(struct binaries *binaries);
 
 /* Fills in each task's user frames, which are valid until the next call. */
