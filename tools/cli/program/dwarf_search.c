@@ -5,7 +5,7 @@
  */
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <fts.h>
+#include <ftw.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -18,6 +18,7 @@
 
 #define DEBUG_DIR	"/usr/lib/debug"
 #define MAX_VISITS	500000		/* directory entries looked at for the index */
+#define MAX_OPEN_DIRS	32
 
 struct indexed_file {
 	uint8_t build_id[VARWATCH_BUILD_ID_LEN];
@@ -203,28 +204,30 @@ static void index_file(struct file_search *search, const char *path)
 	close(fd);
 }
 
+/* nftw() passes its callback no argument of ours. */
+static struct file_search *walk_search;
+static size_t walk_visits;
+
+static int index_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+	(void)info;
+	(void)place;
+	if (type == FTW_F || type == FTW_SL)
+		index_file(walk_search, path);
+	return ++walk_visits > MAX_VISITS;
+}
+
 static void index_directory(struct file_search *search, const char *dir)
 {
-	char *roots[2] = { realpath(dir, NULL) };
-	size_t visits = 0;
-	FTSENT *entry;
-	FTS *walk;
+	char *root = realpath(dir, NULL);
 
+	walk_search = search;
+	walk_visits = 0;
 	/* The whole machine is too much to search. */
-	walk = roots[0] && roots[0][1] ?
-	       fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL) : NULL;
-	while (walk && (entry = fts_read(walk))) {
-		if (++visits > MAX_VISITS) {
-			notice("warning: searched only %d entries of %s; name a smaller directory",
-			       MAX_VISITS, dir);
-			break;
-		}
-		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			index_file(search, entry->fts_path);
-	}
-	if (walk)
-		fts_close(walk);
-	free(roots[0]);
+	if (root && root[1] && nftw(root, index_entry, MAX_OPEN_DIRS, FTW_PHYS | FTW_MOUNT) > 0)
+		notice("warning: searched only %d entries of %s; name a smaller directory",
+		       MAX_VISITS, dir);
+	free(root);
 }
 
 /* The last resort: any file under the directories that the user named. */
