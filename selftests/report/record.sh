@@ -8,7 +8,7 @@
 set -e
 cd "$1"
 # The environment is on the first thread's stack, and a capture may become a fixture.
-for subject in static dynamic clang lto no-id musl cxx; do
+for subject in static dynamic signed no-tables clang lto no-id musl cxx; do
 	[ ! -f $subject ] ||
 		env -i "$BUILD/varwatch" watch -n 1 -w 's32@depth > 150' -o "$subject.vw" \
 			-- "./$subject" >"$subject.live"
