@@ -137,6 +137,7 @@ struct task {
 	struct registers *user_regs;
 	struct stack kernel;
 	struct stack user;
+	size_t nr_handler_frames;	/* atop @user, of a handler that gave up after a fault */
 	struct varwatch_wait facts;	/* about its wait; all zeros if the record has none */
 	struct peer peer;
 	const char *object;		/* the name that goes with @facts or @peer, or NULL */
