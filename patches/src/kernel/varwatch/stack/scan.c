@@ -180,7 +180,7 @@ static int scan_pte(pte_t *pte, unsigned long addr, unsigned long end, struct mm
 	struct stack_scan *scan = walk->private;
 	pte_t entry = ptep_get(pte);
 
-	if (pte_none(entry) || (pte_present(entry) && is_zero_pfn(pte_pfn(entry))))
+	if (varwatch_pte_is_empty(entry) || (pte_present(entry) && is_zero_pfn(pte_pfn(entry))))
 		return 0;
 
 	if (pte_present(entry))

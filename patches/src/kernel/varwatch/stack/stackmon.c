@@ -55,12 +55,18 @@ static void *stackmon_next(struct seq_file *m, void *task, loff_t *pos)
 static bool opener_may_inspect(struct seq_file *m, struct task_struct *task)
 {
 	const struct cred *cred;
-	struct mm_struct *mm = varwatch_process_mm(task, &cred);
-	bool may = m->file->f_cred == current_cred() ||
-		   (mm && varwatch_may_inspect(m->file->f_cred, cred, varwatch_ptrace_ns(mm)));
+	bool may;
 
-	if (mm)
-		mmput(mm);
+	if (m->file->f_cred == current_cred())
+		return true;
+
+	task_lock(task);
+	cred = get_task_cred(task);
+	/* As in ptrace_may_access(). Pairs with the barrier in commit_creds(). */
+	smp_rmb();
+	may = task->mm &&
+	      varwatch_may_inspect(m->file->f_cred, cred, varwatch_task_ptrace_ns(task));
+	task_unlock(task);
 	put_cred(cred);
 	return may;
 }

@@ -284,9 +284,11 @@ void varwatch_stack_clone(struct task_struct *child, const struct kernel_clone_a
 	bool tracked = is_tracked();
 	unsigned long top;
 
-	if (args->fn)
+	if (varwatch_starts_in_kernel(child, args)) {
 		child->varwatch_stack.top = 0;
-	if (args->fn || !args->stack)
+		return;
+	}
+	if (!args->stack)
 		return;
 
 	top = user_stack_pointer(task_pt_regs(child));

@@ -107,10 +107,10 @@ static noinline u8 leaving_flags(u8 state, u64 now)
 }
 
 /* Under the run queue's lock. With a signal pending, @prev stays runnable after all. */
-static void on_switch(void *unused, bool preempt, struct task_struct *prev,
-		      struct task_struct *next, unsigned int prev_state)
+static void on_switch(void *unused, VARWATCH_SWITCH_PROTO)
 {
-	u8 flags = state_left_in(preempt || task_is_running(prev) ? TASK_RUNNING : prev_state);
+	bool stays = preempt || task_is_running(prev);
+	u8 flags = state_left_in(stays ? TASK_RUNNING : VARWATCH_PREV_STATE);
 	u64 now = local_clock();
 
 	if (varwatch_sites_of(prev))
@@ -235,7 +235,7 @@ static void on_irq_exit(void *unused, int irq, struct irqaction *action, int ret
 	leave_hard();
 }
 
-static void on_hrtimer_entry(void *unused, struct hrtimer *timer, ktime_t *now)
+static void on_hrtimer_entry(void *unused, VARWATCH_HRTIMER_PROTO)
 {
 	if (in_hardirq())
 		this_cpu_write(interrupts.source, VARWATCH_TIMER_INTERRUPT);
@@ -290,7 +290,7 @@ static void on_softirq_exit(void *unused, unsigned int vector)
 	local_irq_restore(flags);
 }
 
-static void on_exit(void *unused, struct task_struct *task)
+static void on_exit(void *unused, VARWATCH_EXIT_PROTO)
 {
 	varwatch_names_keep(task, true);
 }
@@ -300,8 +300,11 @@ static void on_rename(void *unused, struct task_struct *task, const char *comm)
 	varwatch_names_keep(task, false);
 }
 
+/* Fails to compile if the function's type is wrong: a tracepoint's arguments change. */
+#define TYPED(name, function)	__builtin_choose_expr(1, function, \
+						      check_trace_callback_type_##name(function))
 #define TRACEPOINT_OF(name)	(&__tracepoint_##name)
-#define PROBE(name, function)	{ TRACEPOINT_OF(name), function }
+#define PROBE(name, function)	{ TRACEPOINT_OF(name), TYPED(name, function) }
 
 /* An exit comes before its entry, so that no entry is ever left without one. */
 static const struct probe {

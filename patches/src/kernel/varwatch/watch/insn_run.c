@@ -5,7 +5,6 @@
  * A result is either known or unreadable. It is unreadable if its memory is, if C
  * would leave it undefined, or if it depends on another result that is unreadable.
  */
-#include <linux/align.h>
 #include <linux/bitops.h>
 #include <linux/limits.h>
 #include <linux/math64.h>

@@ -193,8 +193,8 @@ static void release(struct mmu_notifier *notifier, struct mm_struct *mm)
  * The sampler uses these pages all the time, and says so. Otherwise the page of a
  * stalled counter would be just the one that reclaim evicts.
  */
-static int is_young(struct mmu_notifier *notifier, struct mm_struct *mm, unsigned long start,
-		    unsigned long end)
+static VARWATCH_YOUNG is_young(struct mmu_notifier *notifier, struct mm_struct *mm,
+			       unsigned long start, unsigned long end)
 {
 	unsigned long index = start >> PAGE_SHIFT;
 

@@ -856,8 +856,7 @@ u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts
 
 static int __init varwatch_sampler_init(void)
 {
-	hrtimer_init(&ticker.timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
-	ticker.timer.function = tick;
+	hrtimer_setup(&ticker.timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	return min(cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "varwatch:online", cpu_arrived,
 					     cpu_leaving), 0);
 }
