@@ -3,7 +3,7 @@
 #
 # Shared by the scripts that unpack, build and boot kernels. The cache holds:
 #
-#   debian/             the tarballs of the oldest point releases
+#   debian/             what has been fetched from Debian, and not installed
 #   source/VERSION/     an unpatched tree, never written to once it is unpacked
 #   build/TARGET/src/   hard links to that tree, with the series applied
 #   build/TARGET/obj/   its O= directory
@@ -63,6 +63,14 @@ lock() {
 	flock -n "$1" && return
 	say "waiting for another run that is using $2"
 	flock "$1"
+}
+
+# Print the address of the mirror from which this system gets Debian 12.
+debian_mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --no-release-info --format '$(REPO_URI)' \
+		'Release: bookworm' 'Component: main' | sed -n 1p | grep . ||
+		die "apt has no Debian 12 mirror"
 }
 
 # Check $kernel, $arch and $profile, and set what follows from them.
@@ -146,17 +154,19 @@ own_objects() {
 
 # build_user ARCH GOAL...: build user space for a guest, and set $build.
 build_user() {
-	local settings=(BUILD=build)
+	local settings=(BUILD="build/$1" STATIC=1 WITH_DWARF=0) path=$PATH
 
 	case $1 in
-	x86_64) ;;
-	i386) settings=(BUILD=build/i386 CROSS_COMPILE=i686-linux-gnu- STATIC=1 WITH_DWARF=0) ;;
-	*) settings=(BUILD="build/$1" CROSS_COMPILE="$cross" STATIC=1 WITH_DWARF=0) ;;
+	x86_64) settings=(BUILD=build) ;;
+	arm64-debian) settings=(BUILD="build/$1") path=$("$TOP/tools/vm/debian" arm64)/bin-host:$PATH ;;
+	i386) settings+=(CROSS_COMPILE=i686-linux-gnu-) ;;
+	arm) settings+=(CROSS_COMPILE=arm-linux-gnueabihf-) ;;
+	*) settings+=(CROSS_COMPILE="$cross") ;;
 	esac
 	build=$TOP/${settings[0]#*=}
 	(
 		lock 7 "$build/make"
 		[[ $1 == x86_64 ]] || unset CC CFLAGS LDFLAGS
-		make -s -C "$TOP" -j"$JOBS" "${settings[@]}" "${@:2}" >&2
+		PATH=$path make -s -C "$TOP" -j"$JOBS" "${settings[@]}" "${@:2}" >&2
 	)
 }
