@@ -66,9 +66,9 @@ TEST(the_registers_are_those_of_pt_regs)
 		int machine;
 		size_t words, pc, sp;
 	} layouts[] = {
-		{ EM_X86_64, 21, 16, 19 }, { EM_386, 17, 12, 15 }, { EM_AARCH64, 34, 32, 31 },
+		{ EM_X86_64, 21, 16, 19 }, { EM_386, 17, 12, 15 }, { EM_AARCH64, 35, 32, 31 },
 		{ EM_ARM, 18, 15, 13 }, { EM_PPC, 39, 32, 1 }, { EM_PPC64, 39, 32, 1 },
-		{ EM_RISCV, 32, 0, 2 },
+		{ EM_RISCV, 32, 0, 2 }, { EM_MIPS, 35, 34, 29 },
 	};
 	pid_t tid = start_sleeper();
 	struct varwatch_record *record = snapshot(open_session(), 0);

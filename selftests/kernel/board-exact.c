@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Exact mode: a test after every store, on x86, and a refusal elsewhere. */
+/* Exact mode: a test after every store, on x86 and arm64, and a refusal elsewhere. */
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 
@@ -10,17 +10,24 @@
 static volatile int32_t depth;
 static struct session *s;
 
-#ifndef __SEG_FS	/* GCC and Clang define it on x86 */
+static bool has_exact_mode(void)
+{
+	return OK(try_call(VARWATCH_FEATURES, 0, 0, NULL)) & VARWATCH_HAS_EXACT;
+}
 
+/* A 32-bit Arm program has it only on arm64's kernel. */
+#if !defined(__x86_64__) && !defined(__i386__) && !defined(__aarch64__)
 TEST(exact_mode_is_refused_and_not_replaced_by_sampling)
 {
+	if (has_exact_mode())
+		skip("the kernel has CONFIG_VARWATCH_EXACT");
 	s = open_session();
-	CHECK_EQ(OK(try_call(VARWATCH_FEATURES, 0, 0, NULL)) & VARWATCH_HAS_EXACT, 0);
 	CHECK_ERRNO(try_add(s, WATCH(depth, GT, 0, .flags = EXACT)), EOPNOTSUPP);
 	CHECK_EQ(totals_of(s).watches, 0);
 }
+#endif
 
-#else
+#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || defined(__arm__)
 
 static volatile int32_t others[4];
 static volatile int turn;
@@ -28,7 +35,7 @@ static const char marker[] = "the writer's frame";
 
 static int start(const struct varwatch_attr *attr)
 {
-	if (!(OK(try_call(VARWATCH_FEATURES, 0, 0, NULL)) & VARWATCH_HAS_EXACT))
+	if (!has_exact_mode())
 		skip("the kernel has no CONFIG_VARWATCH_EXACT");
 	s = open_session();
 	return add(s, attr);
@@ -60,7 +67,7 @@ static void expect_store(pid_t tid, int64_t value, int64_t old_value)
 	CHECK_EQ(hit->old_value, old_value);
 	CHECK(task->flags & VARWATCH_TASK_ORIGIN);
 	CHECK(regs);
-	CHECK_BETWEEN(regs->pc - ADDR(blip), 1, 256);
+	CHECK_BETWEEN(regs->pc - (ADDR(blip) & ~1), 1, 256);
 	CHECK(user_stack_holds(record, task, marker, sizeof(marker)));
 }
 
@@ -139,6 +146,112 @@ TEST(each_width_sees_only_its_own_bytes)
 	area.u8[15] = 4;
 	CHECK_EQ(EXPECT_HIT(s, wide)->value, 4ULL << 56);
 }
+
+TEST(one_store_to_two_watched_variables_is_seen_by_both)
+{
+	static volatile union {
+		uint16_t halves[2];
+		uint32_t whole;
+	} pair;
+	int found = 0;
+
+	start(WATCH(pair.halves[0], NE, 0, .flags = EXACT));
+	add(s, WATCH(pair.halves[1], NE, 0, .flags = EXACT));
+	pair.whole = 0x50005;
+	pair.whole = 0;
+	while (found != (1 << 1 | 1 << 2)) {
+		const struct varwatch_hit *hit = GET(EXPECT(s, TRIGGER), HIT);
+
+		CHECK_EQ(hit->source, VARWATCH_SOURCE_STORE);
+		CHECK_EQ(hit->value, 5);
+		found |= 1 << hit->id;
+	}
+}
+
+/* On Arm, by a load-exclusive and a store-exclusive, which no debugger can step through */
+#ifdef __aarch64__
+#define EXCLUSIVE	__attribute__((__target__("arch=armv8-a,no-outline-atomics")))
+#else
+#define EXCLUSIVE
+#endif
+
+static noinline EXCLUSIVE void add_atomically(int32_t amount)
+{
+	__atomic_fetch_add(&depth, amount, __ATOMIC_SEQ_CST);
+}
+
+TEST(an_atomic_update_is_made_once_and_caught_with_its_writer)
+{
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT));
+
+	/* On a busy host, the pause in which arm64 lets a loop run can end first. */
+	for (int tries = 1; ; tries++) {
+		struct varwatch_record *record;
+		const struct varwatch_regs *regs;
+
+		add_atomically(-5);
+		CHECK_EQ(depth, -5);
+		record = EXPECT(s, TRIGGER);
+		CHECK_EQ(GET(record, HIT)->value, -5);
+		if (GET(record, HIT)->source == VARWATCH_SOURCE_STORE) {
+			regs = DETAIL(record, get_task(record, getpid()), USER_REGS);
+			CHECK_BETWEEN(regs->pc - (ADDR(add_atomically) & ~1), 1, 64);
+			break;
+		}
+		CHECK_LE(tries, 10);
+		add_atomically(5);
+	}
+	CHECK_EQ(counts_of(s, id).overruns, 0);
+}
+
+#ifdef __arm__
+static noinline __attribute__((__target__("arm"))) void add_without_thumb(int32_t amount)
+{
+	__atomic_fetch_add(&depth, amount, __ATOMIC_SEQ_CST);
+}
+#else
+#define add_without_thumb	add_atomically
+#endif
+
+static void *count_up(void *unused)
+{
+	for (int i = 0; i < 100; i++) {
+		add_atomically(1);
+		add_without_thumb(1);
+	}
+	return NULL;
+}
+
+TEST(threads_that_contend_with_atomic_updates_get_on_and_lose_none)
+{
+	int id = start(WATCH(depth, GE, 600, .flags = EXACT));
+	pthread_t threads[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		threads[i] = start_thread(count_up, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		join(threads[i]);
+	CHECK_EQ(depth, 600);
+	CHECK_EQ(EXPECT_HIT(s, id)->value, 600);
+	CHECK_BETWEEN(counts_of(s, id).samples, 300, 600);
+	CHECK_EQ(counts_of(s, id).overruns, 0);
+}
+
+#ifdef __aarch64__
+TEST(a_store_exclusive_that_is_not_tried_again_leaves_no_lasting_gap)
+{
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT)), clock = add(s, WATCH(others[0], LT, 0));
+	uint32_t failed, value;
+
+	__asm__ volatile("ldxr %w1, %2\n\tstxr %w0, %w1, %2"
+			 : "=&r"(failed), "=&r"(value), "+Q"(depth));
+	CHECK(failed);
+	WAIT_FOR((depth = 7) && counts_of(s, id).samples);
+	await_samples(s, clock, 2);
+	blip(-4);
+	expect_store(getpid(), -4, 7);
+}
+#endif
 
 TEST(a_store_to_either_variable_of_a_pair_is_tested)
 {

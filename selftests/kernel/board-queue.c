@@ -160,7 +160,7 @@ TEST(snapshots_in_quick_succession_each_have_the_stack_of_the_running_task)
 	CHECK_LE(moved, caught / 4);
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 TEST(a_flood_of_exact_triggers_does_not_pile_up_in_the_kernel)
 {
 	s = open_session_with(VARWATCH_S_NO_USER_STACKS, 16 * MB, 0);

@@ -164,7 +164,7 @@ TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
 	CHECK_GE(gap_within_budget(id, 1), 5 * short_gap);
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 /* Not a barrier: if one of the crowd came last, it would have to wake the rest from within it. */
 static volatile int go, arrived;
 

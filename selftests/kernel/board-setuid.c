@@ -173,8 +173,8 @@ TEST(a_subscription_that_is_made_during_the_exec_is_revoked)
 	check_revoked_in_time();
 }
 
-/* This takes a kernel that preempts, if only voluntarily, as those of the x86 guests do. */
-#ifdef __x86_64__
+/* This takes a kernel that preempts, if only voluntarily, as those of the x86 and arm64 guests do. */
+#if defined(__x86_64__) || defined(__aarch64__)
 static struct session *lookout;
 
 /* The record of the stack that is about to go shows that the exec has begun. */

@@ -323,7 +323,7 @@ TEST(mlockall_makes_a_stack_resident_but_not_deep)
 	CHECK_GE(seen.resident_bytes, ROOM - 4 * PAGE);
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 TEST(a_huge_page_makes_a_stack_resident_but_not_deep)
 {
 	char *stack = (void *)(ADDR(map_private(6 * MB) + 2 * MB + PAGE) & ~(2 * MB - 1));

@@ -177,7 +177,7 @@ TEST(a_look_at_another_users_stack_reads_16_mb_and_bounds_the_rest)
 	CHECK_BETWEEN(stack.peak_bytes, 4 * MB - 4 * PAGE, 4 * MB + 4 * PAGE);
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 static void occupy_cpu_1(void)
 {
 	pin_to(1);
