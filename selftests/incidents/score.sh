@@ -23,6 +23,8 @@ case " $* " in
 *" arm64 "*) arch=arm64 triplet=aarch64-linux-gnu ;;
 *" arm "*) arch=arm triplet=arm-linux-gnueabihf ;;
 *" ppc "*) arch=ppc triplet=powerpc-linux-gnu ;;
+*" riscv64 "*) arch=riscv64 triplet=riscv64-linux-gnu ;;
+*" mips "*) arch=mips triplet=mipsel-linux-gnu ;;
 *) arch=x86_64 triplet=x86_64-linux-gnu ;;
 esac
 

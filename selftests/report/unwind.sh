@@ -18,6 +18,8 @@ case " $* " in
 *" arm64 "*) arch=arm64 triplet=aarch64-linux-gnu loader=ld-linux-aarch64.so.1 ;;
 *" arm "*) arch=arm triplet=arm-linux-gnueabihf loader=ld-linux-armhf.so.3 ;;
 *" ppc "*) arch=ppc triplet=powerpc-linux-gnu loader=ld.so.1 ;;
+*" riscv64 "*) arch=riscv64 triplet=riscv64-linux-gnu loader=ld-linux-riscv64-lp64d.so.1 ;;
+*" mips "*) arch=mips triplet=mipsel-linux-gnu loader=ld.so.1 ;;
 *" --compat "*) arch=i386 triplet=i686-linux-gnu loader=ld-linux.so.2 ;;
 *) arch=x86_64 triplet=x86_64-linux-gnu loader=ld-linux-x86-64.so.2 ;;
 esac
@@ -57,6 +59,13 @@ build_subjects() {
 		-fno-toplevel-reorder "-Wl,--gc-sections,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
 	compile obstacles "$triplet-gcc" -fPIE -pie "$HERE/fixtures/obstacles.c" \
 		"-Wl,-rpath,$S/lib,--dynamic-linker,$S/lib/$loader"
+	case $arch in
+	arm64) compile signed "$triplet-gcc" -static -mbranch-protection=pac-ret+leaf "$source" ;;
+	mips | riscv64)
+		compile no-tables "$triplet-gcc" -static -O0 "$source"
+		"$triplet-objcopy" -R .debug_frame "$S/no-tables"
+		;;
+	esac
 	[ "$arch" = x86_64 ] || return 0
 
 	compile_lines dropped-clang clang -gdwarf-4 -gz -ffunction-sections -Wl,--gc-sections
@@ -312,12 +321,13 @@ named() {
 
 check "the $arch guest records captures" the_guest_records_captures "$@"
 [ "$tap_failures" -eq 0 ] || finish
-for subject in static dynamic; do
+for subject in static dynamic signed no-tables; do
+	[ -f "$S/$subject" ] || continue
 	named a_blocked_thread_unwinds_to_file_and_line $subject
 	named a_running_thread_unwinds $subject
 	named a_signal_handler_unwinds_to_what_it_interrupted $subject
 	named the_text_groups_threads_and_folds_recursion $subject
-	named gdb_opens_the_core $subject
+	[ $subject = no-tables ] || named gdb_opens_the_core $subject
 done
 named a_signal_stack_leads_on_to_what_the_signal_interrupted obstacles
 named a_signal_stack_leads_on_to_what_the_signal_interrupted moved-text

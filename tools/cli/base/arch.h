@@ -7,6 +7,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/*
+ * The families that this build knows. The small recorder meets only its own, but in
+ * both widths: it may be a 32-bit program on a 64-bit kernel, or watch one.
+ */
+#if WITH_DWARF || defined(__x86_64__) || defined(__i386__)
+#define KNOWS_X86	1
+#endif
+#if WITH_DWARF || defined(__aarch64__) || defined(__arm__)
+#define KNOWS_ARM	1
+#endif
+#if WITH_DWARF || defined(__powerpc__)
+#define KNOWS_PPC	1
+#endif
+#if WITH_DWARF || defined(__riscv)
+#define KNOWS_RISCV	1
+#endif
+#if WITH_DWARF || defined(__mips__)
+#define KNOWS_MIPS	1
+#endif
+
 #define NO_REGISTER	0xff
 #define PPC_LR		32	/* the number under which the unwinder keeps the link register */
 
@@ -14,7 +34,7 @@
 struct unwind_abi {
 	uint8_t nr_regs;
 	uint8_t sp;
-	uint8_t fp;		/* the head of a chain of frame records, or NO_REGISTER */
+	uint8_t fp;		/* the frame pointer, or NO_REGISTER */
 	uint8_t lr;		/* the link register, or NO_REGISTER */
 	const uint8_t *words;	/* where struct pt_regs has each; NULL if in the same order */
 };
@@ -30,14 +50,32 @@ struct tls_abi {
 };
 
 /* The ways in which architectures number their system calls */
-enum numbering { CALLS_UNKNOWN, CALLS_X86_64, CALLS_I386, CALLS_ARM, CALLS_PPC, CALLS_GENERIC,
-		 NR_NUMBERINGS };
+enum numbering {
+	CALLS_UNKNOWN,
+#ifdef KNOWS_X86
+	CALLS_X86_64,
+	CALLS_I386,
+#endif
+#ifdef KNOWS_ARM
+	CALLS_ARM,
+#endif
+#ifdef KNOWS_PPC
+	CALLS_PPC,
+#endif
+#if defined(KNOWS_ARM) || defined(KNOWS_RISCV)
+	CALLS_GENERIC,
+#endif
+#ifdef KNOWS_MIPS
+	CALLS_MIPS,
+#endif
+	NR_NUMBERINGS
+};
 
 struct arch {
 	uint16_t machine;	/* EM_* */
 	uint8_t word_size;
 
-	/* Registers, in the order of struct pt_regs */
+	/* Registers, in the order of a record */
 	uint8_t nr_words;	/* 0 if they are not known */
 	uint8_t nr_numbered;	/* the first are called @prefix and a number */
 	char prefix;
@@ -49,6 +87,7 @@ struct arch {
 	uint8_t call_words[4];	/* the registers of a call's number and first arguments */
 
 	uint8_t nr_core_words;	/* in a core file's elf_gregset_t */
+	uint8_t core_padding;	/* those of them that come before the first register */
 	uint8_t core_uid_size;
 	uint16_t entry_type, copy_type, relative_type;	/* relocations */
 	struct tls_abi tls;

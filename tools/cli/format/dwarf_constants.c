@@ -64,7 +64,9 @@ static void apply_table(const struct relocator *relocator, Elf_Data *data, const
 				     !!gelf_getrel(data, i, &plain); i++) {
 		if (!has_addend)
 			entry = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-		if (GELF_R_TYPE(entry.r_info) == find_arch(binary->machine)->relative_type)
+		/* MIPS has one type for both, and tells them apart by the symbol. */
+		if (GELF_R_TYPE(entry.r_info) == find_arch(binary->machine)->relative_type &&
+		    !GELF_R_SYM(entry.r_info))
 			relocate(relocator, entry.r_offset, has_addend ? &entry.r_addend : NULL);
 		else
 			forget(relocator, &entry, symbols);

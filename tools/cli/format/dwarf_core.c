@@ -138,9 +138,19 @@ static uint64_t debug_slot(const struct core *core)
 	if (!find_segment(binary, PT_DYNAMIC, &dynamic))
 		return 0;
 	entries = binary_bytes(binary, dynamic.p_vaddr, dynamic.p_filesz);
-	for (size_t at = 0; entries && at + 2 * size <= dynamic.p_filesz; at += 2 * size)
-		if (load_word(entries + at, size, core->event->big_endian) == DT_DEBUG)
-			return core->program->bias + dynamic.p_vaddr + at + size;
+	for (size_t at = 0; entries && at + 2 * size <= dynamic.p_filesz; at += 2 * size) {
+		const uint64_t tag = load_word(entries + at, size, core->event->big_endian);
+		const uint64_t value = load_word(entries + at + size, size, core->event->big_endian);
+		const uint64_t address = core->program->bias + dynamic.p_vaddr + at;
+
+		/* The section is read-only on MIPS, and says where the pointer is instead. */
+		if (core->arch->machine != EM_MIPS && tag == DT_DEBUG)
+			return address + size;
+		if (core->arch->machine == EM_MIPS && tag == DT_MIPS_RLD_MAP)
+			return value;
+		if (core->arch->machine == EM_MIPS && tag == DT_MIPS_RLD_MAP_REL)
+			return (uint32_t)(address + value);
+	}
 	return 0;
 }
 

@@ -45,10 +45,13 @@ const char *host_path(const struct core *core, const struct mapping *mapping)
 static void put_note(const struct core *core, FILE *f, unsigned int type, const void *bytes,
 		     size_t size)
 {
-	put_number(core, f, 4, sizeof("CORE"));
+	const char *owner = type == NT_ARM_PAC_MASK ? "LINUX" : "CORE";
+
+	put_number(core, f, 4, strlen(owner) + 1);
 	put_number(core, f, 4, size);
 	put_number(core, f, 4, type);
-	fwrite("CORE\0\0\0", 8, 1, f);
+	fputs(owner, f);
+	put_zeros(f, 8 - strlen(owner));
 	fwrite(bytes, size, 1, f);
 	put_zeros(f, -size % 4);
 }
@@ -67,9 +70,23 @@ static void put_thread_note(const struct core *core, FILE *f, const struct task 
 	store_word(status + tid_at, 4, big_endian, task->head.tid);
 	for (unsigned int i = 0; i < core->arch->nr_words; i++)
 		if (register_value(task->user_regs, i, &value))
-			store_word(status + regs_at + i * size, size, big_endian, value);
+			store_word(status + regs_at + (core->arch->core_padding + i) * size, size,
+				   big_endian, value);
 	put_note(core, f, NT_PRSTATUS, status,
 		 regs_at + (core->arch->nr_core_words + 1) * size);
+}
+
+/* It follows the thread's own note, and has the masks for data and for code. */
+static void put_signature_note(const struct core *core, FILE *f, const struct task *task)
+{
+	const uint64_t mask = signature_mask(task->user_regs);
+	uint8_t masks[16];
+
+	if (!mask)
+		return;
+	store_word(masks, 8, core->event->big_endian, mask);
+	store_word(masks + 8, 8, core->event->big_endian, mask);
+	put_note(core, f, NT_ARM_PAC_MASK, masks, sizeof(masks));
 }
 
 static void put_process_note(const struct core *core, FILE *f)
@@ -208,8 +225,10 @@ void write_core(const struct core *core, FILE *out)
 	char *notes;
 	FILE *f = memory_stream(&notes, &size);
 
-	for (size_t i = 0; i < core->nr_threads; i++)
+	for (size_t i = 0; i < core->nr_threads; i++) {
 		put_thread_note(core, f, core->threads[i]);
+		put_signature_note(core, f, core->threads[i]);
+	}
 	put_process_note(core, f);
 	if (event->auxv_size)
 		put_note(core, f, NT_AUXV, event->auxv, event->auxv_size);

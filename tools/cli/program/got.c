@@ -52,6 +52,14 @@ struct got_entry got_find(struct module *module, uint64_t offset)
 	struct search search = start_search(module, offset);
 
 	image_segment(&module->image, PT_GNU_RELRO, &search.relro);
+#ifdef KNOWS_RISCV
+	/* GNU ld 2.40 leaves the table writable, after all initialised data. */
+	if (module->image.machine == EM_RISCV &&
+	    image_got(&module->image) > search.relro.address + search.relro.size) {
+		search.relro.address = image_got(&module->image);
+		search.relro.size = -search.relro.address;
+	}
+#endif
 	image_visit_relocations(&module->image, consider_entry, &search);
 	return search.entry;
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arch.h"
 #include "base/util.h"
 #include "image_fields.h"
 
@@ -415,6 +416,32 @@ static void read_relocation(const struct image *image, uint64_t at, bool has_add
 	relocation->addend = load(image, slot, image->word);
 }
 
+#ifdef KNOWS_MIPS
+/* MIPS needs none for its GOT, which ends with an entry for each of the last symbols. */
+static void visit_mips_got(const struct image *image, uint64_t symbols, uint64_t names,
+			   void (*visit)(const struct relocation *relocation, void *arg), void *arg)
+{
+	const uint64_t count = dynamic_value(image, DT_MIPS_SYMTABNO);
+	struct relocation entry = {
+		.type = R_MIPS_GLOB_DAT,
+		.symbol_index = dynamic_value(image, DT_MIPS_GOTSYM),
+		.address = image_got(image) + dynamic_value(image, DT_MIPS_LOCAL_GOTNO) * image->word,
+	};
+
+	for (; entry.symbol_index < count && entry.symbol_index < image->size / SIZE(image, Sym);
+	     entry.symbol_index++, entry.address += image->word) {
+		read_symbol(image, symbols + entry.symbol_index * SIZE(image, Sym), names,
+			    &entry.symbol);
+		visit(&entry, arg);
+	}
+}
+#endif
+
+uint64_t image_got(const struct image *image)
+{
+	return dynamic_value(image, DT_PLTGOT);
+}
+
 /*
  * As the loader finds them, since a board's files may have no section headers. The
  * relative ones, which come first and are most, name no variable and are left out.
@@ -451,4 +478,8 @@ void image_visit_relocations(const struct image *image,
 			visit(&relocation, arg);
 		}
 	}
+#ifdef KNOWS_MIPS
+	if (image->machine == EM_MIPS)
+		visit_mips_got(image, symbols, names, visit, arg);
+#endif
 }

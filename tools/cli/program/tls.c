@@ -30,7 +30,9 @@ struct got_search {
 
 bool tls_supported(const struct module *module)
 {
-	return find_arch(module->image.machine)->tls.index_type;
+	const struct arch *arch = find_arch(module->image.machine);
+
+	return arch->tls.index_type && arch->word_size == module->image.word;
 }
 
 static uint64_t program_block(const struct module *program, const struct tls_abi *abi,

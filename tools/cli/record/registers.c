@@ -30,6 +30,9 @@ bool decode_registers(struct event *event, const struct section *section, struct
 		words[i] = load_word(section->tail + 8 * i, 8, event->big_endian);
 	*to = event_alloc(event, 1, sizeof(**to));
 	registers_init(*to, &head);
+	/* As from 64-bit MIPS, which has the number of the 32-bit one */
+	if (!count && head.machine == EM_MIPS)
+		(*to)->arch = NULL;
 	(*to)->words = words;
 	(*to)->nr_words = count;
 	return true;

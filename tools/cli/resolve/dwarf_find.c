@@ -348,7 +348,7 @@ static char *describe(struct module *module, const char *name, bool with_file)
 			if (!with_file)
 				return scoped;
 			path = die_unit_path(&die);
-			text = xasprintf("'%s'::%s", basename(path), scoped);
+			text = xasprintf("'%s'::%s", base_name(path), scoped);
 			free(path);
 			free(scoped);
 			return text;

@@ -83,6 +83,7 @@ void push_tail_calls(struct binaries *binaries, struct mapping *mapping, uint64_
 
 /* A frame's registers, by DWARF number; the last stands for PowerPC's link register. */
 struct cursor {
+	struct binaries *binaries;
 	const struct event *event;
 	const struct task *task;
 	uint64_t reg[CURSOR_REGS];
@@ -91,8 +92,21 @@ struct cursor {
 	bool ran_out;		/* a word beyond the copy of the stack was needed */
 };
 
+#define ARM64_MASK_WORD	34
+
+/* The bits of a return address that pointer authentication takes */
+static inline uint64_t signature_mask(const struct registers *regs)
+{
+	if (regs->arch->machine != EM_AARCH64)
+		return 0;
+	/* An older record does not say. Few programs have code above 48 bits. */
+	return regs->nr_words > ARM64_MASK_WORD ? regs->words[ARM64_MASK_WORD] : 0x7fULL << 48;
+}
+
 /* dwarf_unwind.c */
 bool read_stack(struct cursor *cursor, uint64_t address, uint64_t *word);
+/* Whether @word is an address just after a call instruction, or that of a signal's trampoline */
+bool is_return_address(struct cursor *cursor, uint64_t word);
 
 enum step_result {
 	STEP_DONE,		/* the cursor is at the caller */
@@ -102,5 +116,13 @@ enum step_result {
 
 /* dwarf_exidx.c: the exception tables of 32-bit Arm, which libdw does not read */
 enum step_result step_exidx(struct cursor *cursor, const struct binary *binary, uint64_t address);
+
+/* dwarf_prologue.c: for MIPS and RISC-V. With @after_call, the cursor's PC is a return address. */
+enum step_result step_prologue(struct cursor *cursor, const struct mapping *mapping,
+			       bool after_call);
+
+/* dwarf_signal.c: the trampolines to which signal handlers return, where they have no tables */
+bool is_trampoline(const struct cursor *cursor, const struct mapping *mapping, uint64_t pc);
+enum step_result step_signal(struct cursor *cursor, const struct mapping *mapping);
 
 #endif

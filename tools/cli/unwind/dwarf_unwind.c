@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Walking a copy of a user stack. Each step uses the best means there is: DWARF
- * call frame information, Arm's exception tables, and else a guess, marked as one.
+ * call frame information, Arm's exception tables, the code itself on MIPS and RISC-V,
+ * and else a guess, marked as one.
  */
 #include <string.h>
 
 #include "base/scalar.h"
 #include "base/util.h"
-#include "binary.h"
+#include "insn.h"
 
 #define MAX_STEPS	65536
 #define MAX_STILL_STEPS	8	/* in a row that do not move up the stack */
@@ -16,7 +17,6 @@
 #define PPC_LR_WORD	36
 
 struct step {
-	struct binaries *binaries;
 	const struct unwind_abi *abi;
 	struct cursor *cursor;
 	uint64_t address;	/* of the instruction, in its binary */
@@ -146,8 +146,7 @@ static struct mapping *mapping_at(const struct cursor *cursor, uint64_t address)
 /* Takes off the Thumb bit, and the signature of pointer authentication. */
 static uint64_t code_address(const struct cursor *cursor, uint64_t word)
 {
-	return machine(cursor) == EM_ARM ? word & ~1ULL :
-	       machine(cursor) == EM_AARCH64 ? word & ((1ULL << 48) - 1) : word;
+	return word & ~(machine(cursor) == EM_ARM ? 1 : signature_mask(cursor->task->user_regs));
 }
 
 static bool is_x86_call(const uint8_t *end)
@@ -162,15 +161,14 @@ static bool is_x86_call(const uint8_t *end)
 }
 
 /* Whether @word is an address just after a call instruction */
-static bool follows_call(struct step *step, uint64_t word)
+static bool follows_call(struct cursor *cursor, uint64_t word)
 {
-	struct cursor *cursor = step->cursor;
 	const uint64_t address = code_address(cursor, word);
 	struct mapping *mapping = mapping_at(cursor, address - 1);
 	const uint8_t *code;
 	uint32_t last;
 
-	if (!load_binary(step->binaries, cursor->event, mapping, machine(cursor)))
+	if (!load_binary(cursor->binaries, cursor->event, mapping, machine(cursor)))
 		return false;
 	code = binary_bytes(mapping->binary, address - mapping->bias - 8, 8);
 	if (!code)
@@ -190,7 +188,21 @@ static bool follows_call(struct step *step, uint64_t word)
 		return (last & 0x0f000000) == 0x0b000000 || (last & 0xfe000000) == 0xfa000000 ||
 		       (last & 0x0ffffff0) == 0x012fff30;
 	}
-	return false;
+	return insn_call_ends_at(mapping->binary, address - mapping->bias);
+}
+
+bool is_return_address(struct cursor *cursor, uint64_t word)
+{
+	struct mapping *mapping = mapping_at(cursor, word);
+
+	return follows_call(cursor, word) ||
+	       (load_binary(cursor->binaries, cursor->event, mapping, machine(cursor)) &&
+		is_trampoline(cursor, mapping, word));
+}
+
+static bool has_readable_prologues(const struct cursor *cursor)
+{
+	return machine(cursor) == EM_MIPS || machine(cursor) == EM_RISCV;
 }
 
 /* For code that we have but that has no tables, as musl: the nearest return address. */
@@ -200,13 +212,13 @@ static enum step_result step_scan(struct step *step, bool first)
 	uint64_t at = cursor->reg[step->abi->sp], word;
 
 	if (first && step->abi->lr != NO_REGISTER &&
-	    follows_call(step, cursor->reg[step->abi->lr])) {
+	    follows_call(cursor, cursor->reg[step->abi->lr])) {
 		cursor->pc = cursor->reg[step->abi->lr];
 		return STEP_DONE;
 	}
 	for (int i = 0; i < MAX_SCAN_WORDS && read_stack(cursor, at, &word); i++) {
 		at += word_size(cursor);
-		if (follows_call(step, word)) {
+		if (follows_call(cursor, word)) {
 			cursor->pc = word;
 			cursor->reg[step->abi->sp] = at;
 			return STEP_DONE;
@@ -222,9 +234,11 @@ static enum step_result step_frame_pointer(struct step *step)
 	const size_t size = word_size(cursor);
 	uint64_t fp, next;
 
-	if (abi->fp == NO_REGISTER)
+	/* A frame pointer of MIPS leads to no record. */
+	if (abi->fp == NO_REGISTER || machine(cursor) == EM_MIPS)
 		return STEP_END;
-	fp = cursor->reg[abi->fp];
+	/* That of RISC-V points past it. */
+	fp = cursor->reg[abi->fp] - (machine(cursor) == EM_RISCV ? 2 * size : 0);
 	if (fp < cursor->reg[abi->sp] || !read_stack(cursor, fp, &next))
 		return STEP_END;
 	/* PowerPC saves the return address in the caller's frame, after one word or two. */
@@ -236,35 +250,16 @@ static enum step_result step_frame_pointer(struct step *step)
 	return STEP_DONE;
 }
 
-/* arm64's signal trampoline has no tables; the registers are in the kernel's rt_sigframe. */
-static enum step_result step_arm64_signal(struct step *step, const struct mapping *mapping)
+static enum step_result step_by_tables(struct step *step, const struct mapping *mapping, bool first)
 {
-	static const uint8_t trampoline[] = { 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 };
-	struct cursor *cursor = step->cursor;
-	const uint64_t regs = cursor->reg[step->abi->sp] + 312;
-	const uint8_t *code = binary_bytes(mapping->binary, cursor->pc - mapping->bias,
-					   sizeof(trampoline));
+	enum step_result result = step_signal(step->cursor, mapping);
 
-	if (!code || memcmp(code, trampoline, sizeof(trampoline)))
-		return STEP_UNKNOWN;
-	for (unsigned int i = 0; i <= step->abi->nr_regs; i++)
-		if (!read_stack(cursor, regs + 8 * i,
-				i < step->abi->nr_regs ? &cursor->reg[i] : &cursor->pc))
-			return STEP_END;
-	cursor->interrupted = true;
-	return STEP_DONE;
-}
-
-static enum step_result step_by_tables(struct step *step, const struct mapping *mapping)
-{
-	enum step_result result = STEP_UNKNOWN;
-
-	if (machine(step->cursor) == EM_AARCH64)
-		result = step_arm64_signal(step, mapping);
-	if (result == STEP_UNKNOWN)
+	if (result == STEP_UNKNOWN && machine(step->cursor) != EM_MIPS)
 		result = step_cfi(step, mapping->binary);
 	if (result == STEP_UNKNOWN && machine(step->cursor) == EM_ARM)
 		result = step_exidx(step->cursor, mapping->binary, step->address);
+	if (result == STEP_UNKNOWN && has_readable_prologues(step->cursor))
+		result = step_prologue(step->cursor, mapping, !first);
 	return result;
 }
 
@@ -301,19 +296,21 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 	frame.guessed = *guessed;
 	cursor->interrupted = false;
 	cursor->ran_out = false;
-	binary = load_binary(step->binaries, cursor->event, mapping, machine(cursor));
+	binary = load_binary(cursor->binaries, cursor->event, mapping, machine(cursor));
 	if (binary) {
 		step->address = address - mapping->bias;
 		if (cursor->task->inner.size)
-			result = step_by_tables(step, mapping);
+			result = step_by_tables(step, mapping, first);
 		/* A signal handler returns to the start of a trampoline, not to after a call. */
 		if (cursor->interrupted)
 			address = frame.address;
 		else if (!stack->nr && made_the_store(cursor))
 			address--;
+		else if (!first && machine(cursor) == EM_MIPS)
+			address -= 4;	/* from the delay slot to the call */
 		if (stack->nr && !first && !*guessed)
-			push_tail_calls(step->binaries, mapping, frame.address, stack);
-		push_named_frames(step->binaries, mapping, address, frame, stack);
+			push_tail_calls(cursor->binaries, mapping, frame.address, stack);
+		push_named_frames(cursor->binaries, mapping, address, frame, stack);
 	} else {
 		frame.symbol = jit_name(cursor->event, cursor->task->head.pid, frame.address);
 		push_frame(stack, &frame);
@@ -355,8 +352,10 @@ static const struct unwind_abi *start_cursor(struct cursor *cursor, const struct
 
 void unwind_task(struct binaries *binaries, const struct event *event, struct task *task)
 {
-	struct cursor cursor = { .event = event, .task = task, .pc = task->user_regs->pc };
-	struct step step = { binaries, start_cursor(&cursor, task->user_regs), &cursor, 0, 0 };
+	struct cursor cursor = {
+		.binaries = binaries, .event = event, .task = task, .pc = task->user_regs->pc,
+	};
+	struct step step = { start_cursor(&cursor, task->user_regs), &cursor, 0, 0 };
 	unsigned int still = 0;
 	bool guessed = false, left_signal_stack = false;
 	uint64_t highest;
