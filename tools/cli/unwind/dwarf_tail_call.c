@@ -96,7 +96,7 @@ static void find_sites(Dwarf_Die *scope, struct sites *sites, int depth)
 static bool find_definition(struct binary *binary, Dwarf_Die *function)
 {
 	const char *wanted = die_linkage_name(function) ?: dwarf_diename(function), *name;
-	const int count = dwfl_module_getsymtab(binary->files.module);
+	const int count = dwfl_module_getsymtab(binary->files.symbols);
 	uint64_t found = 0;
 
 	if (dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges))
@@ -106,7 +106,7 @@ static bool find_definition(struct binary *binary, Dwarf_Die *function)
 		GElf_Addr address;
 		GElf_Sym symbol;
 
-		name = dwfl_module_getsym_info(binary->files.module, i, &symbol, &address, &section,
+		name = dwfl_module_getsym_info(binary->files.symbols, i, &symbol, &address, &section,
 					       NULL, NULL);
 		if (!name || section == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
 		    strcmp(name, wanted))

@@ -152,11 +152,11 @@ static char *name_in(struct binary *binary, uint64_t address)
 	GElf_Off offset;
 	char *name;
 
-	if (!dwfl_module_addrinfo(binary->files.module, address, &offset, &symbol, NULL, NULL,
+	if (!dwfl_module_addrinfo(binary->files.symbols, address, &offset, &symbol, NULL, NULL,
 				  NULL) ||
 	    GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || offset >= symbol.st_size)
 		return NULL;
-	name = symbol_name(binary->files.module, address);
+	name = symbol_name(binary->files.symbols, address);
 	if (!name)
 		return NULL;
 	/* GCC numbers the static variables of functions: lock.0 */
