@@ -5,7 +5,6 @@
 #include <linux/oom.h>
 #include <linux/pagemap.h>
 #include <linux/pagewalk.h>
-#include <linux/secretmem.h>
 #include <linux/uaccess.h>
 #include <linux/userfaultfd_k.h>
 
@@ -73,7 +72,7 @@ struct page *varwatch_lookup_page(struct vm_area_struct *vma, unsigned long addr
 
 static int note_entry(pte_t *pte, unsigned long addr, unsigned long next, struct mm_walk *walk)
 {
-	return !pte_none(ptep_get(pte));
+	return !varwatch_pte_is_empty(ptep_get(pte));
 }
 
 /* For an address without a page: whether it has a swap entry, or one of that kind */
