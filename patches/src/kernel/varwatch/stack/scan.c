@@ -11,6 +11,7 @@
 #include <linux/pagewalk.h>
 #include <linux/sizes.h>
 
+#include "../base/alias.h"
 #include "stack.h"
 
 /* The most mappings that one stack is followed through */
@@ -199,11 +200,11 @@ static const struct mm_walk_ops scan_ops = {
 /* The lowest address in @start to @end, within one page, whose byte is not zero; or 0 */
 static unsigned long find_nonzero(struct page *page, unsigned long start, unsigned long end)
 {
-	void *from = kmap_local_page(page) + offset_in_page(start);
+	void *from = varwatch_map_user(page, start, end - start);
 	/* The thread may be writing to it. */
 	void *found = data_race(memchr_inv(from, 0, end - start));
 
-	kunmap_local(from);
+	varwatch_unmap_user(page, from, end - start);
 	return found ? ALIGN_DOWN(start + (found - from), sizeof(u32)) : 0;
 }
 

@@ -17,6 +17,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "../base/alias.h"
 #include "page.h"
 
 #define RESOLVE_BATCH	64
@@ -317,7 +318,7 @@ bool varwatch_space_load(struct varwatch_space *space, unsigned long addr, unsig
 	if (!page)
 		return false;
 
-	ok = varwatch_load(page, offset_in_page(addr), size, raw);
+	ok = varwatch_load(page, addr, size, raw);
 	put_page(page);
 	return ok;
 }
@@ -358,7 +359,7 @@ static bool look_up(struct varwatch_page *vp, struct mm_struct *mm)
 
 		raw_spin_lock_irqsave(&varwatch_lock, flags);
 		vp->page = page;
-		vp->direct = PageHighMem(page) ? NULL : page_address(page);
+		vp->direct = varwatch_direct_address(page);
 		list_del_init(&vp->node);
 		raw_spin_unlock_irqrestore(&varwatch_lock, flags);
 	}
