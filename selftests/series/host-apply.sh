@@ -70,27 +70,37 @@ a_refusal_names_its_cause() {
 	refuses "CONFIG_VARWATCH needs STACKTRACE_SUPPORT,"
 	echo 'CONFIG_CC_VERSION_TEXT="mips-linux-gnu-gcc (GCC) 12"' >>.config
 	refuses "set CROSS_COMPILE=mips-linux-gnu-"
-	sed -i 's/^PATCHLEVEL = .*/PATCHLEVEL = 6/' Makefile
-	refuses "Linux 6.6 is not supported"
+	sed -i 's/^VERSION = .*/VERSION = 5/; s/^PATCHLEVEL = .*/PATCHLEVEL = 15/' Makefile
+	refuses "set CROSS_COMPILE"
+	sed -i 's/^PATCHLEVEL = .*/PATCHLEVEL = 4/' Makefile
+	refuses "Linux 5.4 is not supported"
 	refuses "set CROSS_COMPILE" --force
 }
 
-a_hunk_that_fails_is_named_with_its_file() {
+a_hook_that_fails_is_named_with_its_place() {
 	configurable_tree 6.12
-	sed -i '/linux\/cred.h/d' kernel/sys.c
+	sed -i 's/^\tperf_event_fork(p);/&\n\tvendor_fork(p);/' kernel/fork.c
+	sed -i 's/^\taddr = untagged_addr(addr);/\tvendor_munmap(addr);\n&/' mm/mmap.c
 	rm kernel/cred.c
 	refuses "does not apply"
-	assert_grep '^0002-.*: kernel/sys\.c: Hunk #1 FAILED' "$ERR"
+	grep -A1 '^0002-.*: kernel/fork\.c: .* in copy_process(), after sched_post_fork()' "$ERR" >hook
+	assert_eq "$(tail -n 1 hook)" "    varwatch_fork(p);"
+	grep -A1 '^0003-.*: mm/mmap\.c: .* in sys_munmap(), before' "$ERR" >hook
+	assert_eq "$(tail -n 1 hook)" "    varwatch_stack_discard(addr, len);"
 	assert_grep '^0002-.*: kernel/cred\.c: no such file' "$ERR"
-	assert_eq "$(wc -l <"$ERR")" 3
+	assert_eq "$(wc -l <"$ERR")" 6
 }
 
 openwrt_gets_every_patch_and_symbol() {
 	generic=$PWD/openwrt/target/linux/generic
-	mkdir -p "$generic/hack-6.12" linux
-	echo CONFIG_BUG=y >"$generic/config-6.12"
+	for kernel in 5.4 5.15 6.12; do
+		mkdir -p "$generic/hack-$kernel" linux
+		echo CONFIG_BUG=y >"$generic/config-$kernel"
+	done
 	"$TOP/tools/integration/openwrt" openwrt
 	"$TOP/tools/integration/openwrt" openwrt
+	assert_eq "$(ls "$generic/hack-5.4")$(cat "$generic/config-5.4")" CONFIG_BUG=y
+	diff -r "$generic/hack-5.15" "$generic/hack-6.12"
 
 	cd linux
 	small_tree 6.12
@@ -104,5 +114,5 @@ openwrt_gets_every_patch_and_symbol() {
 }
 
 run_tests a_plain_tree_is_patched_and_configured_once a_git_tree_gets_three_commits_or_none \
-	a_refusal_names_its_cause a_hunk_that_fails_is_named_with_its_file \
+	a_refusal_names_its_cause a_hook_that_fails_is_named_with_its_place \
 	openwrt_gets_every_patch_and_symbol

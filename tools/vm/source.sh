@@ -3,6 +3,13 @@
 #
 # Part of lib.sh: where each kernel's source comes from, and how the series is put into it.
 
+FIRST_KERNEL=5.10
+
+# is_supported VERSION
+is_supported() {
+	printf '%s\n' $FIRST_KERNEL "$1" | sort -CV
+}
+
 tree_version() {
 	sed -n 's/^\(VERSION\|PATCHLEVEL\) = //p' "$1/Makefile" | paste -sd.
 }

@@ -25,6 +25,7 @@
 #include <linux/sched/coredump.h>
 #include <linux/sched/isolation.h>
 #include <linux/sched/task.h>
+#include <linux/sched/task_stack.h>
 #include <linux/swap.h>
 #include <linux/swapops.h>
 #include <linux/sysctl.h>

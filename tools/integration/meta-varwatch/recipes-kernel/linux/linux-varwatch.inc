@@ -11,7 +11,7 @@ def varwatch_patches(d):
         return " ".join("file://" + name for name in names.read().split())
 
 VARWATCH_SRC_URI := "${@varwatch_patches(d)} file://varwatch.scc file://varwatch.cfg"
-VARWATCH_SUPPORTED = "${@'1' if (d.getVar('LINUX_VERSION') or '').split('.')[:2] in (['6', '1'], ['6', '12']) else ''}"
+VARWATCH_SUPPORTED = "${@'1' if bb.utils.vercmp_string_op(d.getVar('LINUX_VERSION') or '0', '5.10', '>=') else ''}"
 
 SRC_URI:append = " ${@d.getVar('VARWATCH_SRC_URI') if d.getVar('VARWATCH_SUPPORTED') else ''}"
 
@@ -20,5 +20,5 @@ ERROR_QA:remove = "patch-status"
 
 python do_kernel_configcheck:prepend() {
     if not d.getVar("VARWATCH_SUPPORTED"):
-        bb.warn("varwatch is left out: it supports Linux 6.1 and 6.12, not %s" % d.getVar("LINUX_VERSION"))
+        bb.warn("varwatch is left out: it supports Linux 5.10 and later, not %s" % d.getVar("LINUX_VERSION"))
 }

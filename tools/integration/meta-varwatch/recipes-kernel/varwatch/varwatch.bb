@@ -12,7 +12,7 @@ SRC_URI = "${@' '.join('file://%s;subdir=${BP}' % path for path in \
 inherit pkgconfig bash-completion
 
 PACKAGECONFIG ??= "dwarf"
-PACKAGECONFIG[dwarf] = "WITH_DWARF=1,WITH_DWARF=0,elfutils"
+PACKAGECONFIG[dwarf] = "WITH_DWARF=1,WITH_DWARF=0,elfutils zlib"
 
 EXTRA_OEMAKE = "${PACKAGECONFIG_CONFARGS} PREFIX=${prefix} LIBDIR=${libdir} STATIC=0 WERROR="
 
