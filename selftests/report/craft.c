@@ -162,6 +162,23 @@ static void trigger(const uint64_t *arg)
 		ADD(SECTION_RECORDER, 0, recorder, NULL, 0);
 }
 
+/* signal, VARWATCH_CRASH_*, fault address, sender */
+static void crash(const uint64_t *arg)
+{
+	const struct varwatch_system system = { .cpus = 2, .page_size = 4096 };
+	const bool is_killed = arg[1] & VARWATCH_CRASH_KILLED;
+	struct varwatch_crash body = {
+		.signal = arg[0], .flags = arg[1], .fault_addr = arg[2], .sender = arg[3],
+		.tid = is_killed ? 0 : PID, .code = !!(arg[1] & VARWATCH_CRASH_FAULT),
+	};
+
+	memcpy(body.comm, text, strnlen(text, sizeof(body.comm) - 1));
+	begin(VARWATCH_RECORD_CRASH);
+	ADD_KERNEL(CRASH, body, NULL, 0);
+	if (!is_killed)
+		ADD_KERNEL(SYSTEM, system, NULL, 0);
+}
+
 /* Its history is half the value and then the value, with @padding words after each. */
 static void add_hit(struct varwatch_attr attr, struct varwatch_hit head, uint32_t element_size,
 		    size_t padding)
@@ -396,7 +413,7 @@ static const struct {
 	{ "thread", thread }, { "stack", stack }, { "later", later }, { "futex", futex },
 	{ "pipe", full_pipe }, { "waited", waited }, { "begin", begin_timeline },
 	{ "switch", context_switch }, { "wake", wake }, { "rounds", rounds }, { "cpu", cpu },
-	{ "name", name },
+	{ "name", name }, { "crash", crash },
 };
 
 /* "=TEXT" names the watches, tasks and hosts that follow. */

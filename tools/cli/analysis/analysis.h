@@ -34,14 +34,18 @@ size_t frame_repeats(const struct stack *stack, size_t at, size_t *period);
 uint64_t suggested_stack_size(const struct varwatch_stack *stack);
 /* Whether @hit->head.old_value is what the variable held just before */
 bool hit_has_old_value(const struct hit *hit);
+/* Whether @hit->head.other is the value of the right side */
+bool hit_has_other(const struct hit *hit);
 /* For a hit with a duration: false if that may have been under way before the first sample */
 bool hit_saw_beginning(const struct hit *hit);
 /* The system call in which the kernel made the store, or NULL */
 const char *hit_syscall_name(const struct hit *hit);
 /* Where the variable was: past the pointers, if any lead to it. 0 if that is not known. */
 uint64_t hit_address(const struct hit *hit);
-/* Whether it is known to have made the store, or to have gone too deep */
+/* Whether it is known to have made the store, gone too deep or crashed */
 bool caused_event(const struct task *task);
+/* That task, or NULL */
+const struct task *origin_of(const struct event *event);
 /* The one that it is in, or NULL. A suffix such as ".isra.0" may follow the name. */
 const char *system_call(const struct task *task);
 /* Whether a function on its kernel stack has @part in its name */

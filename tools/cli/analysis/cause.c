@@ -487,6 +487,15 @@ static void count_others(const struct event *event, const int32_t *roots, struct
 	}
 }
 
+/*
+ * A signal from outside often ends a hang. A thread's own fault has nothing to do with what
+ * the others wait for, and only a deadlock is worth telling of beside it.
+ */
+static bool is_relevant(const struct event *event, const struct cause *cause)
+{
+	return !is_crash(event) || was_signalled(event) || cause->kind == CAUSE_DEADLOCK;
+}
+
 void find_causes(struct event *event)
 {
 	struct candidate best[MAX_CAUSES + 1];
@@ -496,7 +505,7 @@ void find_causes(struct event *event)
 	int32_t *roots;
 
 	/* Who made the store or went too deep is known, and is no matter of waiting. */
-	for (size_t i = 0; i < event->nr_tasks; i++)
+	for (size_t i = 0; i < event->nr_tasks && !is_crash(event); i++)
 		if (event->tasks[i].head.flags & VARWATCH_TASK_ORIGIN)
 			return;
 	if (event->head.type == VARWATCH_RECORD_STACK_LIMIT || !event->nr_tasks)
@@ -512,7 +521,8 @@ void find_causes(struct event *event)
 
 		if (may_be_victim(onset, task) &&
 		    (consider_waiter(onset, &census, task, &candidate) ||
-		     consider_runner(onset, &census, task, &candidate))) {
+		     consider_runner(onset, &census, task, &candidate)) &&
+		    is_relevant(event, &candidate.cause)) {
 			offer(best, &count, &candidate);
 			if (task->wait && is_hindrance(task))
 				roots[task - event->tasks] = candidate.root;

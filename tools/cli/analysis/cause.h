@@ -9,7 +9,7 @@
 #ifndef VARWATCH_ANALYSIS_CAUSE_H
 #define VARWATCH_ANALYSIS_CAUSE_H
 
-#include "analysis.h"
+#include "crash.h"
 #include "unwind/unwind.h"
 
 enum wait_kind {

@@ -72,7 +72,7 @@ struct search {
 
 static struct moment find_moment(const struct event *event)
 {
-	const struct hit *hit = event->nr_hits ? event->hits : NULL;
+	const struct hit *hit = nr_triggers(event) ? event->hits : NULL;
 	struct moment moment = { hit, { 0, event->head.time_ns }, {}, 0 };
 	const struct onset *onset = event->onset;
 
@@ -370,7 +370,7 @@ static bool explain(struct search *search, struct holdup *holdup)
 
 	story->period = holdup->period;
 	story->event_ns = event->head.time_ns;
-	story->is_trigger = event->nr_hits;
+	story->event_name = is_crash(event) ? "crash" : event->nr_hits ? "trigger" : "snapshot";
 	story->is_open = holdup->period.from <= event->timeline->start_ns;
 	story->usual_ns = length_of(holdup->usual);
 	story->account = take_account(event->timeline, holdup->actor, holdup->period);
@@ -420,7 +420,7 @@ static bool share_a_task(const struct cause *a, const struct cause *b)
 static bool goes_first(const struct event *event, const struct holdup *holdup)
 {
 	return !event->nr_causes || holdup->misfit ||
-	       (event->nr_hits && (event->causes->is_inferred || !holdup->is_fault));
+	       (nr_triggers(event) && (event->causes->is_inferred || !holdup->is_fault));
 }
 
 /* Appends @cause, unless it tells of the same tasks as an earlier one. */
@@ -465,7 +465,8 @@ void find_past_causes(struct event *event, struct binaries *binaries)
 	struct search *search;
 	size_t count = 0;
 
-	if (!timeline || event->head.type == VARWATCH_RECORD_STACK_LIMIT)
+	if (!timeline || event->head.type == VARWATCH_RECORD_STACK_LIMIT ||
+	    (is_crash(event) && !was_signalled(event)))
 		return;
 	search = event_alloc(event, 1, sizeof(*search));
 	search->event = event;

@@ -4,9 +4,9 @@
  *
  *	beats unchanged for 500ms | lock | auditor > audit_ledger
  *
- * It has the condition, the kind of cause, and the culprit's own functions from caller to
- * callee. It has nothing that differs between runs or builds: no address, line number, id
- * or value, and no frame of the C library.
+ * It has the condition or signal, the kind of cause, and the culprit's own functions from
+ * caller to callee. It has nothing that differs between runs or builds: no address, line
+ * number, id or value, and no frame of the C library.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -260,19 +260,13 @@ static char *cause_place(const struct event *event, const struct cause *cause)
 			cause->kind == CAUSE_LOOP ? LOOP_DEPTH : RUNNING_DEPTH);
 }
 
-static const struct task *origin_of(const struct event *event)
-{
-	for (size_t i = 0; i < event->nr_tasks; i++)
-		if (caused_event(&event->tasks[i]))
-			return &event->tasks[i];
-	return NULL;
-}
-
 struct blame find_blame(const struct event *event)
 {
 	const struct task *origin = origin_of(event);
 	const struct cause *cause = event->causes;
 
+	if (is_crash(event) && !(was_signalled(event) && event->nr_causes))
+		return (struct blame){ "crash", NULL, origin };
 	if (event->nr_causes)
 		return (struct blame){
 			cause_kind_name(cause), cause,
@@ -285,9 +279,29 @@ struct blame find_blame(const struct event *event)
 
 static char *origin_place(const struct event *event, const struct task *task)
 {
-	const bool ran_out_of_stack = event->head.type == VARWATCH_RECORD_STACK_LIMIT;
+	const bool ran_out_of_stack = is_crash(event) ?
+				      find_mishap(event, task) == MISHAP_STACK_OVERFLOW :
+				      event->head.type == VARWATCH_RECORD_STACK_LIMIT;
 
 	return (ran_out_of_stack ? recursion(task) : NULL) ?: call_path(task, false, STILL_DEPTH);
+}
+
+static char *blamed_place(const struct event *event, const struct blame *blame)
+{
+	if (blame->cause)
+		return cause_place(event, blame->cause);
+	if (blame->task)
+		return origin_place(event, blame->task);
+	return is_crash(event) ? general_comm(event->crash.comm) : NULL;
+}
+
+/* What made the record, or NULL if its kind says that */
+static char *occasion(const struct event *event)
+{
+	if (is_crash(event))
+		return xstrdup(event->crash.flags & VARWATCH_CRASH_OOM ? "out of memory" :
+			       signal_name(event, first_signal(event)));
+	return event->nr_hits ? general_condition(event->hits->label.condition) : NULL;
 }
 
 const char *find_signature(struct event *event)
@@ -298,9 +312,8 @@ const char *find_signature(struct event *event)
 	if (!event_has_snapshot(event) || event->head.type == VARWATCH_RECORD_SNAPSHOT)
 		return NULL;
 	blame = find_blame(event);
-	place = blame.cause ? cause_place(event, blame.cause) :
-		blame.task ? origin_place(event, blame.task) : NULL;
-	text = event->nr_hits ? general_condition(event->hits->label.condition) : NULL;
+	place = blamed_place(event, &blame);
+	text = occasion(event);
 	append(&text, "%s%s", text ? " | " : "", blame.kind ?: "no cause");
 	if (place)
 		append(&text, " | %s", place);

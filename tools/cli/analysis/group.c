@@ -81,7 +81,8 @@ static int compare_groups(const void *left, const void *right)
 {
 	const struct group *a = left, *b = right;
 
-	return compare((*b->tasks)->prominence, (*a->tasks)->prominence) ?:
+	return compare(rank(*b->tasks) == ORIGIN, rank(*a->tasks) == ORIGIN) ?:
+	       compare((*b->tasks)->prominence, (*a->tasks)->prominence) ?:
 	       compare(rank(*a->tasks), rank(*b->tasks)) ?: compare(b->nr, a->nr) ?:
 	       compare((*a->tasks)->head.tid, (*b->tasks)->head.tid);
 }

@@ -154,7 +154,7 @@ static bool find_climb(const struct hit *hit, struct onset *onset)
 
 void find_onset(const struct event *event, struct onset *onset)
 {
-	for (size_t i = 0; i < event->nr_hits && onset->kind == ONSET_NONE; i++) {
+	for (size_t i = 0; i < nr_triggers(event) && onset->kind == ONSET_NONE; i++) {
 		const struct hit *hit = &event->hits[i];
 		const unsigned int op = hit->attr.op;
 

@@ -3,15 +3,15 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "analysis.h"
 #include "base/calls.h"
 #include "base/path.h"
+#include "crash.h"
 
 #define MAX_PERIOD	16	/* frames in one round of a recursion */
 
 const char *target_name(const struct event *event)
 {
-	const char *name = NULL;
+	const char *name = is_crash(event) ? event->crash.comm : NULL;
 
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		const struct task *task = &event->tasks[i];
@@ -98,7 +98,7 @@ const struct frame *own_frame(const struct task *task)
 {
 	const struct frame *first = NULL;
 
-	for (size_t i = 0; i < task->user.nr; i++) {
+	for (size_t i = task->nr_handler_frames; i < task->user.nr; i++) {
 		const struct frame *frame = &task->user.frames[i];
 
 		if (in_runtime(frame))
@@ -166,9 +166,16 @@ bool in_kernel_function(const struct task *task, const char *part)
 
 bool hit_has_old_value(const struct hit *hit)
 {
+	if (is_reading(hit))
+		return false;
 	if (!(hit->attr.flags & VARWATCH_F_EXACT) || hit->head.source == VARWATCH_SOURCE_SAMPLE)
 		return hit->attr.op == VARWATCH_CHANGED;
 	return hit->head.source <= VARWATCH_SOURCE_KERNEL;
+}
+
+bool hit_has_other(const struct hit *hit)
+{
+	return hit->attr.flags & VARWATCH_F_AGAINST && !is_reading(hit);
 }
 
 bool hit_saw_beginning(const struct hit *hit)
@@ -196,6 +203,14 @@ bool caused_event(const struct task *task)
 {
 	return task->head.flags & VARWATCH_TASK_ORIGIN &&
 	       (!task->store || task->store->head.source <= VARWATCH_SOURCE_KERNEL);
+}
+
+const struct task *origin_of(const struct event *event)
+{
+	for (size_t i = 0; i < event->nr_tasks; i++)
+		if (caused_event(&event->tasks[i]))
+			return &event->tasks[i];
+	return NULL;
 }
 
 const struct task *running_on(const struct event *event, uint32_t cpu)

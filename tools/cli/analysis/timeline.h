@@ -205,8 +205,8 @@ struct step {
 /**
  * struct story - a delay, and what led to it
  * @period: of the delay
- * @event_ns: of the trigger or snapshot
- * @is_trigger: which of the two
+ * @event_ns: of the trigger, crash or snapshot
+ * @event_name: which of the three
  * @is_open: it began before the timeline
  * @usual_ns: how long the same takes that thread otherwise, or 0 if that is not known
  * @account: of the first task, for @period
@@ -217,7 +217,7 @@ struct step {
 struct story {
 	struct period period;
 	uint64_t event_ns;
-	bool is_trigger;
+	const char *event_name;
 	bool is_open;
 	uint64_t usual_ns;
 	struct account account;

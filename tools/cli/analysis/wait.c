@@ -150,7 +150,8 @@ static void describe_wait(const struct roster *roster, struct task *task)
 		return;
 	}
 	kind = kind_of_wait(task);
-	if (kind == NO_WAIT || task->own)
+	/* The thread that crashed is waiting for nothing but its record. */
+	if (kind == NO_WAIT || task->own || (is_crash(event) && caused_event(task)))
 		return;
 
 	wait = event_alloc(event, 1, sizeof(*wait));

@@ -49,7 +49,10 @@ static void put_snapshot(struct view *view, const struct event *event)
 	FILE *f = view->out;
 
 	put_heading(f, event);
-	if (event->nr_hits) {
+	if (is_crash(event)) {
+		fputs(": ", f);
+		put_death(f, event);
+	} else if (event->nr_hits) {
 		char value[VALUE_TEXT_SIZE];
 
 		fputs(": ", f);

@@ -179,7 +179,7 @@ void put_cause(FILE *f, const struct cause *cause, const char *separator)
 
 bool lacks_cause(const struct event *event)
 {
-	return event->nr_hits && event->onset && !event->nr_causes;
+	return nr_triggers(event) && event->onset && !event->nr_causes;
 }
 
 static bool has_wait_facts(const struct event *event)

@@ -79,7 +79,7 @@ static void put_hit_rows(struct view *view, int32_t pid, const struct hit *hit)
 		put_row(view->out, &row);
 	}
 	row.time_ns = hit->head.time_ns;
-	row.event = "trigger";
+	row.event = is_reading(hit) ? "watch" : "trigger";
 	row.detail = hit->label.condition;
 	value_text(value, hit->attr.type, hit->head.value);
 	if (hit->head.flags & VARWATCH_HIT_NO_VALUE)
@@ -123,10 +123,16 @@ static void csv_event(struct view *view, struct event *event)
 	struct row row = { event->head.time_ns, event_name(event), event->head.pid, 0, "", "", "" };
 	char value[VALUE_TEXT_SIZE];
 
+	for (size_t i = 0; i < event->nr_hits; i++)
+		put_hit_rows(view, event->head.pid, &event->hits[i]);
 	switch (event->head.type) {
-	case VARWATCH_RECORD_TRIGGER:
-		for (size_t i = 0; i < event->nr_hits; i++)
-			put_hit_rows(view, event->head.pid, &event->hits[i]);
+	case VARWATCH_RECORD_CRASH:
+		row.tid = event->crash.tid;
+		row.name = event->crash.comm;
+		row.value = value_text(value, VARWATCH_U16, event->crash.signal);
+		row.detail = event->crash.flags & VARWATCH_CRASH_OOM ? "oom" :
+			     signal_name(event, event->crash.signal);
+		put_row(view->out, &row);
 		break;
 	case VARWATCH_RECORD_WATCH_STATE:
 		row.detail = watch_state_name(&event->state);

@@ -121,6 +121,8 @@ static char *cause_text(const struct event *event, const struct blame *blame, co
 
 	if (blame->cause) {
 		put_cause(f, blame->cause, separator);
+	} else if (is_crash(event)) {
+		put_crash(f, event, separator);
 	} else if (blame->task) {
 		put_origin(f, event, blame->task);
 		putc('.', f);

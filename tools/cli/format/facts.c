@@ -156,6 +156,10 @@ void put_origin(FILE *f, const struct event *event, const struct task *task)
 		fputs(" reached the limit", f);
 		put_user_place(f, " in ", task);
 		put_recursion(f, &task->user);
+	} else if (is_crash(event)) {
+		fputs(" got the signal", f);
+		put_user_place(f, " in ", task);
+		put_recursion(f, &task->user);
 	} else if (!caused_event(task)) {
 		fputs(" may be innocent: the value had changed unseen before it wrote", f);
 		put_user_place(f, ", in ", task);
@@ -232,8 +236,11 @@ void put_gaps(const struct lines *lines, const struct event *event)
 
 	put_gap(lines, "this record was trimmed to fit into the capture; see --max-size",
 		event->is_trimmed);
-	put_gap(lines, "%u more watches fired, and were left out", event->trimmed.hits);
+	put_gap(lines, is_crash(event) ? "%u more watches were left out" :
+					 "%u more watches fired, and were left out",
+		event->trimmed.hits + event->crash.omitted_watches);
 	put_gap(lines, "%u older samples were left out", event->trimmed.samples);
+	put_gap(lines, "the process was killed at once, so there are no stacks", was_killed(event));
 	put_gap(lines, "%u tasks did not fit into the record and were left out",
 		system->omitted_tasks);
 	put_gap(lines, "%u stacks, mappings or symbols were left out", system->omitted_details);
@@ -241,7 +248,7 @@ void put_gaps(const struct lines *lines, const struct event *event)
 		!target_name(event) && !system->omitted_tasks);
 	put_cut_gaps(lines, event);
 	put_gap(lines, "other processes and kernel stacks are shown only with CAP_SYS_ADMIN",
-		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS));
+		!(system->flags & VARWATCH_SYSTEM_ALL_TASKS) && !was_killed(event));
 	put_gap(lines,
 		"for the cause and whole stacks, use -o and run 'varwatch report' on the host",
 		!WITH_DWARF && event->nr_mappings);

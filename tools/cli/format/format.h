@@ -84,7 +84,8 @@ void put_value(FILE *f, const struct hit *hit, uint64_t value);
 /* How an exact watch came to see the value; NULL for one that samples */
 const char *hit_source_name(const struct hit *hit);
 void put_hit(FILE *f, const struct hit *hit);
-void put_load(FILE *f, const struct event *event);
+/* After @lead, if the record has it */
+void put_load(FILE *f, const char *lead, const struct event *event);
 void put_task(FILE *f, const struct task *task);
 void put_policy(FILE *f, const struct task *task);
 /* "threads", "processes" or "tasks" */
@@ -168,6 +169,13 @@ void put_cause(FILE *f, const struct cause *cause, const char *separator);
 /* Whether to say that there is no cause, and then the words for it */
 bool lacks_cause(const struct event *event);
 void put_no_cause(FILE *f, const struct event *event, const char *separator);
+
+/* crash.c */
+/* In a word or four, with no address */
+void put_death(FILE *f, const struct event *event);
+/* Sentences, with @separator between them */
+void put_crash(FILE *f, const struct event *event, const char *separator);
+void json_crash_fields(struct json *json, const struct event *event);
 
 /* story.c */
 void put_story(FILE *f, const struct cause *cause, const char *separator);

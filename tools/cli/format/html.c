@@ -38,18 +38,19 @@ static void set_pre(struct page *page, bool wanted)
 static void put_title(struct page *page, const struct event *event, uint64_t number)
 {
 	fputs("<h2>", page->f);
-	if (event->nr_hits)
+	if (is_crash(event))
+		put_death(page->text, event);
+	else if (event->nr_hits)
 		put_escaped(page->text, event->hits->label.condition);
 	else if (event->head.type == VARWATCH_RECORD_STACK_LIMIT)
 		put_stack_limit(page->text, event);
 	else
 		fputs("Snapshot", page->f);
-	if (event->nr_hits > 1)
+	if (nr_triggers(event) > 1)
 		fprintf(page->f, ", and %zu more", event->nr_hits - 1);
 	fprintf(page->f, "</h2>\n<p>Record %" PRIu64 " &middot; ", number);
 	put_heading(page->text, event);
-	fputs(" &middot; ", page->f);
-	put_load(page->text, event);
+	put_load(page->f, " &middot; ", event);
 	fputs("</p>\n", page->f);
 }
 
@@ -104,10 +105,16 @@ static void put_steps(struct page *page, const struct story *story)
 
 static void put_causes(struct page *page, const struct event *event)
 {
+	if (is_crash(event)) {
+		fputs("<div class='cause'><b>Cause:</b> ", page->f);
+		put_crash(page->text, event, "\n");
+		fputs("</div>\n", page->f);
+	}
 	for (size_t i = 0; i < event->nr_causes; i++) {
 		const struct cause *cause = &event->causes[i];
 
-		fprintf(page->f, "<div class='cause'><b>%s%s:</b> ", i ? "Also" : "Cause",
+		fprintf(page->f, "<div class='cause'><b>%s%s:</b> ",
+			i || is_crash(event) ? "Also" : "Cause",
 			cause->is_inferred ? " (inferred)" : "");
 		put_cause(page->text, cause, "\n");
 		if (cause->length > 1 && cause->story)
@@ -128,7 +135,7 @@ static void put_histories(struct page *page, const struct event *event)
 	fputs("<div><h3>History</h3>\n", page->f);
 	for (size_t i = 0; i < event->nr_hits; i++) {
 		fputs("<figure><figcaption>", page->f);
-		if (event->nr_hits > 1)
+		if (event->nr_hits > 1 || is_crash(event))
 			put_text(page->text, "%s: ", event->hits[i].label.condition);
 		put_hit(page->text, &event->hits[i]);
 		put_fields(page->text, &event->hits[i], "; ", "");
@@ -263,8 +270,10 @@ static void put_record(struct page *page, const struct event *event, uint64_t nu
 	fputs("</ul><ul class='gaps'>\n", page->f);
 	put_gaps(&items, event);
 	fputs("</ul></div></div>\n", page->f);
-	put_cpus(page, event);
-	put_stacks(page, event);
+	if (!was_killed(event)) {
+		put_cpus(page, event);
+		put_stacks(page, event);
+	}
 	fputs("</section>\n", page->f);
 }
 

@@ -37,7 +37,7 @@ static size_t find_bounds(const struct hit *hit, struct bound bounds[2])
 
 	if (attr->flags & VARWATCH_F_AGAINST) {
 		bounds[0] = (struct bound){ "other side", attr->type2, hit->head.other };
-		return 1;
+		return hit_has_other(hit);
 	}
 	bounds[0] = (struct bound){ "threshold", attr->type, attr->threshold };
 	bounds[1] = (struct bound){ "threshold", attr->type, attr->upper };
@@ -187,7 +187,7 @@ static void put_bound(const struct plot *plot, const struct bound *bound)
 	fputs("</g>\n", plot->f);
 }
 
-static void put_trigger(const struct plot *plot, uint64_t value)
+static void put_trigger(const struct plot *plot, const char *name, uint64_t value)
 {
 	char text[VALUE_TEXT_SIZE];
 
@@ -195,7 +195,7 @@ static void put_trigger(const struct plot *plot, uint64_t value)
 	put_line(plot->f, "", RIGHT, TOP - 4, RIGHT, BOTTOM);
 	fprintf(plot->f, "<circle cx='%.1f' cy='%.1f' r='4.5'/>", RIGHT,
 		y_of(plot, varwatch_to_double(plot->type, value)));
-	put_label(plot->f, RIGHT, TOP - 10, "end", "trigger:", value_text(text, plot->type, value));
+	put_label(plot->f, RIGHT, TOP - 10, "end", name, value_text(text, plot->type, value));
 	fputs("</g>\n", plot->f);
 }
 
@@ -227,6 +227,6 @@ void put_plot(FILE *f, const struct hit *hit)
 	put_samples(&plot);
 	for (size_t i = 0; i < nr_bounds; i++)
 		put_bound(&plot, &bounds[i]);
-	put_trigger(&plot, fired.value);
+	put_trigger(&plot, is_reading(hit) ? "crash:" : "trigger:", fired.value);
 	fputs("</svg>", f);
 }

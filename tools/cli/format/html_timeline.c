@@ -180,6 +180,7 @@ void put_lanes(const struct lines *lines, const struct event *event)
 			event->causes->chain->task->facts.since_ns, event->head.time_ns });
 	if (event->nr_hits)
 		json_variable(&json, event, event->hits);
+	json_string(&json, "event", event_name(event));
 	json_names(&json, timeline);
 	json_open(&json, "lanes", '[');
 	json_thread_lanes(&json, event);
@@ -285,7 +286,7 @@ const char html_lanes_script[] =
 "    if (samples.length) drawVariable();\n"
 "    data.lanes.forEach((lane, i) => drawLane(lane, TOP + i * ROW));\n"
 "    if (data.cause) mark(...data.cause, 'cause', 'left');\n"
-"    mark(0, 0, samples.length ? 'trigger' : 'snapshot', 'right');\n"
+"    mark(0, 0, data.event, 'right');\n"
 "    drawAxis();\n"
 "    canvas.dataset.shown = `${from} ${to}`;\n"
 "  }\n"

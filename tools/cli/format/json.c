@@ -125,6 +125,18 @@ void json_bool(struct json *json, const char *key, bool truth)
 	fputs(truth ? "true" : "false", member(json, key));
 }
 
+void json_flag(struct json *json, const char *key, bool set)
+{
+	if (set)
+		json_bool(json, key, true);
+}
+
+void json_nonzero(struct json *json, const char *key, int64_t number)
+{
+	if (number)
+		json_int(json, key, number);
+}
+
 void json_value(struct json *json, const char *key, unsigned int type, uint64_t value)
 {
 	double number = varwatch_to_double(type, value);

@@ -35,6 +35,9 @@ void json_uint(struct json *json, const char *key, uint64_t number);
 /* @digits must be JSON already, such as a number. */
 void json_number(struct json *json, const char *key, const char *digits);
 void json_bool(struct json *json, const char *key, bool truth);
+/* These two leave out a member that is false, or 0. */
+void json_flag(struct json *json, const char *key, bool set);
+void json_nonzero(struct json *json, const char *key, int64_t number);
 void json_value(struct json *json, const char *key, unsigned int type, uint64_t value);
 /* Strings, since they do not fit a double: decimal, and "0x" and hexadecimal. */
 void json_time(struct json *json, const char *key, uint64_t ns);

@@ -6,18 +6,6 @@
 #include "analysis/signature.h"
 #include "format.h"
 
-static void json_flag(struct json *json, const char *key, bool set)
-{
-	if (set)
-		json_bool(json, key, true);
-}
-
-static void json_nonzero(struct json *json, const char *key, int64_t number)
-{
-	if (number)
-		json_int(json, key, number);
-}
-
 static void json_registers(struct json *json, const char *key, const struct registers *regs)
 {
 	char buf[REGISTER_NAME_SIZE];
@@ -194,11 +182,13 @@ static void json_hit(struct json *json, const struct hit *hit)
 			json_string(json, "enumerator", enumerator);
 	}
 	json_fields(json, hit, 1, false);
-	if (hit->attr.flags & VARWATCH_F_AGAINST)
+	if (hit_has_other(hit))
 		json_value(json, "other", hit->attr.type2, hit->head.other);
 	if (hit_has_old_value(hit))
 		json_value(json, "old_value", type, hit->head.old_value);
 	json_nonzero(json, "tid", hit->label.tid);
+	if (is_reading(hit))
+		json_uint(json, "triggers", hit->head.number);
 	json_source_fields(json, hit);
 	json_address(json, "address", hit_address(hit));
 	json_time(json, "time_ns", hit->head.time_ns);
@@ -215,10 +205,25 @@ static void json_hit(struct json *json, const struct hit *hit)
 	json_close(json, '}');
 }
 
+static void json_load_fields(struct json *json, const struct varwatch_system *system)
+{
+	char text[VALUE_TEXT_SIZE];
+
+	json_open(json, "load", '[');
+	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++) {
+		snprintf(text, sizeof(text), "%u.%02u", system->load[i] / 100,
+			 system->load[i] % 100);
+		json_number(json, NULL, text);
+	}
+	json_close(json, ']');
+	json_uint(json, "running", system->running);
+	json_uint(json, "blocked", system->blocked);
+	json_uint(json, "cpus", system->cpus);
+}
+
 static void json_snapshot_fields(struct json *json, struct event *event)
 {
 	const struct varwatch_system *system = &event->system;
-	char text[VALUE_TEXT_SIZE];
 
 	json_fields(json, event->hits, event->nr_hits, true);
 	if (WITH_DWARF) {
@@ -233,20 +238,12 @@ static void json_snapshot_fields(struct json *json, struct event *event)
 		if (event->timeline)
 			json_timeline(json, event->timeline);
 	}
-	json_open(json, "load", '[');
-	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++) {
-		snprintf(text, sizeof(text), "%u.%02u", system->load[i] / 100,
-			 system->load[i] % 100);
-		json_number(json, NULL, text);
-	}
-	json_close(json, ']');
-	json_uint(json, "running", system->running);
-	json_uint(json, "blocked", system->blocked);
-	json_uint(json, "cpus", system->cpus);
+	if (!was_killed(event))
+		json_load_fields(json, system);
 	json_uint(json, "omitted_tasks", system->omitted_tasks);
 	json_uint(json, "omitted_details", system->omitted_details);
 	json_flag(json, "trimmed", event->is_trimmed);
-	json_nonzero(json, "omitted_watches", event->trimmed.hits);
+	json_nonzero(json, "omitted_watches", event->trimmed.hits + event->crash.omitted_watches);
 	json_nonzero(json, "omitted_samples", event->trimmed.samples);
 	json_open(json, "tasks", '[');
 	for (size_t i = 0; i < event->nr_tasks; i++)
@@ -342,7 +339,10 @@ static void put_line(struct view *view, struct event *event, const struct watch_
 		json_int(&json, "pid", event->head.pid);
 
 	switch (event->head.type) {
+	case VARWATCH_RECORD_CRASH:
 	case VARWATCH_RECORD_TRIGGER:
+		if (is_crash(event))
+			json_crash_fields(&json, event);
 		json_open(&json, "watches", '[');
 		for (size_t i = 0; i < event->nr_hits; i++)
 			json_hit(&json, &event->hits[i]);

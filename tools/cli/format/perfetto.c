@@ -80,7 +80,7 @@ static void put_counter(struct json *json, int32_t pid, const char *name, const 
 	end_event(json);
 }
 
-static void put_trigger(struct trace *trace, int32_t pid, const struct hit *hit)
+static void put_watch(struct trace *trace, int32_t pid, const struct hit *hit)
 {
 	char *name = hit->label.tid ? xasprintf("%s (tid %d)", hit->label.name, hit->label.tid) :
 				      xstrdup(hit->label.name);
@@ -93,6 +93,8 @@ static void put_trigger(struct trace *trace, int32_t pid, const struct hit *hit)
 	if (!hit->nr_history)
 		put_counter(json, pid, name, hit, &fired);
 	free(name);
+	if (is_reading(hit))
+		return;
 
 	begin_event(json, "i", hit->label.condition, hit->head.time_ns, pid, 0);
 	json_string(json, "event", "trigger");
@@ -138,8 +140,12 @@ static void put_task_event(struct json *json, const struct task *task)
 static void put_instant(struct json *json, const struct event *event)
 {
 	begin_event(json, "i", event_name(event), event->head.time_ns, event->head.pid,
-		    event->thread.tid ?: event->stack.tid);
+		    event->thread.tid ?: event->stack.tid ?: event->crash.tid);
 	switch (event->head.type) {
+	case VARWATCH_RECORD_CRASH:
+		json_crash_fields(json, event);
+		json_fields(json, event->hits, event->nr_hits, true);
+		break;
 	case VARWATCH_RECORD_WATCH_STATE:
 		json_string(json, "state", watch_state_name(&event->state));
 		if (event->nr_labels == 1)
@@ -249,7 +255,7 @@ static void perfetto_event(struct view *view, struct event *event)
 	if (event_is_known(event))
 		put_instant(&trace->json, event);
 	for (size_t i = 0; i < event->nr_hits; i++)
-		put_trigger(trace, event->head.pid, &event->hits[i]);
+		put_watch(trace, event->head.pid, &event->hits[i]);
 	for (size_t i = 0; i < event->nr_tasks; i++) {
 		if (event_has_snapshot(event))
 			put_task_event(&trace->json, &event->tasks[i]);

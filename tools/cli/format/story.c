@@ -107,7 +107,7 @@ static void put_activity(FILE *f, const struct step *step)
 static void put_end(FILE *f, const struct story *story)
 {
 	const struct span *span = story->steps->span;
-	const char *event = story->is_trigger ? "trigger" : "snapshot";
+	const char *event = story->event_name;
 	uint64_t end_ns = story->period.to;
 
 	if (span && story->steps->activity != ACT_RUNNING &&

@@ -98,7 +98,8 @@ void put_heading(FILE *f, const struct event *event)
 	const unsigned int type = event->head.type;
 
 	put_text(f, "%s in %s (pid %d) at ", type == VARWATCH_RECORD_TRIGGER ? "Trigger" :
-		 type == VARWATCH_RECORD_SNAPSHOT ? "Snapshot" : "Stack limit",
+		 type == VARWATCH_RECORD_SNAPSHOT ? "Snapshot" :
+		 is_crash(event) ? "Crash" : "Stack limit",
 		 target_name(event) ?: "a process", event->head.pid);
 	put_wall_time(f, event->head.wall_ns);
 }
@@ -106,7 +107,7 @@ void put_heading(FILE *f, const struct event *event)
 static void put_causes(FILE *f, const struct event *event)
 {
 	for (size_t i = 0; i < event->nr_causes; i++) {
-		fputs(i ? "Also" : "Cause", f);
+		fputs(i || is_crash(event) ? "Also" : "Cause", f);
 		fputs(event->causes[i].is_inferred ? " (inferred): " : ": ", f);
 		put_cause(f, &event->causes[i], "\n       ");
 		putc('\n', f);
@@ -115,7 +116,7 @@ static void put_causes(FILE *f, const struct event *event)
 		put_no_cause(f, event, "\n       ");
 		putc('\n', f);
 	}
-	if (event->nr_causes || lacks_cause(event))
+	if (event->nr_causes || lacks_cause(event) || is_crash(event))
 		putc('\n', f);
 }
 
@@ -157,6 +158,11 @@ static void put_snapshot(FILE *f, const struct event *event, uint64_t number)
 {
 	put_heading(f, event);
 	putc('\n', f);
+	if (is_crash(event)) {
+		fputs("Cause: ", f);
+		put_crash(f, event, "\n       ");
+		putc('\n', f);
+	}
 	if (WITH_DWARF)
 		put_causes(f, event);
 	for (size_t i = 0; i < event->nr_hits; i++) {
@@ -178,8 +184,8 @@ static void put_snapshot(FILE *f, const struct event *event, uint64_t number)
 		put_stack_limit(f, event);
 		putc('\n', f);
 	}
-	fprintf(f, "  record %" PRIu64 "; ", number);
-	put_load(f, event);
+	fprintf(f, "  record %" PRIu64, number);
+	put_load(f, "; ", event);
 	fputs("\n\n", f);
 	if (WITH_DWARF)
 		put_timeline(&(struct lines){ f, f, "  * ", "\n" }, event);

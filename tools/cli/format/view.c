@@ -49,6 +49,7 @@ static void show(struct view *view, struct event *event)
 		warn_of_loss(event);
 	if (!is_wanted(view, event))
 		return;
+	mark_readings(event);
 	if (!view->format->no_stacks) {
 		find_own_effect(event);
 		unwind_event(view->binaries, event);

@@ -35,6 +35,8 @@ const char *event_name(const struct event *event)
 		"trigger\0snapshot\0watch_state\0thread_start\0thread_exit\0stack\0stack_limit\0"
 		"lost\0";
 
+	if (is_crash(event))
+		return "crash";
 	if (event->head.type == RECORD_SUMMARY)
 		return "summary";
 	if (event->head.type == RECORD_MARK)
@@ -127,7 +129,7 @@ void put_value(FILE *f, const struct hit *hit, uint64_t value)
 
 const char *hit_source_name(const struct hit *hit)
 {
-	if (!(hit->attr.flags & VARWATCH_F_EXACT))
+	if (!(hit->attr.flags & VARWATCH_F_EXACT) || is_reading(hit))
 		return NULL;
 	return nth_name("store\0kernel\0unseen\0sample\0", hit->head.source);
 }
@@ -163,7 +165,7 @@ void put_hit(FILE *f, const struct hit *hit)
 		fputs("unreadable", f);
 	else
 		put_value(f, hit, hit->head.value);
-	if (hit->attr.flags & VARWATCH_F_AGAINST)
+	if (hit_has_other(hit))
 		fprintf(f, ", against %s", value_text(text, hit->attr.type2, hit->head.other));
 	if (hit_has_old_value(hit)) {
 		fputs(", was ", f);
@@ -173,14 +175,18 @@ void put_hit(FILE *f, const struct hit *hit)
 		fprintf(f, ", in thread %d", hit->label.tid);
 	if (hit->head.addr)
 		fprintf(f, ", at 0x%" PRIx64, (uint64_t)hit->head.addr);
+	if (is_reading(hit))
+		fprintf(f, "; triggers so far: %" PRIu64, (uint64_t)hit->head.number);
 	put_source(f, hit);
 }
 
-void put_load(FILE *f, const struct event *event)
+void put_load(FILE *f, const char *lead, const struct event *event)
 {
 	const struct varwatch_system *system = &event->system;
 
-	fputs("load", f);
+	if (was_killed(event))
+		return;
+	fprintf(f, "%sload", lead);
 	for (size_t i = 0; i < ARRAY_SIZE(system->load); i++)
 		fprintf(f, " %u.%02u", system->load[i] / 100, system->load[i] % 100);
 	fprintf(f, " on %u CPU%s; %u running or runnable, %u blocked", system->cpus,
