@@ -7,6 +7,7 @@
  * its record has only what is at hand as the first thread exits, and nobody waits.
  */
 #include <linux/oom.h>
+#include <linux/sched/task_stack.h>
 #include <linux/signal.h>
 #include <linux/slab.h>
 
