@@ -66,9 +66,9 @@ static void add_watched_values(struct core *core)
 		}
 		if (attr->mask || attr->flags & VARWATCH_F_DIFF || attr->nr_insns)
 			continue;
-		if (!attr->bit_width)
+		if (!attr->bit_width && !(hit->head.flags & VARWATCH_HIT_NO_VALUE))
 			add_variable(core, attr, false, hit->head.addr, hit->head.value);
-		if (attr->flags & VARWATCH_F_AGAINST && !attr->bit_width2)
+		if (hit_has_other(hit) && !attr->bit_width2)
 			add_variable(core, attr, true, hit->head.addr2, hit->head.other);
 	}
 }
@@ -92,21 +92,10 @@ static bool is_thread(const struct core *core, const struct task *task)
 	       task->user_regs->arch && (!core->arch || task->user_regs->arch == core->arch);
 }
 
-static uint64_t auxv_value(const struct core *core, uint64_t type)
-{
-	const struct event *event = core->event;
-	const size_t size = core->arch->word_size;
-
-	for (size_t at = 0; at + 2 * size <= event->auxv_size; at += 2 * size)
-		if (load_word(event->auxv + at, size, event->big_endian) == type)
-			return load_word(event->auxv + at + size, size, event->big_endian);
-	return 0;
-}
-
 static void load_files(struct core *core, struct binaries *binaries)
 {
 	struct event *event = core->event;
-	const uint64_t entry = auxv_value(core, AT_ENTRY);
+	const uint64_t entry = target_auxv(event, AT_ENTRY);
 
 	core->files = event_alloc(event, event->nr_mappings, sizeof(*core->files));
 	for (size_t i = 0; i < event->nr_mappings; i++) {

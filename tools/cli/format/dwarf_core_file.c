@@ -66,7 +66,7 @@ static void put_thread_note(const struct core *core, FILE *f, const struct task 
 	uint64_t value;
 
 	if (caused_event(task))
-		store_word(status + 12, 2, big_endian, SIGNAL_TRAP);
+		store_word(status + 12, 2, big_endian, core->event->crash.signal ?: SIGNAL_TRAP);
 	store_word(status + tid_at, 4, big_endian, task->head.tid);
 	for (unsigned int i = 0; i < core->arch->nr_words; i++)
 		if (register_value(task->user_regs, i, &value))

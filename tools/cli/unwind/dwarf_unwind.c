@@ -280,6 +280,12 @@ static bool made_the_store(const struct cursor *cursor)
 	       cursor->task->head.flags & VARWATCH_TASK_ORIGIN;
 }
 
+static bool is_in_fault_handler(const struct cursor *cursor)
+{
+	return cursor->event->crash.flags & VARWATCH_CRASH_HANDLED &&
+	       cursor->task->head.flags & VARWATCH_TASK_ORIGIN;
+}
+
 /* Adds the cursor's frame to @stack, and moves the cursor on to the caller. */
 static enum step_result take_step(struct step *step, struct stack *stack, bool *guessed)
 {
@@ -324,7 +330,8 @@ static enum step_result take_step(struct step *step, struct stack *stack, bool *
 		return STEP_END;
 
 	*guessed = true;
-	if (binary)
+	/* A call through a bad pointer has left its return address, and done nothing else. */
+	if (binary || (first && !mapping))
 		result = step_scan(step, first);
 	/* A search that reaches the end of the copy proves nothing unless there was more. */
 	ran_out = cursor->ran_out && cursor->task->inner.cut;
@@ -370,6 +377,8 @@ void unwind_task(struct binaries *binaries, const struct event *event, struct ta
 	for (unsigned int i = 0; i < MAX_STEPS && still < MAX_STILL_STEPS; i++) {
 		const uint64_t pc = cursor.pc, sp = cursor.reg[step.abi->sp];
 
+		if (cursor.interrupted && !task->nr_handler_frames && is_in_fault_handler(&cursor))
+			task->nr_handler_frames = task->user.nr;
 		if (take_step(&step, &task->user, &guessed) != STEP_DONE) {
 			task->user.cut = cursor.ran_out ? cut_reason(task) : NULL;
 			return;
