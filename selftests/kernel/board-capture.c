@@ -339,7 +339,8 @@ TEST(the_mappings_are_the_executable_ones_of_proc_maps)
 		CHECK_EQ(mapping->start, start);
 		CHECK_EQ(mapping->end, end);
 		CHECK_EQ(mapping->offset, offset);
-		CHECK_STR(tail_of(mapping), line + path);
+		/* Some C libraries, as for MIPS, make the stack executable. It has no file. */
+		CHECK_STR(tail_of(mapping), strcmp(line + path, "[stack]") ? line + path : "");
 		count++;
 	}
 	for_each_section(mapping, record, MAPPING)

@@ -122,6 +122,25 @@ static bool find_definition(struct binary *binary, Dwarf_Die *function)
 	return found && find_function(binary, &found, function);
 }
 
+/* The function that @site calls, if that is known and in this binary */
+static bool find_callee(struct binary *binary, Dwarf_Die *site, Dwarf_Die *function)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Addr bias;
+	uint64_t address;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (get_target(site, function))
+		return find_definition(binary, function);
+	/* As on MIPS, where position-independent code calls through a register */
+	if (!dwarf_attr(site, DW_AT_call_target, &attr) || dwarf_getlocation(&attr, &ops, &count) ||
+	    count != 1 || ops->atom != DW_OP_addr || !binary_dwarf(binary, &bias))
+		return false;
+	address = ops->number + bias;
+	return find_function(binary, &address, function);
+}
+
 static int compare_calls(const void *a, const void *b)
 {
 	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -143,8 +162,7 @@ static const struct call *get_call(struct binaries *binaries, struct binary *bin
 		sites.return_address = address + 1;
 		find_sites(&caller, &sites, 0);
 	}
-	call->is_known = sites.count && get_target(&sites.best, &call->target) &&
-			 find_definition(binary, &call->target);
+	call->is_known = sites.count && find_callee(binary, &sites.best, &call->target);
 	allocated(tsearch(call, &binary->calls, compare_calls));
 	binaries->nr_places++;
 	return call;
@@ -192,7 +210,7 @@ static void push_from(struct binaries *binaries, struct mapping *mapping, Dwarf_
 	/* With several ways out, the function is known and the line is not. */
 	is_certain = sites.count == 1 || sites.nr_matches == 1;
 	if (is_certain && !sites.nr_matches && depth < MAX_TAIL_CALLS &&
-	    get_target(&sites.best, &next) && find_definition(mapping->binary, &next))
+	    find_callee(mapping->binary, &sites.best, &next))
 		push_from(binaries, mapping, &next, stack, depth + 1);
 
 	if (get_return_address(&sites.best, &address))
