@@ -246,4 +246,8 @@ static inline struct user_namespace *varwatch_task_ptrace_ns(struct task_struct 
 }
 #endif
 
+#if defined(CONFIG_MIPS) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0)
+#define Page_dcache_dirty(page)	folio_test_dcache_dirty(page_folio(page))
+#endif
+
 #endif /* _VARWATCH_BASE_COMPAT_H */
