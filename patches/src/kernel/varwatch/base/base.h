@@ -110,7 +110,7 @@ struct task_struct *varwatch_find_task(pid_t pid, struct mm_struct **mm);
 struct task_struct *varwatch_next_thread(struct task_struct *process, struct task_struct *prev,
 					 unsigned int skip);
 struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr);
-struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cred **cred);
+struct mm_struct *varwatch_process_mm(struct task_struct *task);
 void varwatch_describe_task(struct varwatch_task *info, struct task_struct *task);
 
 /* Whether it reclaims memory, or waits for lack of it */

@@ -107,6 +107,10 @@ static inline bool varwatch_show_value(const struct cred *cred)
 }
 #endif
 
+#if defined(CONFIG_MIPS) && VARWATCH_SINCE(6, 6)
+#define Page_dcache_dirty(page)	folio_test_dcache_dirty(page_folio(page))
+#endif
+
 #if !VARWATCH_SINCE(6, 7)
 #define file_user_path(file)	(&(file)->f_path)
 #endif
@@ -244,10 +248,6 @@ static inline struct user_namespace *varwatch_task_ptrace_ns(struct task_struct 
 {
 	return get_dumpable(task->mm) == SUID_DUMP_USER ? NULL : task->mm->user_ns;
 }
-#endif
-
-#if defined(CONFIG_MIPS) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0)
-#define Page_dcache_dirty(page)	folio_test_dcache_dirty(page_folio(page))
 #endif
 
 #endif /* _VARWATCH_BASE_COMPAT_H */

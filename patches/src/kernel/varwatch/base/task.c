@@ -87,19 +87,14 @@ struct task_struct *varwatch_next_thread(struct task_struct *process, struct tas
 	return next;
 }
 
-/*
- * The memory of @task's process, referenced, or NULL; its first thread may have
- * none. If @cred is not NULL, it receives the credentials that go with it.
- */
-struct mm_struct *varwatch_process_mm(struct task_struct *task, const struct cred **cred)
+/* The memory of @task's process, referenced, or NULL; its first thread may have none. */
+struct mm_struct *varwatch_process_mm(struct task_struct *task)
 {
 	struct task_struct *thread = find_lock_task_mm(task);
 	struct mm_struct *mm = thread && !(thread->flags & PF_KTHREAD) ? thread->mm : NULL;
 
 	if (mm)
 		mmget(mm);
-	if (cred)
-		*cred = get_task_cred(thread ?: task);
 	if (thread) {
 		__acquire(&thread->alloc_lock);	/* find_lock_task_mm() has */
 		task_unlock(thread);

@@ -182,7 +182,7 @@ void __varwatch_crash(const kernel_siginfo_t *info)
 /* The OOM killer marks its victim only after the signal, but under one task_lock(). */
 static bool is_oom_victim(void)
 {
-	struct mm_struct *mm = varwatch_process_mm(current, NULL);
+	struct mm_struct *mm = varwatch_process_mm(current);
 
 	if (mm)
 		mmput(mm);

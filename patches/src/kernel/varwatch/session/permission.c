@@ -27,12 +27,6 @@ u8 varwatch_current_view(void)
 	return view;
 }
 
-/* Where CAP_SYS_PTRACE is needed to look into @mm; NULL if it is dumpable */
-struct user_namespace *varwatch_ptrace_ns(struct mm_struct *mm)
-{
-	return get_dumpable(mm) == SUID_DUMP_USER ? NULL : mm->user_ns;
-}
-
 bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns)
 {
 	return !security_capable(cred, ns, CAP_SYS_PTRACE, CAP_OPT_NOAUDIT);

@@ -167,7 +167,6 @@ struct varwatch_link {
 /* permission.c */
 bool varwatch_privileged(void);
 u8 varwatch_current_view(void);
-struct user_namespace *varwatch_ptrace_ns(struct mm_struct *mm);
 bool varwatch_may_ptrace_in(const struct cred *cred, struct user_namespace *ns);
 bool varwatch_may_inspect(const struct cred *cred, const struct cred *target,
 			  struct user_namespace *ptrace_ns);

@@ -366,7 +366,7 @@ static struct mm_struct *get_process_mm(struct snapshot *s, pid_t pid)
 	rcu_read_lock();
 	task = pid == s->draft.record->pid ? s->link->target->task :
 					     find_task_by_pid_ns(pid, s->link->session->ns);
-	mm = task ? varwatch_process_mm(task, NULL) : NULL;
+	mm = task ? varwatch_process_mm(task) : NULL;
 	rcu_read_unlock();
 	return mm;
 }
