@@ -149,7 +149,7 @@ bool unpack_lost(struct varwatch_lost *to, struct packed from)
 
 bool unpack_host(struct host *to, struct packed from)
 {
-	return UNPACK(HOST_SIZE_VER0, N(flags), N(reserved));
+	return UNPACK(HOST_SIZE_VER0, N(flags), N(boot));
 }
 
 bool unpack_summary(struct summary *to, struct packed from)

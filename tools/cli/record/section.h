@@ -50,7 +50,7 @@
 
 struct host {
 	uint32_t flags;
-	uint32_t reserved;
+	uint32_t boot;		/* the first 8 digits of the boot ID, or 0 */
 };
 
 struct summary {
@@ -82,6 +82,7 @@ enum mark_kind {
 	MARK_FULL = 1,		/* records are left out from here on */
 	MARK_CONTINUED,		/* the recording goes on in another file */
 	MARK_NOT_CLOSED,	/* never saved: the reader makes it where the end is missing */
+	MARK_BOOT,		/* likewise, where a recording is of another boot */
 };
 
 struct mark {

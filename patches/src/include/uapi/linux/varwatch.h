@@ -432,6 +432,28 @@ struct varwatch_persist {
 	__aligned_u64 tag_key[2];
 };
 
+#define VARWATCH_SEALED_MAGIC	0x5357567f
+
+/**
+ * struct varwatch_sealed - the head of such a copy, among pstore's messages
+ * @magic: VARWATCH_SEALED_MAGIC
+ * @size: of the record that follows. Its Nth __u64 is XORed with the SipHash-2-4, under
+ *	the cipher key, of @nonce and N as two little-endian __u64. After it comes a
+ *	__u64 with the SipHash-2-4, under the tag key, of this head and those bytes.
+ * @nonce: random
+ * @omitted_hits: that did not fit
+ * @omitted_samples: of the other hits
+ *
+ * The tail of each WATCH in it is the comparison, as in /proc/varwatch, and NUL.
+ */
+struct varwatch_sealed {
+	__u32 magic;
+	__u32 size;
+	__aligned_u64 nonce;
+	__u32 omitted_hits;
+	__u32 omitted_samples;
+};
+
 /* varwatch_stack_limit.flags */
 #define VARWATCH_LIMIT_TRAP	(1U << 0)	/* send SIGTRAP to the thread too */
 
@@ -559,6 +581,7 @@ struct varwatch_section {
 /* varwatch_system.flags */
 #define VARWATCH_SYSTEM_ALL_TASKS	(1U << 0)	/* else only the target's threads */
 #define VARWATCH_SYSTEM_HIDDEN_ADDRS	(1U << 1)	/* kernel frames are mere SYMBOL keys */
+#define VARWATCH_SYSTEM_PERSISTED	(1U << 2)	/* a short copy; see varwatch_sealed */
 
 /**
  * struct varwatch_system - the machine at a snapshot

@@ -108,7 +108,4 @@ void varwatch_cpus_forget(bool privileged);
 struct varwatch_system *varwatch_snapshot(struct varwatch_link *link, struct varwatch_dump *origin,
 					  u64 time, struct varwatch_draft *draft);
 
-/* symbols.c */
-void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session);
-
 #endif /* _VARWATCH_SNAPSHOT_DUMP_H */

@@ -74,6 +74,7 @@ bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *r
 u32 varwatch_copy_own_stack(u8 *to, u32 size, u64 *addr);
 
 /* symbols.c */
+void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session);
 bool varwatch_name_frame(char *name, unsigned long addr);
 
 #endif /* _VARWATCH_SNAPSHOT_H */
