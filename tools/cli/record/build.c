@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/path.h"
 #include "base/util.h"
 #include "build.h"
 
@@ -53,9 +54,17 @@ struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct
 	return end_record(&builder);
 }
 
+uint32_t this_boot(void)
+{
+	char id[16];
+
+	read_small_file("/proc/sys/kernel/random/boot_id", id, sizeof(id));
+	return strtoull(id, NULL, 16);
+}
+
 struct varwatch_record *make_host_record(uint32_t flags)
 {
-	const struct host host = { .flags = flags };
+	const struct host host = { flags, this_boot() };
 	struct varwatch_record *record;
 	struct utsname name;
 	char *text;

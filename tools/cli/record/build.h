@@ -16,6 +16,8 @@ void begin_record(struct builder *builder, const struct varwatch_record *head);
 void put_section(FILE *f, const struct section *section);
 struct varwatch_record *end_record(struct builder *builder);
 
+/* For struct host */
+uint32_t this_boot(void);
 /* A record of one section, stamped with the time */
 struct varwatch_record *make_record(unsigned int type, int32_t pid, const struct section *section);
 /* Opens a recording. With HOST_WILL_CLOSE, a summary or MARK_CONTINUED must close it. */

@@ -40,7 +40,7 @@ size_t count_hits(const struct varwatch_record *record)
 	struct section section;
 	size_t count = 0;
 
-	while (next_section(&walk, &section) > 0)
+	while (record->type != VARWATCH_RECORD_CRASH && next_section(&walk, &section) > 0)
 		count += section.type == VARWATCH_SECTION_HIT;
 	return count;
 }
@@ -176,6 +176,7 @@ static struct piece *classify(const struct trim *trim, struct piece *item, struc
 	case VARWATCH_SECTION_SYMBOL:
 		item->rank = SYMBOL;
 		return last;
+	case VARWATCH_SECTION_CRASH:
 	case VARWATCH_SECTION_SYSTEM:
 	case VARWATCH_SECTION_STATE:
 	case VARWATCH_SECTION_STACK:
@@ -248,9 +249,12 @@ static void lengthen(struct trim *trim, size_t *limit, unsigned int share)
 	}
 }
 
-static bool choose(struct trim *trim)
+static bool choose(struct trim *trim, bool is_crash)
 {
-	if (!keep_parts(trim, ESSENTIAL, 1) || !keep_parts(trim, WATCH, 1))
+	if (!keep_parts(trim, ESSENTIAL, 1))
+		return false;
+	/* A crash has every watch, and is worth keeping without any. */
+	if (!keep_parts(trim, WATCH, is_crash ? 3 : 1) && !is_crash)
 		return false;
 	keep_best_thread(trim);
 	/* These give the rest its meaning, but must leave room for it. */
@@ -333,7 +337,8 @@ struct varwatch_record *trim_record(const struct varwatch_record *record, size_t
 	if (size < fixed)
 		return NULL;
 	find_parts(&trim, record);
-	result = choose(&trim) ? put_kept(&trim, record) : NULL;
+	result = choose(&trim, record->type == VARWATCH_RECORD_CRASH) ? put_kept(&trim, record) :
+									NULL;
 	free(trim.items);
 	return result;
 }

@@ -35,6 +35,7 @@ struct capture_writer {
 	struct output_options options;
 	struct capture_file file;
 	char *old_path;
+	const struct varwatch_record *past_host;
 	struct shortfall shortfall;
 	struct varwatch_record *full_mark;	/* if the disk had no room even for that */
 	bool is_full;		/* the last incident was left out */
@@ -52,6 +53,7 @@ static bool is_routine(const struct capture_writer *writer, unsigned int type)
 	if (type == RECORD_HOST || type == RECORD_MARK || type == RECORD_SUMMARY)
 		return true;
 	return writer->options.expects_incidents && type != VARWATCH_RECORD_TRIGGER &&
+	       type != VARWATCH_RECORD_CRASH &&
 	       type != VARWATCH_RECORD_SNAPSHOT && type != VARWATCH_RECORD_STACK_LIMIT;
 }
 
@@ -123,7 +125,7 @@ static int put_opening(struct capture_writer *writer)
 	if (!writer->has_host) {
 		struct varwatch_record *host = make_host_record(HOST_WILL_CLOSE);
 
-		writer->has_host = !put_if_fits(writer, host, room(writer));
+		writer->has_host = !put_if_fits(writer, writer->past_host ?: host, room(writer));
 		free(host);
 		if (!writer->has_host)
 			return -1;
@@ -464,13 +466,15 @@ static void ignore_signal(int signal)
 	(void)signal;
 }
 
-struct capture_writer *capture_create(const struct output_options *options)
+struct capture_writer *capture_create(const struct output_options *options,
+				      const struct varwatch_record *past_host)
 {
 	struct capture_writer *writer;
 
 	signal(SIGXFSZ, ignore_signal);
 	writer = xcalloc(1, sizeof(*writer));
 	writer->options = *options;
+	writer->past_host = past_host;
 	writer->old_path = xasprintf("%s.old", options->capture);
 	if (!open_file(writer, options->policy) && !put_opening(writer))
 		return writer;
@@ -481,6 +485,13 @@ struct capture_writer *capture_create(const struct output_options *options)
 	failed(writer, writer->file.fd < 0 ? "create" : "write");
 	capture_finish(writer);
 	return NULL;
+}
+
+void capture_begin_this_boot(struct capture_writer *writer)
+{
+	writer->past_host = NULL;
+	writer->has_host = false;
+	put_opening(writer);
 }
 
 struct shortfall capture_shortfall(const struct capture_writer *writer)

@@ -7,8 +7,13 @@
 
 struct capture_writer;
 
-/* On failure these print the reason, and return NULL or -1. */
-struct capture_writer *capture_create(const struct output_options *options);
+/*
+ * On failure these print the reason, and return NULL or -1. Unless @past_host is NULL,
+ * the records are those of its boot, until capture_begin_this_boot().
+ */
+struct capture_writer *capture_create(const struct output_options *options,
+				      const struct varwatch_record *past_host);
+void capture_begin_this_boot(struct capture_writer *writer);
 /* A record that finds no room is counted, which is no failure. With --rotate, nothing is. */
 int capture_append(struct capture_writer *writer, const struct varwatch_record *record);
 int capture_finish(struct capture_writer *writer);

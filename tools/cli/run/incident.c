@@ -64,12 +64,14 @@ bool describe_incident(struct incident *incident, const struct varwatch_record *
 		*incident = (struct incident){
 			.event = event_name(&event),
 			.family = family,
-			.kind = family ^ (is_trigger ? hash_conditions : hash_place)(&event),
+			.kind = family ^ event.crash.signal ^
+				(is_trigger ? hash_conditions(&event) : hash_place(&event)),
 			.pid = record->pid,
 			.condition = xstrdup(is_trigger && event.nr_hits ?
 					     event.hits->label.condition : ""),
 		};
-		strcpy(incident->name, target_name(&event) ?: "");
+		strncpy(incident->name, target_name(&event) ?: event.crash.comm,
+			VARWATCH_COMM_LEN);
 	}
 	event_free(&event);
 	return found;

@@ -9,7 +9,7 @@
  * struct incident - a trigger or a crash
  * @event: "trigger" or "crash"
  * @family: a hash of @event and the process's user
- * @kind: a hash of those, and of a trigger's conditions or the place of a crash
+ * @kind: a hash of those, and of a trigger's conditions or a crash's signal and place
  * @pid: the process
  * @name: its name
  * @condition: of a trigger's first watch, else empty

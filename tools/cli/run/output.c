@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A command's live output: each record is saved, and then goes to the stream. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "backlog.h"
 #include "base/util.h"
 #include "capture_write.h"
 #include "exec.h"
 #include "format/format.h"
+#include "pstore.h"
 #include "record/annotate.h"
 #include "record/owner.h"
 #include "spool.h"
@@ -26,6 +28,7 @@ struct output {
 	struct user_labels *user;	/* the one that is selected */
 	struct capture_writer *capture;
 	struct spool *spool;
+	struct pstore *pstore;
 	FILE *stream;
 	struct view view;
 };
@@ -40,47 +43,6 @@ void output_select_user(struct output *out, uint32_t uid)
 	out->users = xgrow(out->users, out->nr_users, sizeof(*out->users));
 	out->user = &out->users[out->nr_users++];
 	*out->user = (struct user_labels){ .uid = uid };
-}
-
-static bool open_files(struct output *out)
-{
-	const struct output_options *options = &out->options;
-
-	if (options->max_size && options->max_size < MIN_SIZE) {
-		notice("--max-size is too small for a capture; give at least 4K");
-		return false;
-	}
-	if (options->spool) {
-		out->spool = spool_open(options->spool, options->max_size);
-		if (!out->spool)
-			return false;
-	}
-	if (options->capture)
-		out->capture = capture_create(options);
-	return out->capture || !options->capture;
-}
-
-struct output *output_open(const struct output_options *options)
-{
-	struct output *out = xcalloc(1, sizeof(*out));
-
-	out->options = *options;
-	if (!open_files(out)) {
-		output_close(out);
-		return NULL;
-	}
-	if (output_is_saved(options))
-		backlog_enable();
-	output_select_user(out, OWN_USER);
-	out->stream = options->stream;
-	if (out->stream) {
-		out->view.format = options->json ? &json_format :
-				   options->brief ? &brief_format : &text_format;
-		out->view.out = out->stream;
-		out->view.out_name = "the output";
-		view_begin(&out->view, &(struct file_search){ .live = true });
-	}
-	return out;
 }
 
 static int print(struct output *out, const struct varwatch_record *record)
@@ -111,25 +73,40 @@ static int print(struct output *out, const struct varwatch_record *record)
 	return out->view.failed ? -1 : 0;
 }
 
-/* Returns the path of its capture in the spool, or NULL. The caller frees it. */
-static char *pass_on_incident(struct output *out, const struct varwatch_record *record)
+/*
+ * @host is NULL for a record of this boot. *@path is that of its capture in the
+ * spool, or NULL. The caller frees it.
+ */
+static int save(struct output *out, const struct varwatch_record *record,
+		const struct varwatch_record *host, char **path)
 {
 	const struct output_options *options = &out->options;
 	struct incident incident;
-	char *path = NULL;
+	bool is_saved = false;
+	int ret = 0;
 
-	if ((!out->spool && !options->exec) || !describe_incident(&incident, record))
-		return NULL;
-	if (out->spool) {
-		struct varwatch_record *host = make_host_record(0);
+	if (out->capture) {
+		const uint64_t left_out = capture_shortfall(out->capture).records;
 
-		path = spool_save(out->spool, host, record, &incident);
-		free(host);
+		ret = capture_append(out->capture, record);
+		is_saved = !ret && capture_shortfall(out->capture).records == left_out;
 	}
-	if (options->exec)
-		exec_request(options->exec, &incident, path ?: options->capture);
+	if ((!out->spool && !options->exec && !out->pstore) ||
+	    !describe_incident(&incident, record))
+		return ret;
+	if (out->spool) {
+		struct varwatch_record *present = make_host_record(0);
+
+		*path = spool_save(out->spool, host ?: present, record, &incident);
+		free(present);
+	}
+	if (is_saved || *path)
+		pstore_saved(out->pstore, record);
+	if (options->exec && *options->exec)
+		exec_request(options->exec, &incident,
+			     is_saved && !*path ? options->capture : *path);
 	free(incident.condition);
-	return path;
+	return ret;
 }
 
 /* Frees @record. If one destination fails, the other still gets it. */
@@ -137,12 +114,8 @@ static int deliver(struct output *out, struct varwatch_record *record,
 		   enum output_destination where)
 {
 	char *path = NULL;
-	int ret = 0;
+	int ret = where & OUTPUT_CAPTURE ? save(out, record, NULL, &path) : 0;
 
-	if (out->capture && where & OUTPUT_CAPTURE)
-		ret = capture_append(out->capture, record);
-	if (where & OUTPUT_CAPTURE)
-		path = pass_on_incident(out, record);
 	out->view.capture = path ?: out->options.capture;
 	if (out->stream && where & OUTPUT_STREAM)
 		ret |= print(out, record);
@@ -150,6 +123,96 @@ static int deliver(struct output *out, struct varwatch_record *record,
 	free(path);
 	free(record);
 	return ret;
+}
+
+/* They are not printed: the stream is about this run, and their pids are now others'. */
+static bool save_leftovers(struct output *out, struct leftovers *leftovers)
+{
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < leftovers->count; i++) {
+		char *path = NULL;
+
+		ret = save(out, leftovers->records[i], leftovers->host, &path);
+		if (!ret)
+			notice("recovered an incident of the last boot from pstore; see %s",
+			       path ?: out->options.capture ?: out->options.spool);
+		free(path);
+	}
+	if (!ret && out->capture && leftovers->count)
+		capture_begin_this_boot(out->capture);
+	return !ret;
+}
+
+/* The keys lie with the captures, so they are for those who may read these. */
+static struct pstore *open_pstore(const struct output_options *options, struct leftovers *leftovers)
+{
+	struct stat st;
+
+	if (!options->expects_incidents)
+		return NULL;
+	if (options->spool)
+		return pstore_open(xasprintf("%s/.pstore", options->spool), leftovers);
+	if (options->capture && (lstat(options->capture, &st) || S_ISREG(st.st_mode)))
+		return pstore_open(xasprintf("%s.pstore", options->capture), leftovers);
+	return NULL;
+}
+
+static bool open_files(struct output *out)
+{
+	const struct output_options *options = &out->options;
+	struct leftovers leftovers = {};
+	bool ok = true;
+
+	if (options->max_size && options->max_size < MIN_SIZE) {
+		notice("--max-size is too small for a capture; give at least 4K");
+		return false;
+	}
+	out->pstore = open_pstore(options, &leftovers);
+	if (options->spool) {
+		out->spool = spool_open(options->spool, options->max_size);
+		ok = out->spool;
+	}
+	if (ok && options->capture) {
+		out->capture = capture_create(options, leftovers.host);
+		ok = out->capture;
+	}
+	ok = ok && save_leftovers(out, &leftovers);
+	if (ok && out->pstore)
+		pstore_begin(out->pstore);
+	while (leftovers.count)
+		free(leftovers.records[--leftovers.count]);
+	free(leftovers.records);
+	free(leftovers.host);
+	return ok;
+}
+
+struct output *output_open(const struct output_options *options)
+{
+	struct output *out = xcalloc(1, sizeof(*out));
+
+	out->options = *options;
+	if (!open_files(out)) {
+		output_close(out);
+		return NULL;
+	}
+	if (output_is_saved(options))
+		backlog_enable();
+	output_select_user(out, OWN_USER);
+	out->stream = options->stream;
+	if (out->stream) {
+		out->view.format = options->json ? &json_format :
+				   options->brief ? &brief_format : &text_format;
+		out->view.out = out->stream;
+		out->view.out_name = "the output";
+		view_begin(&out->view, &(struct file_search){ .live = true });
+	}
+	return out;
+}
+
+void output_add_session(struct output *out, struct varwatch_session *session)
+{
+	pstore_attach(out->pstore, session);
 }
 
 int output_record_to(struct output *out, const struct varwatch_record *record,
@@ -239,6 +302,7 @@ int output_close(struct output *out)
 
 	if (!out)
 		return 0;
+	pstore_close(out->pstore);
 	if (out->capture)
 		ret = capture_finish(out->capture);
 	if (out->spool)

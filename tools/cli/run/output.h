@@ -58,6 +58,8 @@ struct output;
 
 /* On failure these print the reason, and return NULL or -1. */
 struct output *output_open(const struct output_options *options);
+/* For each session whose incidents are to outlast a reset of the machine */
+void output_add_session(struct output *out, struct varwatch_session *session);
 /* The records and watches that follow are of this user's processes; at first OWN_USER. */
 void output_select_user(struct output *out, uint32_t uid);
 /* One whole record as read() gave it, aligned to 8 bytes. */

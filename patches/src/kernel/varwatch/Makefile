@@ -34,4 +34,6 @@ obj-$(CONFIG_SYSCTL) += sysctl.o
 # After the watches, so that it hears of an exit while they are all still there
 obj-$(CONFIG_VARWATCH_CRASHES) += watch/crash.o process/crash.o
 
+obj-$(CONFIG_PSTORE_PMSG) += persist.o shorten.o
+
 obj-$(CONFIG_VARWATCH_KUNIT_TEST) += session/record_test.o watch/cond_test.o

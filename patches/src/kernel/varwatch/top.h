@@ -55,6 +55,10 @@ struct varwatch_session *varwatch_session_of_fd(unsigned long fd);
 u32 varwatch_report_next(u32 serial);
 void varwatch_report_show(struct seq_file *m, u32 serial, u8 view);
 
+/* shorten.c */
+void varwatch_shorten(struct varwatch_sealed *head, u32 size, struct varwatch_session *session,
+		      struct varwatch_record *from);
+
 /* print.c */
 void varwatch_report_print(struct varwatch_report *report, struct seq_file *m,
 			   struct pid_namespace *ns, u8 view);
