@@ -190,10 +190,16 @@ static void release_fork(struct target *target, uint64_t address, const char *co
 
 static bool is_stopped_at(struct target *target, int status, uint64_t address)
 {
+#ifdef __mips__
+	/* The signal has no address. Register 64 is the PC. */
+	return status >> 8 == SIGILL &&
+	       (uintptr_t)ptrace(PTRACE_PEEKUSER, target->pid, 64L, 0L) == address;
+#else
 	siginfo_t info;
 
 	return status >> 8 == SIGILL && !ptrace(PTRACE_GETSIGINFO, target->pid, 0L, &info) &&
 	       (uintptr_t)info.si_addr == address;
+#endif
 }
 
 /* A loader that is run as a command maps its program only later. False if an exec came first. */
