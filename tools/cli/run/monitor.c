@@ -85,6 +85,7 @@ void monitor_start(struct monitor *monitor)
 	monitor->output = output_open(&monitor->options->output);
 	if (!monitor->output)
 		exit(EXIT_FAILURE);
+	output_add_session(monitor->output, monitor->session);
 	monitor->end_ns = duration_ns ? monotonic_ns() + duration_ns : NEVER;
 }
 

@@ -9,6 +9,7 @@
 #include "base/util.h"
 #include "live.h"
 #include "namesakes.h"
+#include "ready.h"
 #include "record/build.h"
 #include "run.h"
 #include "waiting.h"
@@ -175,8 +176,10 @@ static struct watch_user *get_user(struct watcher *watcher, uid_t uid)
 	for (size_t i = 1; i < watcher->nr_users; i++)
 		if (watcher->users[i]->uid == uid)
 			return watcher->users[i];
-	if (!varwatch_open(&session, &watcher->monitor->attr))
+	if (!varwatch_open(&session, &watcher->monitor->attr)) {
+		output_add_session(watcher->monitor->output, session);
 		return add_user(watcher, uid, session);
+	}
 	notice("cannot open a session for the processes of user %u: %s", uid, varwatch_error());
 	return NULL;
 }
@@ -630,10 +633,7 @@ int run_watcher(struct watch_plan *plan, const struct options *options, const ch
 		start_by_name(&watcher);
 	else
 		start_on_target(&watcher);
-	if (ready_fd >= 0) {
-		write_all(ready_fd, "ready\n", strlen("ready\n"));
-		close(ready_fd);
-	}
+	report_ready(ready_fd, options->program);
 	watcher.live_ns = NEVER;
 	if (HAS_LIVE_VIEW && options->output.stream && !options->output.json &&
 	    !options->output.brief && live_open())
