@@ -4,7 +4,7 @@ cli_tests := $(BUILD)/selftests/cli
 cli_link = $(CC) $(CFLAGS) -g $(LDFLAGS) -pthread -o $@ $(filter %.c %.o %.a,$^)
 subject_srcs := $(addprefix selftests/cli/,subject.c subject-threads.c subject-service.c subject.h)
 
-SELFTESTS += $(addprefix $(cli_tests)/,subject board-library legacy)
+SELFTESTS += $(addprefix $(cli_tests)/,subject family board-library legacy)
 SELFTESTS_NATIVE += $(addprefix $(cli_tests)/,subject-musl linked reloader libplugin.so guest-library-c++ \
 	host-units host-output) $(BUILD)/musl/varwatch
 
@@ -12,6 +12,9 @@ $(cli_tests)/:
 	@mkdir -p $@
 
 $(cli_tests)/subject: $(subject_srcs) $(BUILD)/flags | $(cli_tests)/
+	$(cli_link)
+
+$(cli_tests)/family: selftests/cli/family.c $(BUILD)/flags | $(cli_tests)/
 	$(cli_link)
 
 $(cli_tests)/subject-musl: $(subject_srcs) | $(cli_tests)/

@@ -112,13 +112,17 @@ static const char *watch_cause(int error, const void *from, size_t size)
 	return NULL;
 }
 
-static const char *missing_part(int operation)
+static const char *missing_part(int operation, const struct varwatch_follow *follow)
 {
 	int features = prctl(PR_SET_VARWATCH, (unsigned long)VARWATCH_FEATURES, 0UL, 0UL, 0UL);
+	uint32_t flags = operation == VARWATCH_FOLLOW ? follow->flags : 0;
 
 	if (operation == VARWATCH_RELEASE ||
-	    (operation == VARWATCH_FOLLOW && !(features & VARWATCH_HAS_THREADS)))
+	    (flags & VARWATCH_FOLLOW_THREADS && !(features & VARWATCH_HAS_THREADS)))
 		return "this kernel has no thread events; build it with CONFIG_VARWATCH_THREADS=y";
+	if (operation >= VARWATCH_DISCOVER ||
+	    (flags && (!(flags & VARWATCH_FOLLOW_STACKS) || features & VARWATCH_HAS_STACK)))
+		return "this kernel lacks the CONFIG_VARWATCH_* option that this needs";
 	return "this kernel does not measure stacks; build it with CONFIG_VARWATCH_STACK=y";
 }
 
@@ -164,6 +168,6 @@ int varwatch_call_failed(int error, int operation, uintptr_t arg, size_t size)
 		message = operation == VARWATCH_RELEASE ? "that thread is not held" :
 			  "no such watch: it has ended or was removed";
 	else if (error == EOPNOTSUPP && operation >= VARWATCH_FOLLOW)
-		message = missing_part(operation);
+		message = missing_part(operation, (const void *)arg);
 	return varwatch_failed(error, message);
 }

@@ -126,15 +126,26 @@ uint64_t size_option(const char *option, const char *text)
 	return scaled_option(option, text, parse_size);
 }
 
-uint64_t number_option(const char *option, const char *text, uint64_t min, uint64_t max)
+const char *parse_whole(const char *text, uint64_t min, uint64_t max, uint64_t *value)
 {
 	static const struct unit no_units[] = { { "", 1 }, {} };
-	uint64_t value;
+	static char problem[80];
 
-	if (strchr(text, '.') || parse_scaled(text, NULL, no_units, &value) ||
-	    value < min || value > max)
-		die(EXIT_USAGE, "%s '%s': expected a whole number from %" PRIu64 " to %" PRIu64,
-		    option, text, min, max);
+	if (!strchr(text, '.') && !parse_scaled(text, NULL, no_units, value) && *value >= min &&
+	    *value <= max)
+		return NULL;
+	snprintf(problem, sizeof(problem), "expected a whole number from %" PRIu64 " to %" PRIu64,
+		 min, max);
+	return problem;
+}
+
+uint64_t number_option(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	uint64_t value;
+	const char *problem = parse_whole(text, min, max, &value);
+
+	if (problem)
+		die(EXIT_USAGE, "%s '%s': %s", option, text, problem);
 	return value;
 }
 

@@ -12,6 +12,7 @@
  */
 const char *parse_time(const char *text, const char **end, uint64_t *ns);
 const char *parse_size(const char *text, const char **end, uint64_t *bytes);
+const char *parse_whole(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 
 /* The same for the argument of @option; they exit with EXIT_USAGE. */
 uint64_t time_option(const char *option, const char *text);

@@ -22,6 +22,7 @@
  * @examples: the end of --help
  * @letters: as for getopt_long()
  * @names: likewise
+ * @more_names: likewise, or NULL
  * @take: called for each of its own options, with optarg set
  */
 struct subcommand {
@@ -30,6 +31,7 @@ struct subcommand {
 	const char *examples;
 	const char *letters;
 	const struct option *names;
+	const struct option *more_names;
 	void (*take)(int option, void *data);
 };
 

@@ -39,6 +39,7 @@ static const struct option common_names[] = {
 	{ "user-stack", required_argument, NULL, OPT_USER_STACK },
 	{ "spare-isolated", no_argument, NULL, OPT_SPARE_ISOLATED },
 	{ "help", no_argument, NULL, 'h' },
+	{}
 };
 
 static const char common_help[] =
@@ -196,15 +197,16 @@ static void check_output(const struct output_options *output)
 		    output->json ? "--json" : "--format");
 }
 
-static struct option *with_common_names(const struct option *own)
+static struct option *all_names(const struct subcommand *subcommand)
 {
-	struct option *names;
+	const struct option *lists[] = { subcommand->names, subcommand->more_names, common_names };
+	struct option *names = NULL;
 	size_t count = 0;
 
-	while (own[count].name)
-		count++;
-	names = xcalloc(count + ARRAY_SIZE(common_names) + 1, sizeof(*names));
-	memcpy(mempcpy(names, own, count * sizeof(*own)), common_names, sizeof(common_names));
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct option *name = lists[i]; name && name->name; name++)
+			xpush(names, count, *name);
+	xpush(names, count, (struct option){});
 	return names;
 }
 
@@ -222,7 +224,7 @@ void parse_options(struct options *options, const struct subcommand *subcommand,
 		   int argc, char **argv)
 {
 	char *letters = xasprintf("+:p:n:d:qo:h%s", subcommand->letters);
-	struct option *names = with_common_names(subcommand->names);
+	struct option *names = all_names(subcommand);
 	int option;
 
 	*options = (struct options){

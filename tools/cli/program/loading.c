@@ -25,6 +25,18 @@ static const struct map_entry *find_mapping(const struct program *target, uint64
 	return NULL;
 }
 
+bool program_shared_place(const struct program *target, uint64_t address, uint64_t *inode,
+			  uint64_t *offset)
+{
+	const struct map_entry *mapping = find_mapping(target, address);
+
+	if (!mapping || !mapping->shared)
+		return false;
+	*inode = mapping->inode;
+	*offset = mapping->offset + address - mapping->start;
+	return true;
+}
+
 static bool is_writable(const struct program *target, uint64_t address)
 {
 	const struct map_entry *mapping = find_mapping(target, address);
@@ -152,4 +164,23 @@ bool process_is_running(struct program *target)
 				 &word) &&
 	       (!*image_interpreter(&program->image) ||
 		module_is_relocated(program, program->biases[0]));
+}
+
+bool program_is_loading(pid_t pid)
+{
+	const bool was_quiet = errors_are_quiet();
+	struct program *target;
+	bool is_loading;
+
+	cond_set_quiet(true);
+	target = program_open_process(pid);
+	cond_set_quiet(was_quiet);
+	is_loading = target && !process_is_running(target);
+	program_close(target);
+	return is_loading;
+}
+
+bool program_is_through_loader(const struct program *target)
+{
+	return target->through_loader;
 }

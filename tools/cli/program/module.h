@@ -39,7 +39,7 @@ struct module {
 /* A line of /proc/PID/maps */
 struct map_entry {
 	uint64_t start, end, offset, inode;
-	bool writable, executable;
+	bool writable, executable, shared;
 };
 
 /* Where a library's own code reads the address of one of its variables. */

@@ -147,6 +147,7 @@ static void note_mapping(struct program *target, char *line)
 	perms = line + 1;
 	mapping.writable = perms[1] == 'w';
 	mapping.executable = perms[2] == 'x';
+	mapping.shared = perms[3] == 's';
 	mapping.offset = strtoull(perms + 4, &line, 16);
 	mapping.inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
 	line += strspn(line, " ");

@@ -51,6 +51,14 @@ void program_refresh(struct program *target);
  */
 uint64_t program_start(struct program *target);
 
+/* Whether the dynamic loader of @pid has yet to relocate its program */
+bool program_is_loading(pid_t pid);
+/* Whether it was started as "ld.so PROGRAM" */
+bool program_is_through_loader(const struct program *target);
+/* If @address was in shared memory at the last refresh: which, and where in it */
+bool program_shared_place(const struct program *target, uint64_t address, uint64_t *inode,
+			  uint64_t *offset);
+
 /* After COND_WAIT, and until the next call: "libfoo.so is not loaded yet". */
 const char *program_wait_reason(const struct program *target);
 

@@ -84,6 +84,23 @@ enum cond_result cond_add_shown(const struct cond_list *parsed, const char *text
 	return COND_OK;
 }
 
+void cond_apply_settings(const struct cond *parsed, struct varwatch_attr *attr)
+{
+	syntax_apply_settings(parsed->syntax, attr);
+}
+
+bool cond_is_same(const struct cond *a, const struct cond *b)
+{
+	const struct syntax *one = a->syntax, *other = b->syntax;
+
+	while (one && other && !strcmp(one->source, other->source) &&
+	       !strcmp(one->settings ?: "", other->settings ?: "")) {
+		one = one->next;
+		other = other->next;
+	}
+	return !one && !other;
+}
+
 /*
  * Read a line, without its comment. One that is too long is cut where that
  * shows. Returns what stopped it: a line end of any system, EOF, or a NUL.

@@ -37,6 +37,11 @@ enum cond_result cond_parse_shown(struct cond_list *list, const char *text);
 /* Have each of @parsed show @text too. */
 enum cond_result cond_add_shown(const struct cond_list *parsed, const char *text);
 
+/* Let the options that @parsed has of its own override those in @attr. */
+void cond_apply_settings(const struct cond *parsed, struct varwatch_attr *attr);
+/* Whether two parsed conditions were written alike, with their options */
+bool cond_is_same(const struct cond *a, const struct cond *b);
+
 /*
  * Refuse the mistakes that the files of a program show before it runs. @program
  * is a path. What cannot be judged yet, as with a script, passes.
@@ -57,6 +62,13 @@ enum cond_result cond_count(const struct cond_list *parsed, struct program *targ
  */
 enum cond_result cond_resolve(const struct cond *parsed, struct program *target,
 			      struct cond_list *resolved);
+
+/*
+ * The same, from what a condition came to in the @parent that has forked @target. False,
+ * and nothing is appended, if the two differ by now. Not in the small recorder.
+ */
+bool cond_inherit(struct cond_list *resolved, const struct cond_list *parent,
+		  struct program *target);
 
 /*
  * Set the fields of @attr that the condition decides. Only pid, tid, signal,

@@ -271,6 +271,7 @@ enum cond_result format_raw(struct cond *cond, const struct syntax *syntax,
 	cond->raw_text = cond->raw_text ?: xstrdup(syntax->source);
 	if (shown)
 		append(&cond->raw_text, " --show %s", shown);
+	append(&cond->raw_text, "%s", syntax->settings ?: "");
 	free(shown);
 	if (fits)
 		return COND_OK;

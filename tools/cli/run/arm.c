@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "idle.h"
+#include "syntax/setting.h"
 #include "watches.h"
 
 /* A new thread waits for its watches, also while this command unwinds a trigger. */
@@ -12,12 +13,31 @@
 /* What the kernel allocates */
 #define BYTES_PER_WATCH		500
 #define BYTES_PER_SAMPLE	40
+#define DEFAULT_HISTORY		64
+
+struct varwatch_attr plan_attr(const struct watch_plan *plan, const struct cond *parsed)
+{
+	const struct options *options = plan->monitor->options;
+	const uint64_t longer = options->before_ns > options->after_ns ? options->before_ns :
+									 options->after_ns;
+	struct varwatch_attr attr = plan->defaults;
+	uint64_t count;
+
+	if (parsed)
+		cond_apply_settings(parsed, &attr);
+	/* The history is to cover the time that --before and --after ask for. */
+	count = DEFAULT_HISTORY + longer / attr.interval_ns;
+	if (attr.history == HISTORY_UNSET)
+		attr.history = count < VARWATCH_MAX_HISTORY ? count : VARWATCH_MAX_HISTORY;
+	return attr;
+}
 
 void watches_give_up(struct watches *watches, int status)
 {
 	struct monitor *monitor = watches->plan->monitor;
 
-	if (watches->plan->by_name || (!monitor->options->pid && watches_program_end(watches)))
+	if (watches->plan->is_tolerant ||
+	    (!monitor->options->pid && watches_program_end(watches)))
 		return;
 	if (!watches->started)
 		exit(status);
@@ -47,13 +67,14 @@ static void report_refusal(struct watches *watches, const struct watch *watch, i
 	struct monitor *monitor = watches->plan->monitor;
 	bool mistake = error == EDOM || error == EINVAL || error == ERANGE;
 	bool at_limit = (error == EDQUOT || error == ENOSPC || error == ENOMEM) &&
-			(watches->armed.count || watches->plan->by_name);
+			(watches->armed.count || watches->plan->is_tolerant);
 
 	/* A thread or a process may go at any time; only -p names one that must be there. */
-	if ((watches->started || !monitor->options->pid) &&
+	if ((watches->started || watches->plan->is_tolerant || !monitor->options->pid) &&
 	    (error == ESRCH || watches_program_end(watches) ||
 	     (watch->tid && !is_live_thread(watch->tid))))
 		return;
+	watch->condition->was_refused = true;
 	if (!at_limit || !watches->reported_limit)
 		notice("cannot watch '%s' in process %d: %s", cond_text(watch->cond),
 		       watches->process.pid, varwatch_error());
@@ -68,12 +89,13 @@ static void report_refusal(struct watches *watches, const struct watch *watch, i
 /* Returns false if the watch has to wait. */
 static bool try_arm(struct watches *watches, struct watch watch)
 {
-	struct varwatch_attr attr = watches->plan->defaults;
+	struct varwatch_attr attr = plan_attr(watches->plan, watch.condition->parsed);
 	enum cond_result result = cond_bind(watch.cond, watches->program, watch.tls, &attr);
 
 	if (result == COND_WAIT)
 		return false;
 	if (result != COND_OK) {
+		watch.condition->was_refused = true;
 		watches_give_up(watches, result);
 		return true;
 	}
@@ -107,6 +129,7 @@ static bool try_arm(struct watches *watches, struct watch watch)
 	watch.in_library = attr.anchor || attr.anchor2;
 	watch.addr = attr.addr;
 	watch.addr2 = attr.addr2;
+	watch.armed_ns = monotonic_ns();
 	xpush(watches->armed.items, watches->armed.count, watch);
 	watches->user->nr_watches++;
 	watches->was_armed = true;
@@ -149,7 +172,8 @@ static bool is_thread_local(const struct condition *condition)
 static void follow_threads(struct watches *watches)
 {
 	int err = varwatch_subscribe(session_of(watches), watches->process.pid,
-				     VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD, HOLD_NS);
+				     watches->plan->follow | VARWATCH_FOLLOW_THREADS |
+				     VARWATCH_FOLLOW_HOLD, HOLD_NS);
 
 	watches->follows_threads = !err;
 	if (err && err != -ESRCH) {
@@ -161,22 +185,29 @@ static void follow_threads(struct watches *watches)
 /* The kernel would refuse at the same point, but only after it had taken that much. */
 static bool has_memory_for_new(const struct watches *watches)
 {
-	const unsigned int history = watches->plan->defaults.history;
 	uint64_t available = read_labelled_number("/proc/meminfo", "MemAvailable:", 0) << 10;
 	struct task_stat stat = { .nr_threads = 1 };
 	char need_text[UNIT_LEN], available_text[UNIT_LEN];
-	uint64_t count = 0, need;
+	uint64_t count = 0, need = 0;
+	unsigned int longest = 0;
 
 	read_task_stat(watches->process.pid, &stat);
-	for_each_condition(condition, watches)
-		if (condition->is_new)
-			count += (uint64_t)condition->resolved.count *
-				 (is_thread_local(condition) ? stat.nr_threads : 1);
-	need = count * (BYTES_PER_WATCH + BYTES_PER_SAMPLE * history);
+	for_each_condition(condition, watches) {
+		const uint64_t copies = is_thread_local(condition) ? stat.nr_threads : 1;
+		unsigned int history;
+
+		if (!condition->is_new)
+			continue;
+		history = plan_attr(watches->plan, condition->parsed).history;
+		count += condition->resolved.count * copies;
+		need += condition->resolved.count * copies *
+			(BYTES_PER_WATCH + BYTES_PER_SAMPLE * history);
+		longest = history > longest ? history : longest;
+	}
 	if (!available || need <= available / 2)
 		return true;
 	notice("%llu watches with --history %u need %s of kernel memory, %s %s available; %s",
-	       (unsigned long long)count, history, format_size(need_text, need),
+	       (unsigned long long)count, longest, format_size(need_text, need),
 	       "which is over half of the", format_size(available_text, available),
 	       "lower --history, or watch fewer variables");
 	return false;
@@ -207,9 +238,28 @@ static void arm_new_conditions(struct watches *watches)
 	}
 }
 
-/* All are resolved first, so that a mistake is refused before any is armed. */
-static void resolve_and_arm(struct watches *watches)
+/* *@twin steps through the parent's conditions, which are mostly in the same order. */
+static enum cond_result resolve(struct watches *watches, struct condition *condition,
+				const struct watches *parent, const struct condition **twin)
 {
+	for (size_t left = parent ? watches->plan->parsed.count : 0; left; left--) {
+		*twin = *twin && (*twin)->next ? (*twin)->next : parent->conditions;
+		if ((*twin)->parsed != condition->parsed)
+			continue;
+		if ((*twin)->state == CONDITION_FAILED)
+			return COND_BAD;
+		if (WITH_DWARF && (*twin)->state == CONDITION_RESOLVED &&
+		    cond_inherit(&condition->resolved, &(*twin)->resolved, watches->program))
+			return COND_OK;
+		break;
+	}
+	return cond_resolve(condition->parsed, watches->program, &condition->resolved);
+}
+
+/* All are resolved first, so that a mistake is refused before any is armed. */
+static void resolve_and_arm(struct watches *watches, const struct watches *parent)
+{
+	const struct condition *twin = NULL;
 	size_t nr_waiting = 0, nr_new = 0;
 
 	for_each_condition(condition, watches) {
@@ -217,7 +267,7 @@ static void resolve_and_arm(struct watches *watches)
 
 		if (condition->state != CONDITION_UNRESOLVED)
 			continue;
-		result = cond_resolve(condition->parsed, watches->program, &condition->resolved);
+		result = resolve(watches, condition, parent, &twin);
 		if (result == COND_OK) {
 			condition->state = CONDITION_RESOLVED;
 			condition->was_resolved = true;
@@ -226,7 +276,7 @@ static void resolve_and_arm(struct watches *watches)
 		} else if (result != COND_WAIT) {
 			condition->state = CONDITION_FAILED;
 			watches_give_up(watches, result);
-		} else if (!watches->started) {
+		} else if (!watches->started && !errors_are_quiet()) {
 			report_wait(watches, condition->parsed, nr_waiting++);
 		}
 	}
@@ -259,9 +309,9 @@ static void check_libraries(struct watches *watches, size_t first_new)
 	}
 }
 
-void watches_arm(struct watches *watches)
+void watches_arm(struct watches *watches, const struct watches *parent)
 {
-	resolve_and_arm(watches);
+	resolve_and_arm(watches, parent);
 	check_libraries(watches, 0);
 }
 
@@ -288,6 +338,7 @@ static bool try_wake(struct watches *watches, struct watch watch)
 	free(watch.idle);
 	watch.idle = NULL;
 	watch.has_moved = true;
+	watch.condition->has_moved = true;
 	xpush(watches->waiting.items, watches->waiting.count, watch);
 	return true;
 }
@@ -323,7 +374,7 @@ void watches_retry(struct watches *watches)
 		return;
 	refresh(watches);
 	watches_remove_if(watches, &watches->waiting, try_arm);
-	resolve_and_arm(watches);
+	resolve_and_arm(watches, NULL);
 	check_libraries(watches, first_new);
 	for (size_t i = first_new; i < watches->armed.count && i < first_new + MAX_NOTICES; i++)
 		if (!watches->armed.items[i].ended)

@@ -280,9 +280,9 @@ static void draw(const struct monitor *monitor)
 
 uint64_t live_update(const struct watch_plan *plan, struct watches *const *processes, size_t count)
 {
-	const struct varwatch_attr *attr = &plan->defaults;
+	const struct varwatch_attr attr = plan_attr(plan, NULL);
 	/* Often enough to see every sample before it leaves the history, within reason. */
-	uint64_t gap = attr->interval_ns * attr->history / 4 * 3, now = monotonic_ns();
+	uint64_t gap = attr.interval_ns * attr.history / 4 * 3, now = monotonic_ns();
 
 	match_tracks(processes, count);
 	for (int row = 0; row < view.nr_tracks; row++)

@@ -15,8 +15,8 @@
 #define ENDING_SECONDS	60
 
 static struct monitor the_monitor;
-static volatile sig_atomic_t signalled;
-static sigset_t ending_signals;
+static volatile sig_atomic_t signalled, wants_reload;
+static sigset_t caught_signals;
 
 static void request_end(int signal)
 {
@@ -25,12 +25,24 @@ static void request_end(int signal)
 	signalled = signal;
 }
 
+static void request_reload(int signal)
+{
+	wants_reload = signal;
+}
+
+void monitor_catch_reload(void)
+{
+	struct sigaction action = { .sa_handler = request_reload, .sa_flags = SA_RESTART };
+
+	sigaction(SIGUSR1, &action, NULL);
+	sigaddset(&caught_signals, SIGUSR1);
+}
+
 static void catch_signals(void)
 {
 	struct sigaction action = { .sa_handler = request_end, .sa_flags = SA_RESTART };
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
 
-	sigemptyset(&ending_signals);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		struct sigaction old;
 
@@ -38,7 +50,7 @@ static void catch_signals(void)
 		if (signals[i] == SIGHUP && old.sa_handler == SIG_IGN)
 			continue;	/* under nohup */
 		sigaction(signals[i], &action, NULL);
-		sigaddset(&ending_signals, signals[i]);
+		sigaddset(&caught_signals, signals[i]);
 	}
 	/* These become errors of the write, so that there is a message and a clean end. */
 	signal(SIGPIPE, SIG_IGN);
@@ -143,9 +155,9 @@ static bool sleep_for(struct monitor *monitor, uint64_t ns)
 	backlog_poll_fds(fds + BACKLOG);
 	exec_poll_fds(fds + EXEC);
 	/* A signal between the test and the sleep must not be slept through. */
-	sigprocmask(SIG_BLOCK, &ending_signals, &mask);
-	if (!signalled && ppoll(fds, count, forever ? NULL : &timeout, &mask) < 0 &&
-	    errno != EINTR)
+	sigprocmask(SIG_BLOCK, &caught_signals, &mask);
+	if (!signalled && !wants_reload &&
+	    ppoll(fds, count, forever ? NULL : &timeout, &mask) < 0 && errno != EINTR)
 		die(EXIT_FAILURE, "cannot wait for records: %s", strerror(errno));
 	sigprocmask(SIG_SETMASK, &mask, NULL);
 	backlog_flush();
@@ -166,6 +178,10 @@ enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 
 		if (signalled || now >= monitor->end_ns || monitor_count_reached(monitor))
 			return MONITOR_END;
+		if (wants_reload) {
+			wants_reload = 0;
+			return MONITOR_RELOAD;
+		}
 		*record = monitor_pending(monitor);
 		if (*record)
 			return MONITOR_RECORD;
@@ -187,7 +203,7 @@ void monitor_revoked(struct monitor *monitor, pid_t pid)
 	notice("process %d has changed its credentials or made itself undumpable; run as root",
 	       pid);
 	monitor->failed = true;
-	if (monitor->options->pid)
+	if (monitor->options->pid && pid == monitor->target.pid)
 		monitor->end_ns = 0;
 }
 

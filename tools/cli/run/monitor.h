@@ -46,6 +46,7 @@ enum monitor_event {
 	MONITOR_RECORD,
 	MONITOR_TIMEOUT,
 	MONITOR_INPUT,
+	MONITOR_RELOAD,	/* SIGUSR1, after monitor_catch_reload() */
 	MONITOR_EXIT,	/* of the target, after its last record */
 	MONITOR_END,	/* -n, -d or a signal */
 };
@@ -59,6 +60,7 @@ enum monitor_event {
  */
 struct monitor *monitor_open(const struct options *options);
 void monitor_start(struct monitor *monitor);
+void monitor_catch_reload(void);
 enum monitor_event monitor_next(struct monitor *monitor, uint64_t wake_ns,
 				const struct varwatch_record **record);
 /* A record that is there already, or NULL. The last gives none once -n is reached. */

@@ -74,7 +74,7 @@ void watches_list_threads(struct watches *watches)
 /* Why the kernel no longer has @watch, in a program that still runs */
 static unsigned int find_reason(const struct watches *watches, const struct watch *watch)
 {
-	const uint32_t flags = watches->plan->defaults.flags;
+	const uint32_t flags = plan_attr(watches->plan, watch->condition->parsed).flags;
 
 	if (watch->tid && !is_live_thread(watch->tid))
 		return VARWATCH_END_THREAD_EXIT;

@@ -6,11 +6,10 @@
 #include "watches.h"
 
 /*
- * Watches the target of @options, or with @name every process of that name,
- * until the command ends. Unless @ready_fd is -1, a good start is reported there.
+ * Watches the target of @options, or the scope of @plan, until the command ends. Unless
+ * @ready_fd is -1, a good start is reported there.
  */
-int run_watcher(struct watch_plan *plan, const struct options *options, const char *name,
-		int ready_fd);
+int run_watcher(struct watch_plan *plan, const struct options *options, int ready_fd);
 
 /* One snapshot, or with @period_ns a series. */
 int run_snapshots(const struct options *options, uint64_t period_ns, bool jitter);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The loop of 'varwatch watch': its processes, their records, and the count of triggers. */
 #include <errno.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -8,45 +9,20 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "live.h"
-#include "namesakes.h"
 #include "ready.h"
 #include "record/build.h"
 #include "run.h"
 #include "waiting.h"
+#include "watcher.h"
 
 /* Libraries are mostly loaded soon after the start, so the first retries come fast. */
 #define FIRST_RETRY_NS	NSEC_PER_MSEC
 #define LAST_RETRY_NS	(100 * NSEC_PER_MSEC)
-#define SEARCH_NS	(250 * NSEC_PER_MSEC)
 /* The least time between two recoveries, since losses come in runs */
 #define RECOVERY_GAP_NS	(100 * NSEC_PER_MSEC)
 #define FORGET_GAP_NS	NSEC_PER_SEC
 /* No trigger is under way for this long. */
 #define MAX_LATE_NS	(600 * NSEC_PER_SEC)
-
-struct watcher {
-	struct watch_plan *plan;
-	struct monitor *monitor;
-	struct namesakes namesakes;	/* with --name */
-	struct watch_user **users;	/* the command's own first */
-	size_t nr_users;
-	struct watches **processes;
-	size_t nr_processes;
-	bool is_waiting;
-	int waiting_fd;
-	bool is_stopping;
-
-	/* When each of these is next due */
-	uint64_t search_ns;
-	uint64_t retry_ns;
-	uint64_t recovery_ns;
-	uint64_t forget_ns;
-	uint64_t live_ns;
-	uint64_t retry_gap_ns;
-	bool has_lost_records;
-
-	struct varwatch_record last_counted;	/* the head of the trigger that -n counted last */
-};
 
 static uint64_t release_time(const struct watcher *watcher, const struct watch_user *user)
 {
@@ -68,18 +44,17 @@ static void release_oldest(struct watcher *watcher, struct watch_user *user)
 }
 
 /* For when there will be no more to add to its triggers */
-static void release_for(struct watcher *watcher, const struct watches *process)
+static void release_for(struct watcher *watcher, struct watch_user *user, pid_t pid)
 {
-	struct watch_user *user = process->user;
 	size_t count = user->nr_held;
 
-	while (count && user->held[count - 1]->pid != process->process.pid)
+	while (count && user->held[count - 1]->pid != pid)
 		count--;
 	while (count--)
 		release_oldest(watcher, user);
 }
 
-static struct watches *find_process(const struct watcher *watcher, pid_t pid)
+struct watches *watcher_find(const struct watcher *watcher, pid_t pid)
 {
 	for (size_t i = 0; i < watcher->nr_processes; i++)
 		if (watcher->processes[i]->process.pid == pid)
@@ -87,21 +62,20 @@ static struct watches *find_process(const struct watcher *watcher, pid_t pid)
 	return NULL;
 }
 
-static void retry_soon(struct watcher *watcher)
+void watcher_retry_soon(struct watcher *watcher)
 {
 	watcher->retry_gap_ns = FIRST_RETRY_NS;
 	watcher->retry_ns = 0;
 }
 
-static void add_process(struct watcher *watcher, struct watches *process)
+void watcher_add(struct watcher *watcher, struct watches *process)
 {
 	xpush(watcher->processes, watcher->nr_processes, process);
-	retry_soon(watcher);
+	watcher_retry_soon(watcher);
 }
 
 /* It changes the places of the later processes only. */
-static void remove_process(struct watcher *watcher, struct watches *process,
-			   enum namesake_state state)
+static void remove_process(struct watcher *watcher, struct watches *process)
 {
 	size_t kept = 0;
 
@@ -109,37 +83,32 @@ static void remove_process(struct watcher *watcher, struct watches *process,
 		if (watcher->processes[i] != process)
 			watcher->processes[kept++] = watcher->processes[i];
 	watcher->nr_processes = kept;
-	namesakes_set_state(&watcher->namesakes, process->process.pid, state);
+	watcher->was_armed |= process->was_armed || process->idle.count;
 	watches_detach(process);
 }
 
 static void end_process(struct watcher *watcher, struct watches *process, unsigned int reason)
 {
-	remove_process(watcher, process,
-		       reason == VARWATCH_END_EXEC ? NAMESAKE_NEW : NAMESAKE_SKIPPED);
-	if (reason == VARWATCH_END_EXEC)
-		watcher->search_ns = 0;
+	const pid_t pid = process->process.pid;
+
+	watcher->target_is_exiting = reason == VARWATCH_END_EXIT;
+	remove_process(watcher, process);
+	if (reason != VARWATCH_END_EXEC)
+		members_remove(watcher, pid);
 }
 
-/* For an end, if @reason is one, that no record has reported. */
-static void report_end(struct watcher *watcher, struct watches *process, unsigned int reason)
+void watcher_report_end(struct watcher *watcher, struct watches *process, unsigned int reason)
 {
 	const pid_t pid = process->process.pid;
 
 	if (!reason)
 		return;
-	release_for(watcher, process);
+	release_for(watcher, process->user, pid);
 	if (watches_live(process) && output_ended(watches_output(process), pid, 0, reason))
 		exit(EXIT_FAILURE);
 	if (reason == VARWATCH_END_REVOKED)
 		monitor_revoked(watcher->monitor, pid);
 	end_process(watcher, process, reason);
-}
-
-static void report_skipped(const struct watches *process)
-{
-	notice("passing over process %d, in which none of the conditions can be watched",
-	       process->process.pid);
 }
 
 static void check_processes(struct watcher *watcher)
@@ -148,11 +117,11 @@ static void check_processes(struct watcher *watcher)
 		struct watches *process = watcher->processes[i];
 		unsigned int reason = watches_check_program(process);
 
-		if (!reason && watcher->plan->by_name && watches_all_failed(process)) {
-			report_skipped(process);
-			remove_process(watcher, process, NAMESAKE_SKIPPED);
+		if (!reason && watcher->plan->is_tolerant && watches_all_failed(process)) {
+			attach_report_skipped(process);
+			remove_process(watcher, process);
 		}
-		report_end(watcher, process, reason);
+		watcher_report_end(watcher, process, reason);
 	}
 }
 
@@ -167,7 +136,7 @@ static struct watch_user *add_user(struct watcher *watcher, uint32_t uid,
 	return user;
 }
 
-static struct watch_user *get_user(struct watcher *watcher, uid_t uid)
+struct watch_user *watcher_user(struct watcher *watcher, uid_t uid)
 {
 	struct varwatch_session *session;
 
@@ -184,43 +153,18 @@ static struct watch_user *get_user(struct watcher *watcher, uid_t uid)
 	return NULL;
 }
 
-/* What is wrong with a program is said once, however many processes run it. */
-static bool attach_namesake(pid_t pid, uid_t uid, bool is_copy, bool is_known, void *data)
+static void update_waiting(struct watcher *watcher)
 {
-	struct watcher *watcher = data;
-	struct watch_user *user;
-	struct watches *process;
+	const struct scope *scope = &watcher->plan->scope;
+	const bool is_waiting = (scope->name || scope->cgroup) && !watcher->nr_processes;
 
-	/* A search can miss a process for a moment, as in the middle of its exec. */
-	if (find_process(watcher, pid))
-		return true;
-	user = get_user(watcher, uid);
-	if (!user)
-		return false;
-	cond_set_quiet(is_known);
-	process = watches_attach(watcher->plan, user, pid, NULL, is_copy);
-	cond_set_quiet(false);
-	if (!process)
-		return false;
-	if (watches_all_failed(process)) {
-		if (!is_known)
-			report_skipped(process);
-		watches_detach(process);
-		return false;
-	}
-	watches_announce(process);
-	add_process(watcher, process);
-	return true;
-}
-
-static void set_waiting(struct watcher *watcher, bool is_waiting)
-{
 	if (is_waiting == watcher->is_waiting)
 		return;
 	watcher->is_waiting = is_waiting;
 	if (is_waiting) {
-		watcher->waiting_fd = waiting_announce(watcher->namesakes.name);
-		notice("waiting for a process named '%s'", watcher->namesakes.name);
+		watcher->waiting_fd = waiting_announce(scope->name ?: scope->cgroup);
+		notice("waiting for a process %s '%s'", scope->name ? "named" : "in cgroup",
+		       scope->name ?: scope->cgroup);
 	} else if (watcher->waiting_fd >= 0) {
 		close(watcher->waiting_fd);
 	}
@@ -253,7 +197,15 @@ static void recover(struct watcher *watcher)
 
 	watcher->has_lost_records = false;
 	for (size_t i = watcher->nr_processes; i--;)
-		report_end(watcher, watcher->processes[i], watches_recover(watcher->processes[i]));
+		watcher_report_end(watcher, watcher->processes[i],
+				   watches_recover(watcher->processes[i]));
+	if (watcher->plan->follow & VARWATCH_FOLLOW_PROCESSES) {
+		members_scan(watcher);
+		/* The record of a hold may be among the lost. */
+		for (size_t i = 0; i < watcher->nr_members; i++)
+			varwatch_release(watcher->members[i].user->session,
+					 watcher->members[i].pid);
+	}
 	/* Most of the time goes to reading records, however many watches there are to ask for. */
 	now = monotonic_ns();
 	watcher->recovery_ns = now + RECOVERY_GAP_NS + 2 * (now - start_ns);
@@ -304,13 +256,13 @@ static void forget_ended(struct watcher *watcher)
 }
 
 /* Whether an end of all watches is that of an earlier program of the same process */
-static bool is_outdated(struct watches *process)
+static bool is_outdated(struct watches *process, unsigned int reason)
 {
 	for (size_t i = 0; i < process->armed.count; i++)
 		if (!process->armed.items[i].ended)
 			return watches_kernel_has(process, &process->armed.items[i]) &&
 			       !watches_program_end(process);
-	return false;
+	return reason == VARWATCH_END_EXEC && !watches_program_end(process);
 }
 
 /* The state of a watch that is known to have ended has been reported already. */
@@ -323,10 +275,12 @@ static void handle_state(struct watcher *watcher, struct watches *process,
 	varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state));
 	if (process && state.id)
 		watch = watches_find(process, state.id);
-	if (state.id ? !watch : !process || is_outdated(process))
+	if (!process && state.reason == VARWATCH_END_REVOKED)
+		members_remove(watcher, record->pid);
+	if (state.id ? !watch : !process || is_outdated(process, state.reason))
 		return;
 	if (!state.id)
-		release_for(watcher, process);
+		release_for(watcher, process->user, record->pid);
 	monitor_output(watcher->monitor, record);
 	if (state.state != VARWATCH_STATE_ENDED)
 		return;
@@ -335,7 +289,7 @@ static void handle_state(struct watcher *watcher, struct watches *process,
 	else
 		end_process(watcher, process, state.reason);
 	if (state.reason == VARWATCH_END_UNMAPPED)
-		retry_soon(watcher);
+		watcher_retry_soon(watcher);
 }
 
 static void handle_thread(struct watcher *watcher, struct watch_user *user, struct watches *process,
@@ -348,7 +302,8 @@ static void handle_thread(struct watcher *watcher, struct watch_user *user, stru
 		watches_thread_exited(process, thread.tid);
 	else if (process && !watcher->is_stopping)
 		watches_thread_started(process, &thread);
-	if (thread.flags & VARWATCH_THREAD_HELD)
+	/* Otherwise the hold has gone with the watches, and the thread may be in another. */
+	if (thread.flags & VARWATCH_THREAD_HELD && process)
 		varwatch_release(user->session, thread.tid);
 }
 
@@ -384,6 +339,7 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 			watcher->last_counted = *record;
 		}
 	}
+	watcher->has_incident = true;
 	if (!monitor->options->after_ns) {
 		user->triggers_read += hits;
 		monitor_output(monitor, record);
@@ -394,10 +350,38 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 	user->held[user->nr_held++] = monitor_complete(monitor, record);
 }
 
+/* A repeat counts as an edge that came during a hold-off. */
+static void handle_trigger_of_many(struct watcher *watcher, struct watches *process,
+				   const struct varwatch_record *record)
+{
+	struct varwatch_record *news = drop_repeats(watcher, process, record);
+	const size_t repeats = count_hits(record) - count_hits(news);
+
+	process->user->triggers_read += repeats;
+	watcher->monitor->more.counts.triggers -= repeats;
+	watcher->monitor->more.counts.suppressed += repeats;
+	if (count_hits(news))
+		handle_trigger(watcher, process->user, news);
+	free(news);
+}
+
+static void handle_crash(struct watcher *watcher, struct watch_user *user,
+			 const struct varwatch_record *record)
+{
+	const struct member *member = members_find(watcher, record->pid);
+
+	if (!member || member->state == MEMBER_BYSTANDER || member->user != user ||
+	    monitor_count_reached(watcher->monitor))
+		return;
+	release_for(watcher, user, record->pid);
+	watcher->has_incident = true;
+	monitor_output(watcher->monitor, record);
+}
+
 static void handle_record(struct watcher *watcher, struct watch_user *user,
 			  const struct varwatch_record *record)
 {
-	struct watches *process = find_process(watcher, record->pid);
+	struct watches *process = watcher_find(watcher, record->pid);
 
 	/* It has become another user's with an exec. */
 	if (process && process->user != user)
@@ -405,7 +389,16 @@ static void handle_record(struct watcher *watcher, struct watch_user *user,
 	output_select_user(watcher->monitor->output, user->uid);
 	switch (record->type) {
 	case VARWATCH_RECORD_TRIGGER:
-		handle_trigger(watcher, user, record);
+		if (process && watcher->plan->is_tolerant)
+			handle_trigger_of_many(watcher, process, record);
+		else
+			handle_trigger(watcher, user, record);
+		break;
+	case VARWATCH_RECORD_CRASH:
+		handle_crash(watcher, user, record);
+		break;
+	case VARWATCH_RECORD_PROCESS:
+		members_handle(watcher, user, record);
 		break;
 	case VARWATCH_RECORD_WATCH_STATE:
 		handle_state(watcher, process, record);
@@ -433,6 +426,14 @@ static void drain(struct watcher *watcher, struct watch_user *user)
 		release_oldest(watcher, user);
 }
 
+static bool has_members(const struct watcher *watcher, const struct watch_user *user)
+{
+	for (size_t i = 0; i < watcher->nr_members; i++)
+		if (watcher->members[i].user == user)
+			return true;
+	return count_processes(watcher, user);
+}
+
 /* Has the monitor wait on the other users' sessions, after closing those that have no process. */
 static void close_unused_sessions(struct watcher *watcher)
 {
@@ -443,7 +444,7 @@ static void close_unused_sessions(struct watcher *watcher)
 	for (size_t i = 1; i < watcher->nr_users; i++) {
 		struct watch_user *user = watcher->users[i];
 
-		if (count_processes(watcher, user)) {
+		if (has_members(watcher, user)) {
 			monitor->more_fds[kept - 1] = varwatch_fd(user->session);
 			watcher->users[kept++] = user;
 			continue;
@@ -460,56 +461,87 @@ static void close_unused_sessions(struct watcher *watcher)
 	monitor->nr_more_fds = kept - 1;
 }
 
-static void search(struct watcher *watcher)
-{
-	check_processes(watcher);
-	namesakes_search(&watcher->namesakes);
-	close_unused_sessions(watcher);
-	set_waiting(watcher, !watcher->nr_processes);
-	watcher->search_ns = monotonic_ns() + SEARCH_NS;
-}
-
-static void warn_of_min_interval(const struct varwatch_attr *attr)
+static void warn_of_min_interval(const struct watch_plan *plan)
 {
 	const char *path = geteuid() ? "/proc/sys/kernel/varwatch/min_user_interval_ns" :
 				       "/proc/sys/kernel/varwatch/min_interval_ns";
 	const uint64_t floor = read_labelled_number(path, "", 0);
 	char least[UNIT_LEN], asked[UNIT_LEN];
 
-	if (attr->interval_ns < floor && !(attr->flags & VARWATCH_F_EXACT))
+	for (size_t i = 0; i < plan->parsed.count; i++) {
+		const struct varwatch_attr attr = plan_attr(plan, plan->parsed.items[i]);
+
+		if (attr.interval_ns >= floor || attr.flags & VARWATCH_F_EXACT)
+			continue;
 		notice("sampling every %s, not %s: that is the floor in %s",
-		       format_time(least, floor), format_time(asked, attr->interval_ns), path);
+		       format_time(least, floor), format_time(asked, attr.interval_ns), path);
+		return;
+	}
 }
 
-static void start_by_name(struct watcher *watcher)
+static void choose_subscription(struct watch_plan *plan)
 {
+	const int features = varwatch_features();
 	struct rlimit files;
 
+	plan->watches_forks = plan->watches_children || plan->scope.name || plan->scope.cgroup;
+	plan->is_tolerant = plan->watches_forks;
+	if (features & VARWATCH_HAS_CRASHES && !plan->ignores_crashes)
+		plan->follow |= VARWATCH_FOLLOW_CRASHES;
+	if (features & VARWATCH_HAS_PROCESSES)
+		plan->follow |= VARWATCH_FOLLOW_PROCESSES;
+	if (!plan->watches_forks)
+		return;
+
+	if (!(features & VARWATCH_HAS_PROCESSES))
+		die(EXIT_FAILURE, "--children, --name and --cgroup need %s",
+		    "a kernel with CONFIG_VARWATCH_PROCESSES=y");
+	plan->follow |= VARWATCH_FOLLOW_HOLD_FORK;
+	if (plan->watches_children)
+		plan->follow |= VARWATCH_FOLLOW_HOLD_EXEC;
 	/* Each process takes a few descriptors. */
 	if (!prlimit(0, RLIMIT_NOFILE, NULL, &files)) {
 		files.rlim_cur = files.rlim_max;
 		prlimit(0, RLIMIT_NOFILE, &files, NULL);
 	}
+}
+
+static void start_on_scope(struct watcher *watcher)
+{
+	const struct watch_plan *plan = watcher->plan;
+
+	if (scope_discover(&plan->scope, watcher->monitor->session, plan->follow, PROCESS_HOLD_NS))
+		die(EXIT_FAILURE, "cannot look for processes: %s", varwatch_error());
 	monitor_start(watcher->monitor);
-	warn_of_min_interval(&watcher->plan->defaults);
-	set_waiting(watcher, true);
+	warn_of_min_interval(plan);
+	update_waiting(watcher);
+	members_scan(watcher);
 }
 
 static void start_on_target(struct watcher *watcher)
 {
 	struct monitor *monitor = watcher->monitor;
 	struct target *target = &monitor->target;
+	struct watch_user *user = watcher->users[0];
 	struct program *program = target->program ? target_stop_at_main(target) : NULL;
-	struct watches *process = watches_attach(watcher->plan, watcher->users[0], target->pid,
-						 program, false);
+	/* If this fails, attaching says why. */
+	const bool is_member = members_add(watcher, target->pid, 0, user, MEMBER_TRIED);
+	struct watches *process = watches_attach(watcher->plan, user, target->pid, program, false,
+						 NULL);
 
-	add_process(watcher, process);
+	if (!is_member)
+		die(EXIT_FAILURE, "cannot follow process %d: %s", target->pid, varwatch_error());
 	monitor_start(monitor);
-	warn_of_min_interval(&watcher->plan->defaults);
-	watches_announce(process);
+	warn_of_min_interval(watcher->plan);
+	if (process) {
+		watcher_add(watcher, process);
+		watches_announce(process);
+	}
 	/* The first thread's own variables too are armed before main() runs. */
-	if (target->traced && process->follows_threads)
+	if (process && target->traced && process->follows_threads)
 		watches_list_threads(process);
+	if (watcher->plan->follow & VARWATCH_FOLLOW_PROCESSES)
+		members_scan(watcher);
 	target_resume(target);
 }
 
@@ -532,21 +564,23 @@ static void update_live_view(struct watcher *watcher)
 /* Each job may make work for those after it. Returns when the next is due. */
 static uint64_t run_jobs(struct watcher *watcher)
 {
-	uint64_t wake_ns = NEVER;
+	uint64_t wake_ns = NEVER, due_ns;
 
 	for (size_t i = 0; i < watcher->nr_users; i++) {
-		uint64_t due_ns;
-
 		while ((due_ns = release_time(watcher, watcher->users[i])) <= monotonic_ns())
 			release_oldest(watcher, watcher->users[i]);
 		if (due_ns < wake_ns)
 			wake_ns = due_ns;
 	}
 	run_if_due(watcher, watcher->has_lost_records, &watcher->recovery_ns, recover, &wake_ns);
-	run_if_due(watcher, watcher->plan->by_name, &watcher->search_ns, search, &wake_ns);
+	due_ns = members_run_due(watcher);
+	if (due_ns < wake_ns)
+		wake_ns = due_ns;
 	run_if_due(watcher, needs_retry(watcher), &watcher->retry_ns, retry, &wake_ns);
 	run_if_due(watcher, has_ended_watches(watcher), &watcher->forget_ns, forget_ended,
 		   &wake_ns);
+	close_unused_sessions(watcher);
+	update_waiting(watcher);
 	run_if_due(watcher, true, &watcher->live_ns, update_live_view, &wake_ns);
 	return wake_ns;
 }
@@ -554,8 +588,36 @@ static uint64_t run_jobs(struct watcher *watcher)
 /* A process given by pid is of no interest once its last watch has ended. */
 static bool has_work(const struct watcher *watcher)
 {
-	return !watcher->monitor->options->pid ||
-	       (watcher->nr_processes && watches_remain(watcher->processes[0]));
+	for (size_t i = 0; i < watcher->nr_processes; i++)
+		if (watches_remain(watcher->processes[i]))
+			return true;
+	return !watcher->monitor->options->pid || watcher->plan->watches_children ||
+	       watcher->target_is_exiting;
+}
+
+/* The target has exited. Its daemon or one of its children takes its place, if any is left. */
+static bool replace_target(struct watcher *watcher)
+{
+	struct target *target = &watcher->monitor->target;
+	const char *program = target->program;
+	const struct member *member;
+
+	members_remove(watcher, target->pid);
+	if (!members_any(watcher))
+		return false;
+	target_close(target);
+	watcher->target_is_exiting = false;
+	while ((member = members_any(watcher)) && !target_try_attach(target, member->pid)) {
+		const struct varwatch_record *record = read_record(watcher->users[0]->session);
+
+		/* It has gone too, and its records may tell of a child. */
+		if (record)
+			handle_record(watcher, watcher->users[0], record);
+		else
+			members_remove(watcher, member->pid);
+	}
+	target->program = program;
+	return member;
 }
 
 /* The users take turns. Returns whether any had a record. */
@@ -588,7 +650,9 @@ static void run(struct watcher *watcher)
 		event = monitor_next(watcher->monitor, wake_ns, &record);
 		if (event == MONITOR_RECORD)
 			handle_record(watcher, watcher->users[0], record);
-	} while (event < MONITOR_EXIT);
+		else if (event == MONITOR_RELOAD)
+			reload_conditions(watcher);
+	} while (event < MONITOR_EXIT || (event == MONITOR_EXIT && replace_target(watcher)));
 }
 
 static void stop(struct watcher *watcher)
@@ -596,12 +660,10 @@ static void stop(struct watcher *watcher)
 	if (HAS_LIVE_VIEW)
 		live_close();
 	watcher->is_stopping = true;
-	for (size_t i = 0; i < watcher->nr_processes; i++) {
-		const struct watches *process = watcher->processes[i];
-
-		if (process->follows_threads)
-			varwatch_subscribe(process->user->session, process->process.pid, 0, 0);
-	}
+	watcher->plan->follow = 0;
+	for (size_t i = 0; i < watcher->nr_members; i++)
+		varwatch_subscribe(watcher->members[i].user->session, watcher->members[i].pid, 0,
+				   0);
 	/* The last trigger of -n still gets its time. */
 	for (size_t i = 0; i < watcher->nr_users; i++) {
 		while (watcher->users[i]->nr_held) {
@@ -612,27 +674,34 @@ static void stop(struct watcher *watcher)
 	for (size_t i = 0; i < watcher->nr_users; i++)
 		drain(watcher, watcher->users[i]);
 	while (watcher->nr_processes)
-		remove_process(watcher, watcher->processes[0], NAMESAKE_NEW);
+		remove_process(watcher, watcher->processes[0]);
+	/* What this command has started ends with it. The monitor sees to its target. */
+	while (watcher->nr_members) {
+		const struct member *member = &watcher->members[--watcher->nr_members];
+
+		if (watcher->monitor->options->program && member->state != MEMBER_BYSTANDER &&
+		    member->pid != watcher->monitor->target.pid)
+			kill(member->pid, SIGTERM);
+	}
 	close_unused_sessions(watcher);
 }
 
-int run_watcher(struct watch_plan *plan, const struct options *options, const char *name,
-		int ready_fd)
+int run_watcher(struct watch_plan *plan, const struct options *options, int ready_fd)
 {
 	static struct watcher watcher;
+	const bool has_target = options->pid || options->program;
+	int status;
 
 	plan->monitor = monitor_open(options);
-	plan->by_name = name;
+	monitor_catch_reload();
+	choose_subscription(plan);
 	watcher.plan = plan;
 	watcher.monitor = plan->monitor;
 	add_user(&watcher, OWN_USER, plan->monitor->session);
-	watcher.namesakes = (struct namesakes){
-		.name = name, .attach = attach_namesake, .data = &watcher,
-	};
-	if (name)
-		start_by_name(&watcher);
-	else
+	if (has_target)
 		start_on_target(&watcher);
+	else
+		start_on_scope(&watcher);
 	report_ready(ready_fd, options->program);
 	watcher.live_ns = NEVER;
 	if (HAS_LIVE_VIEW && options->output.stream && !options->output.json &&
@@ -640,5 +709,10 @@ int run_watcher(struct watch_plan *plan, const struct options *options, const ch
 		watcher.live_ns = 0;
 	run(&watcher);
 	stop(&watcher);
-	return monitor_close(watcher.monitor);
+	status = monitor_close(watcher.monitor);
+	if (has_target && plan->watches_children && !watcher.was_armed) {
+		notice("no process had any of the variables, so nothing was watched");
+		status = EXIT_USAGE;
+	}
+	return watcher.has_incident && plan->error_status ? plan->error_status : status;
 }

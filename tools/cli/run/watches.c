@@ -47,9 +47,11 @@ unsigned int watches_program_end(const struct watches *watches)
 unsigned int watches_check_program(struct watches *watches)
 {
 	bool kernel_knows = watches_live(watches) && !watches->has_new_watches;
+	unsigned int end = kernel_knows ? 0 : watches_program_end(watches);
 
 	watches->has_new_watches = false;
-	return kernel_knows ? 0 : watches_program_end(watches);
+	/* A subscription gives the exit a record, after that of any crash. */
+	return end == VARWATCH_END_EXIT && watches->plan->follow ? 0 : end;
 }
 
 static void mark_ended(struct watches *watches, struct watch *watch)
@@ -72,23 +74,60 @@ static void end_watches(struct watches *watches, const struct condition *conditi
 		if (watch->ended || !belongs_to(watch, condition, tid))
 			continue;
 		varwatch_remove(session_of(watches), watch->id);
-		if (watches->started &&
+		if (watches->started && reason &&
 		    output_ended(watches_output(watches), watches->process.pid, watch->id, reason))
 			exit(EXIT_FAILURE);
 		mark_ended(watches, watch);
 	}
 }
 
-void watches_unresolve(struct watches *watches, struct condition *condition)
+/* With no @reason, the output is not told. */
+static void unresolve(struct watches *watches, struct condition *condition, unsigned int reason)
 {
-	end_watches(watches, condition, 0, VARWATCH_END_UNMAPPED);
+	end_watches(watches, condition, 0, reason);
 	drop(&watches->waiting, condition, 0);
 	drop(&watches->idle, condition, 0);
 	cond_list_free(&condition->resolved);
 	condition->state = CONDITION_UNRESOLVED;
 }
 
-static bool open_process(struct watches *watches, pid_t pid)
+void watches_unresolve(struct watches *watches, struct condition *condition)
+{
+	unresolve(watches, condition, VARWATCH_END_UNMAPPED);
+}
+
+static struct condition *push_condition(struct watches *watches, const struct cond *parsed)
+{
+	struct condition *condition = xmalloc(sizeof(*condition));
+
+	*condition = (struct condition){ .next = watches->conditions, .parsed = parsed };
+	watches->conditions = condition;
+	return condition;
+}
+
+bool watches_add_condition(struct watches *watches, const struct cond *parsed)
+{
+	const struct condition *condition = push_condition(watches, parsed);
+
+	watches_retry(watches);
+	return condition->state != CONDITION_FAILED && !condition->was_refused;
+}
+
+void watches_drop_condition(struct watches *watches, const struct cond *parsed)
+{
+	struct condition **link = &watches->conditions, *condition;
+
+	while (*link && (*link)->parsed != parsed)
+		link = &(*link)->next;
+	condition = *link;
+	if (!condition)
+		return;
+	unresolve(watches, condition, 0);
+	*link = condition->next;
+	free(condition);
+}
+
+static bool open_process(struct watches *watches, pid_t pid, bool is_new_fork)
 {
 	struct task_stat stat = {};
 	size_t count;
@@ -102,14 +141,15 @@ static bool open_process(struct watches *watches, pid_t pid)
 	watches->program = watches->program ?: program_open_process(pid);
 	if (!watches->program || watches->memory < 0)
 		return false;
-	if (cond_count(&watches->plan->parsed, watches->program, &count) == COND_OK)
+	if (is_new_fork || cond_count(&watches->plan->parsed, watches->program, &count) == COND_OK)
 		return true;
 	watches_give_up(watches, EXIT_USAGE);
 	return false;
 }
 
 struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
-			       struct program *program, bool is_copy)
+			       struct program *program, bool is_copy,
+			       const struct watches *parent)
 {
 	const uint64_t before_ns = plan->monitor->options->before_ns;
 	struct watches *watches = xmalloc(sizeof(*watches));
@@ -120,25 +160,25 @@ struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user,
 		.program = program,
 		.memory = -1,
 		.is_copy = is_copy,
-		.conditions = xcalloc(plan->parsed.count, sizeof(*watches->conditions)),
 	};
-	for (size_t i = 0; i < plan->parsed.count; i++)
-		watches->conditions[i].parsed = plan->parsed.items[i];
-	if (!open_process(watches, pid)) {
+	for (size_t i = plan->parsed.count; i--;)
+		push_condition(watches, plan->parsed.items[i]);
+	if (!open_process(watches, pid, parent)) {
 		/* Opening the program says why it failed, and nothing else here does. */
-		if (!plan->by_name && (watches->program || !watches->process.pid))
+		if (!plan->is_tolerant && (watches->program || !watches->process.pid))
 			die(EXIT_FAILURE, "cannot open process %d: %s", pid, strerror(errno));
-		if (!plan->by_name)
+		if (!plan->is_tolerant)
 			exit(EXIT_FAILURE);
 		watches_detach(watches);
 		return NULL;
 	}
 	if (before_ns && varwatch_set_timeline(session_of(watches), pid, before_ns)) {
-		notice("cannot record process %d: %s", pid, varwatch_error());
-		if (!plan->by_name)
+		if (!watches_program_end(watches) || !plan->is_tolerant)
+			notice("cannot record process %d: %s", pid, varwatch_error());
+		if (!plan->is_tolerant)
 			exit(EXIT_FAILURE);
 	}
-	watches_arm(watches);
+	watches_arm(watches, parent);
 	return watches;
 }
 
@@ -161,7 +201,8 @@ void watches_detach(struct watches *watches)
 	if (watches->plan->monitor->options->before_ns && watches->process.pid)
 		varwatch_set_timeline(session_of(watches), watches->process.pid, 0);
 	if (watches->follows_threads)
-		varwatch_subscribe(session_of(watches), watches->process.pid, 0, 0);
+		varwatch_subscribe(session_of(watches), watches->process.pid, watches->plan->follow,
+				   PROCESS_HOLD_NS);
 	for (size_t i = 0; i < watches->armed.count; i++) {
 		if (watches->armed.items[i].ended)
 			continue;
@@ -170,9 +211,13 @@ void watches_detach(struct watches *watches)
 	}
 	for (size_t i = 0; i < watches->idle.count; i++)
 		free(watches->idle.items[i].idle);
-	for_each_condition(condition, watches)
+	while (watches->conditions) {
+		struct condition *condition = watches->conditions;
+
+		watches->conditions = condition->next;
 		cond_list_free(&condition->resolved);
-	free(watches->conditions);
+		free(condition);
+	}
 	free(watches->threads.items);
 	free(watches->waiting.items);
 	free(watches->idle.items);

@@ -14,6 +14,7 @@
 #include "monitor.h"
 #include "record/owner.h"
 #include "resolve/cond.h"
+#include "scope.h"
 
 /* Of the many elements of an array, only the first few are named in messages. */
 #define MAX_NOTICES		8
@@ -23,13 +24,38 @@
 /* One user's triggers that wait for --after. One more cuts the oldest one's wait short. */
 #define MAX_HELD		16
 
+/* The longest that a new process waits for its watches */
+#define PROCESS_HOLD_NS		(5 * NSEC_PER_SEC)
+
+/* The argument of -w or -f */
+struct condition_source {
+	const char *text;
+	bool is_file;
+};
+
 /* What the processes of one command share */
 struct watch_plan {
 	struct monitor *monitor;
+	struct condition_source *sources;
+	size_t nr_sources;
+	const char **shown;
+	size_t nr_shown;
 	struct cond_list parsed;
-	struct varwatch_attr defaults;
-	bool by_name;		/* so nothing that is wrong with one process is fatal */
+	struct varwatch_attr defaults;	/* as the command line has them; see plan_attr() */
+
+	struct scope scope;
+	bool watches_children;
+	bool watches_forks;	/* for that, or for the scope */
+	bool is_tolerant;	/* nothing that is wrong with one process is fatal */
+	bool ignores_crashes;
+	uint32_t follow;	/* the VARWATCH_FOLLOW_* that each process gets */
+	int error_status;	/* from --error-exitcode, or 0 */
 };
+
+/* Appends the conditions that the sources have now. */
+enum cond_result plan_parse(const struct watch_plan *plan, struct cond_list *parsed);
+/* How the watches of @parsed are to behave; with NULL, those without options of their own */
+struct varwatch_attr plan_attr(const struct watch_plan *plan, const struct cond *parsed);
 
 /* With --name, each user's processes have a session, so that none can fill another's buffer. */
 struct watch_user {
@@ -39,6 +65,8 @@ struct watch_user {
 	uint64_t triggers_read;
 	struct varwatch_record *held[MAX_HELD];	/* oldest first */
 	size_t nr_held;
+	unsigned int nr_tries;	/* programs that have been read since @tries_ns */
+	uint64_t tries_ns;
 
 	/* Watches that have ended, and that the output has yet to forget */
 	int *ended_ids;
@@ -51,11 +79,14 @@ enum condition_state { CONDITION_UNRESOLVED, CONDITION_RESOLVED, CONDITION_FAILE
 
 /* One parsed condition, in this process */
 struct condition {
+	struct condition *next;
 	const struct cond *parsed;
 	struct cond_list resolved;
 	enum condition_state state;
 	bool was_resolved;
 	bool is_new;		/* resolved, and its watches are yet to be made */
+	bool was_refused;	/* by the kernel */
+	bool has_moved;		/* a variable whose stall it tests has been seen to */
 };
 
 struct watch {
@@ -72,6 +103,7 @@ struct watch {
 	bool in_library;
 	bool ended;
 	uint64_t addr, addr2;
+	uint64_t armed_ns;
 };
 
 struct watch_array {
@@ -86,9 +118,9 @@ struct watches {
 	struct program *program;
 	int memory;			/* /proc/PID/mem, which ends with the program */
 	bool was_fork;			/* it had not called exec when it was attached */
-	bool is_copy;			/* forked from another process of the same name */
+	bool is_copy;			/* it may be a helper that never runs the loop */
 
-	struct condition *conditions;	/* one for each of the plan's */
+	struct condition *conditions;	/* a list, with one for each of the plan's */
 	struct watch_array threads;	/* only kept while it follows them */
 	struct watch_array waiting;
 	struct watch_array idle;	/* stall tests whose variable a copy has never changed */
@@ -101,9 +133,8 @@ struct watches {
 	bool reported_limit;
 };
 
-#define for_each_condition(item, watches)						\
-	for (struct condition *(item) = (watches)->conditions;			\
-	     (item) < (watches)->conditions + (watches)->plan->parsed.count; (item)++)
+#define for_each_condition(item, watches) \
+	for (struct condition *(item) = (watches)->conditions; (item); (item) = (item)->next)
 
 static inline struct varwatch_session *session_of(const struct watches *watches)
 {
@@ -112,14 +143,19 @@ static inline struct varwatch_session *session_of(const struct watches *watches)
 
 /*
  * Arms what can be armed in process @pid. It takes over @program, or opens it if
- * that is NULL. A failure exits, or with plan->by_name returns NULL.
+ * that is NULL. A failure exits, or with plan->is_tolerant returns NULL.
+ * If it has just been forked, @parent spares it work; otherwise that is NULL.
  * watches_announce() must follow, once the output is open.
  */
 struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user, pid_t pid,
-			       struct program *program, bool is_copy);
+			       struct program *program, bool is_copy,
+			       const struct watches *parent);
 void watches_announce(struct watches *watches);
 /* Removes the watches that are left, and frees @watches. */
 void watches_detach(struct watches *watches);
+/* For a change of the plan. The first returns false if this process cannot have it. */
+bool watches_add_condition(struct watches *watches, const struct cond *parsed);
+void watches_drop_condition(struct watches *watches, const struct cond *parsed);
 
 /* The command's output, set to this process's user */
 static inline struct output *watches_output(const struct watches *watches)
@@ -157,7 +193,7 @@ bool watches_kernel_has(const struct watches *watches, const struct watch *watch
 void watches_ended(struct watches *watches, struct watch *watch, unsigned int reason);
 
 /* Between arm.c and watches.c */
-void watches_arm(struct watches *watches);
+void watches_arm(struct watches *watches, const struct watches *parent);
 /* After a failure whose reason has been printed. It exits with @status if that is fatal. */
 void watches_give_up(struct watches *watches, int status);
 /* Its library has gone, and may come back as another build. */

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The text of a condition: tidying it, taking off each --show, and choosing its parser. */
+/* The text of a condition: tidying it, taking off its options, and choosing its parser. */
 #include <ctype.h>
 #include <string.h>
 
 #include "base/escape.h"
+#include "setting.h"
 #include "tree.h"
 
-#define SHOW_OPTION	"--show"
+#define EXCLUSIVE_FLAGS	(VARWATCH_F_REPEAT | VARWATCH_F_ONESHOT)
 
 void syntax_free(struct syntax *syntax)
 {
@@ -22,6 +23,7 @@ void syntax_free(struct syntax *syntax)
 	free(syntax->items);
 	free(syntax->source);
 	free(syntax->origin);
+	free(syntax->settings);
 	free(syntax);
 }
 
@@ -140,35 +142,116 @@ bool syntax_add_shown(struct syntax *syntax, const char *text)
 	return syntax->next;
 }
 
-/* Up to the next --show, or the end */
+/* "a -i 10ms" can be no expression, but "a -i" and "a -i10" can. */
+static bool is_option(const char *at)
+{
+	if (at[0] == '-' && at[1] == 'i')
+		return at[2] == ' ' && isdigit((unsigned char)at[2 + strspn(at + 2, " ")]);
+	return at[0] == '-' && at[1] == '-' && isalpha((unsigned char)at[2]);
+}
+
+/* Up to the space before the next option, or the end */
 static size_t part_length(const char *text)
 {
 	const char *at = text;
 
-	while (*at && (!isspace((unsigned char)*at) ||
-		       strncasecmp(at + 1, SHOW_OPTION, strlen(SHOW_OPTION)) ||
-		       is_name_char(at[sizeof(SHOW_OPTION)])))
+	while (*at && (*at != ' ' || !is_option(at + 1)))
 		at++;
 	return at - text;
 }
 
+/* Cuts "--name value" or "--name=value" in two. The value loses the quotes of a shell. */
+static char *split_option(char *option)
+{
+	char *value = option + strcspn(option, " ="), *end;
+
+	if (*value)
+		*value++ = '\0';
+	value += strspn(value, " =");
+	for (end = strchr(value, '\0'); end > value && end[-1] == ' ';)
+		*--end = '\0';
+	if (end - value < 2 || !strchr("'\"", *value) || strchr(value + 1, *value) != end - 1)
+		return value;
+	end[-1] = '\0';
+	return value + 1;
+}
+
+static const struct option *find_setting(const char *name)
+{
+	const struct option *setting = setting_names;
+
+	if (!strcmp(name, "-i"))
+		name = "--interval";
+	while (setting->name && strcasecmp(setting->name, name + 2))
+		setting++;
+	return setting->name ? setting : NULL;
+}
+
+/* Takes the options that follow a condition, or with @syntax NULL only applies them. */
+static bool take_options(struct syntax *syntax, const char *text, struct varwatch_attr *attr)
+{
+	const char *problem = NULL;
+	bool ok = true;
+
+	while (ok && *text++) {
+		char *name = xstrndup(text, part_length(text));
+		const struct option *setting;
+		const char *value;
+
+		text += strlen(name);
+		value = split_option(name);
+		setting = find_setting(name);
+		if (!strcasecmp(name, "--show"))
+			ok = syntax_add_shown(syntax, value);
+		else if (!setting)
+			problem = "that is not an option that one condition can have";
+		else if (!*value != !setting->has_arg)
+			problem = *value ? "it takes no value" : "it needs a value";
+		else
+			problem = setting_apply(attr, setting->val, value);
+
+		if (problem)
+			ok = !fail_with(COND_BAD, "%s%s '%s': %s", syntax->origin, name, value,
+					problem);
+		else if (setting && syntax)
+			append(&syntax->settings, " --%s%s%s", setting->name, *value ? " " : "",
+			       value);
+		free(name);
+	}
+	return ok;
+}
+
+void syntax_apply_settings(const struct syntax *syntax, struct varwatch_attr *attr)
+{
+	const uint32_t given = attr->flags & EXCLUSIVE_FLAGS;
+
+	attr->flags &= ~given;
+	take_options(NULL, syntax->settings ?: "", attr);
+	if (!(attr->flags & EXCLUSIVE_FLAGS))
+		attr->flags |= given;
+}
+
 struct syntax *syntax_parse(const char *text, const char *origin)
 {
-	struct syntax *first = NULL, **last = &first;
+	struct varwatch_attr attr = {};
+	struct syntax *syntax;
+	char *line;
+	size_t len;
 
-	for (const char *part = text;; last = &(*last)->next) {
-		const size_t len = part_length(part);
-
-		*last = parse(part, len, origin, first);
-		if (!*last || !fits(part + len - text, MAX_LINE_BYTES, origin))
-			break;
-		if (!part[len])
-			return first;
-		part += len + sizeof(SHOW_OPTION);
-		part += *part == '=';
+	if (!fits(strlen(text), strstr(text, "--") || strchr(text, '[') ? MAX_LINE_BYTES :
+		  MAX_CONDITION_BYTES, origin))
+		return NULL;
+	line = tidy(text);
+	len = part_length(line);
+	syntax = parse(line, len, origin, false);
+	if (syntax && (!take_options(syntax, line + len, &attr) ||
+		       ((attr.flags & EXCLUSIVE_FLAGS) == EXCLUSIVE_FLAGS &&
+			fail_with(COND_BAD, "%sgive --repeat or --oneshot, not both", origin)))) {
+		syntax_free(syntax);
+		syntax = NULL;
 	}
-	syntax_free(first);
-	return NULL;
+	free(line);
+	return syntax;
 }
 
 static bool parse_left_variable(struct parser *parser)

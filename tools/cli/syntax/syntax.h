@@ -105,6 +105,7 @@ struct syntax {
 	size_t nr_items;
 	char *source;
 	char *origin;		/* "FILE:LINE: ", or "" */
+	char *settings;		/* its options but --show, each after a space; or NULL */
 	struct term terms[NR_ROLES];
 	uint8_t op;
 	struct span duration;
@@ -124,6 +125,8 @@ static inline int span_length(struct span span)
 
 /* source.c. Each function that returns false or NULL has said why. */
 struct syntax *syntax_parse(const char *text, const char *origin);
+/* Lets the line's own options override those in @attr. */
+void syntax_apply_settings(const struct syntax *syntax, struct varwatch_attr *attr);
 /* Adds what a --show says to @syntax. */
 bool syntax_add_shown(struct syntax *syntax, const char *text);
 /* A variable alone, as the left term */
