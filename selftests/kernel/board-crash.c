@@ -143,6 +143,35 @@ TEST(a_fault_that_was_survived_is_not_blamed_later)
 	CHECK_EQ(expect_crash(pid, SIGABRT, 0)->sender, pid);
 }
 
+static int noinline recurse(volatile char *above)
+{
+	volatile char frame[1000];
+
+	frame[0] = *above;
+	return frame[0] ? recurse(frame) + frame[0] : 0;
+}
+
+static void *overflow(void *unused)
+{
+	return (void *)(long)recurse("x");
+}
+
+static void overflow_in_thread(void)
+{
+	join(start_thread_sized(256 * KB, overflow, NULL));
+}
+
+TEST(a_stack_that_has_overflowed_is_copied_from_its_end)
+{
+	const struct varwatch_crash *crash;
+	struct varwatch_record *record;
+
+	launch(overflow_in_thread);
+	record = EXPECT(s, CRASH);
+	crash = GET(record, CRASH);
+	CHECK_GE(tail_size(DETAIL(record, get_task(record, crash->tid), USER_STACK)), 8 * KB);
+}
+
 static void kill_self(void)
 {
 	raise(SIGKILL);

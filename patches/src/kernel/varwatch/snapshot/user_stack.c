@@ -23,6 +23,9 @@
 /* On every architecture, the registers in a ucontext_t are within so many words of uc_stack. */
 #define CONTEXT_WORDS	64
 
+/* How far below its stack one large frame may have put the stack pointer */
+#define MAX_OVERFLOW	SZ_1M
+
 /*
  * The mapping with which a stack goes on above @vma, or NULL. mlock() or mprotect() of
  * a part splits a mapping, but the parts keep their anon_vma. Anything else may be a
@@ -156,15 +159,35 @@ static void copy_outer(struct varwatch_dump *dump, struct mm_struct *mm, bool in
 		outer->cut = VARWATCH_CUT_NONE;
 }
 
+/*
+ * The mapping of the stack at *@addr, or NULL. After an overflow, the stack pointer is in
+ * the guard or the gap below the stack, and *@addr is moved up to where that begins.
+ */
+static struct vm_area_struct *find_stack(struct mm_struct *mm, unsigned long *addr)
+{
+	struct vm_area_struct *vma = find_vma(mm, *addr);
+
+	if (vma && vma->vm_start <= *addr) {
+		if (!varwatch_check_vma(vma))
+			return vma;
+		vma = find_vma(mm, vma->vm_end);
+	}
+	if (varwatch_check_vma(vma) || !vma_is_anonymous(vma) ||
+	    vma->vm_start - *addr > MAX_OVERFLOW)
+		return NULL;
+	*addr = vma->vm_start;
+	return vma;
+}
+
 static void copy_parts(struct varwatch_dump *dump, struct mm_struct *mm, u32 inner_bytes,
 		       u32 outer_bytes)
 {
 	struct varwatch_stack_part *inner = &dump->inner;
-	struct vm_area_struct *vma = vma_lookup(mm, inner->addr);
+	struct vm_area_struct *vma = find_stack(mm, &inner->addr);
 	bool wants_outer = IS_ENABLED(CONFIG_VARWATCH_CAUSES) && outer_bytes > 8;
 	unsigned long end = wants_outer ? signal_stack_end(dump) : 0;
 
-	if (varwatch_check_vma(vma))
+	if (!vma)
 		return;
 
 	inner->addr -= min3(inner->addr - vma->vm_start, RED_ZONE,
