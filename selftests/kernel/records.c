@@ -173,7 +173,7 @@ void check_record(struct session *s, struct varwatch_record *record)
 	CHECK_EQ(record->size % 8, 0);
 	CHECK_EQ(record->head_size, sizeof(*record));
 	CHECK_GE(record->size, sizeof(*record) + sizeof(struct varwatch_section));
-	CHECK_BETWEEN(record->type, 1, VARWATCH_RECORD_TIMELINE);
+	CHECK_BETWEEN(record->type, 1, VARWATCH_RECORD_CRASH);
 	CHECK_EQ(record->reserved, 0);
 	CHECK_EQ(record->seq, s->next_seq);
 	while ((item = next_section(record, item, 0)))
