@@ -26,7 +26,7 @@ bool trim_deleted(char *path)
 bool is_runtime_library(const char *path)
 {
 	static const char prefixes[] =
-		"libc.so\0libc-\0libm.so\0libpthread\0ld-\0libstdc++\0libgcc_s\0[vdso]\0";
+		"libc.so\0libc-\0libm.so\0libpthread\0ld-\0ld.so\0libstdc++\0libgcc_s\0[vdso]\0";
 
 	for (const char *prefix = prefixes; *prefix; prefix += strlen(prefix) + 1)
 		if (!strncmp(base_name(path), prefix, strlen(prefix)))

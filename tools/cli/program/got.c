@@ -54,10 +54,11 @@ struct got_entry got_find(struct module *module, uint64_t offset)
 	image_segment(&module->image, PT_GNU_RELRO, &search.relro);
 #ifdef KNOWS_RISCV
 	/* GNU ld 2.40 leaves the table writable, after all initialised data. */
-	if (module->image.machine == EM_RISCV &&
-	    image_got(&module->image) > search.relro.address + search.relro.size) {
-		search.relro.address = image_got(&module->image);
-		search.relro.size = -search.relro.address;
+	if (module->image.machine == EM_RISCV) {
+		const uint64_t table = image_riscv_got(&module->image);
+
+		if (table >= search.relro.address + search.relro.size && table)
+			search.relro = (struct segment){ .address = table, .size = -table };
 	}
 #endif
 	image_visit_relocations(&module->image, consider_entry, &search);

@@ -425,7 +425,8 @@ static void visit_mips_got(const struct image *image, uint64_t symbols, uint64_t
 	struct relocation entry = {
 		.type = R_MIPS_GLOB_DAT,
 		.symbol_index = dynamic_value(image, DT_MIPS_GOTSYM),
-		.address = image_got(image) + dynamic_value(image, DT_MIPS_LOCAL_GOTNO) * image->word,
+		.address = dynamic_value(image, DT_PLTGOT) +
+			   dynamic_value(image, DT_MIPS_LOCAL_GOTNO) * image->word,
 	};
 
 	for (; entry.symbol_index < count && entry.symbol_index < image->size / SIZE(image, Sym);
@@ -437,10 +438,22 @@ static void visit_mips_got(const struct image *image, uint64_t symbols, uint64_t
 }
 #endif
 
-uint64_t image_got(const struct image *image)
+#ifdef KNOWS_RISCV
+uint64_t image_riscv_got(const struct image *image)
 {
-	return dynamic_value(image, DT_PLTGOT);
+	struct segment dynamic, data = {}, next;
+
+	for (unsigned int cursor = 0; image_next_segment(image, PT_LOAD, &cursor, &next);)
+		data = next;
+	if (!image_segment(image, PT_DYNAMIC, &dynamic) || data.file_size > image->size)
+		return 0;
+	/* It is at the end of the last segment, and starts with the dynamic section's address. */
+	for (uint64_t end = (data.address + data.file_size) & -8ULL; end >= data.address + 8; end -= 8)
+		if (load(image, data.offset + end - 8 - data.address, 8) == dynamic.address)
+			return end - 8;
+	return 0;
 }
+#endif
 
 /*
  * As the loader finds them, since a board's files may have no section headers. The

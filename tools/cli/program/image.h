@@ -90,8 +90,8 @@ size_t image_thread_locals(struct image *image, uint64_t offset, const struct tl
 /* The name of a static variable's source file, or "". */
 const char *image_symbol_file(const struct image *image, const struct table_entry *entry);
 
-/* The address of its global offset table, or 0 if it does not say. */
-uint64_t image_got(const struct image *image);
+/* The address of the global offset table, or 0. No tag gives it on RISC-V. */
+uint64_t image_riscv_got(const struct image *image);
 void image_visit_relocations(const struct image *image,
 			     void (*visit)(const struct relocation *relocation, void *arg),
 			     void *arg);

@@ -131,10 +131,9 @@ static inline int varwatch_syscall_nr(struct task_struct *task, struct pt_regs *
 	if (regs->cause != EXC_SYSCALL)
 		return -1;
 #elif defined(CONFIG_MIPS)
-	/* Not every kernel notes the number unless it traces. An error moves it from v0. */
-	nr = regs->regs[0] ?: regs->regs[2];
-	if (nr == __NR_syscall)
-		nr = regs->regs[4];
+	/* Older kernels note the number only when they trace. It is in v0 until the call ends. */
+	if (nr < __NR_syscall)
+		nr = regs->regs[regs->regs[2] == __NR_syscall ? 4 : 2];
 	if (!varwatch_mips_in_syscall(regs) || nr < __NR_syscall)
 		return -1;
 #elif defined(CONFIG_ARM)
@@ -155,8 +154,10 @@ static inline int varwatch_get_syscall(struct task_struct *task, struct pt_regs 
 		return nr;
 #ifdef CONFIG_MIPS
 	/* syscall_get_arguments() may read the caller's own user stack, and fault. */
-	memcpy(args, &regs->regs[4], 4 * sizeof(long));
-	if ((regs->regs[0] ?: regs->regs[2]) == __NR_syscall) {
+	memcpy(args, &regs->regs[4], 3 * sizeof(long));
+	args[3] = regs->regs[26];	/* a3 becomes the error flag */
+	/* With syscall(), the number is the first argument. */
+	if (args[0] == nr && regs->regs[2] != nr) {
 		memmove(args, args + 1, 3 * sizeof(long));
 		args[3] = 0;
 	}
