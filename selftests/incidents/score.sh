@@ -58,8 +58,10 @@ the_guest_records_the_incidents() {
 
 record() {
 	recorder=$BUILD/$arch/varwatch
-	[ "$arch" != x86_64 ] || recorder=$BUILD/musl/varwatch
-	make -s -C "$TOP" BUILD="$BUILD" "$BUILD/musl/varwatch"
+	if [ "$arch" = x86_64 ]; then
+		recorder=$BUILD/musl/varwatch
+		make -s -C "$TOP" BUILD="$BUILD" "$recorder"
+	fi
 	"$TOP/tools/vm/run" "$@" --timeout 1200 --share "$S" -- sh "$HERE/record.sh" "$S" "$recorder"
 	[ -z "${KEEP:-}" ] || cp -R "$S/." "$TMP/debug" "$KEEP"
 }
