@@ -90,7 +90,9 @@ static noinline void leap(void)
 {
 	volatile char frame[LIMIT + 64 * KB];
 
+	/* On PowerPC the first page faults before the stack pointer has moved. */
 	frame[0] = 1;
+	frame[PAGE] = 1;
 	CHECK(frame[0]);
 }
 
