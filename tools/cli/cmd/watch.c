@@ -148,7 +148,7 @@ static const struct subcommand subcommand = {
 		 "      --holdoff TIME      least time between a watch's triggers (1s; 0 for none)\n"
 		 "      --repeat            fire after every hold-off while it stays true\n"
 		 "      --oneshot           each watch ends after its first trigger\n"
-		 "      --exact             test every store, and name the writer (x86)\n"
+		 "      --exact             test every store, and name the writer (x86, arm64)\n"
 		 "      --signal SIG        then signal the target: STOP for gdb, ABRT for a core\n"
 		 "      --dmesg             also report to the kernel log\n"
 		 "      --stop-trace        also stop the ftrace buffer\n"
