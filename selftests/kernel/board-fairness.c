@@ -20,13 +20,14 @@ static struct session *open_lean(void)
 	return open_session_with(VARWATCH_S_NO_USER_STACKS, 0, 0);
 }
 
-/* Rates are the dearest condition. Returns the session. */
+/* Rates of floats are the dearest condition. Returns the session. */
 static struct session *fill_quota(int intervals)
 {
 	struct session *s = open_lean();
+	static volatile float level;
 
 	for (int i = 0; i < QUOTA; i++)
-		add(s, WATCH(depth, INCREASED, 10, .duration_ns = SEC,
+		add(s, WATCH(level, INCREASED, f32_bits(10), .duration_ns = SEC,
 			     .interval_ns = MSEC + i % intervals));
 	return s;
 }

@@ -23,7 +23,7 @@ $(ktest_board) $(ktest_guest): %: %.o $(KTEST_HARNESS:%=$(KTEST)/%.o)
 # The kernel's own evaluation, with shim.h in place of the headers that it includes.
 SELFTESTS_NATIVE += $(KTEST)/host-cond
 ktest_cond := patches/src/kernel/varwatch/watch/cond
-ktest_shims := $(patsubst %,$(KTEST)/shim/linux/%.h,bitops bits math64 minmax)
+ktest_shims := $(patsubst %,$(KTEST)/shim/linux/%.h,bitops bits compiler math64 minmax)
 ktest_ubsan := -fsanitize=undefined -fno-sanitize-recover
 
 $(ktest_shims):

@@ -279,3 +279,111 @@ TEST(a_plain_comparison_is_quiet_all_the_way_to_its_threshold)
 		if (value != 150)
 			CHECK_EQ(is_quiet(&quiet, (uint16_t)value), value < 150);
 }
+
+static uint64_t number_of(const struct varwatch_cond *cond, const struct comparison *c, bool *fits)
+{
+	const uint64_t value = varwatch_cond_value(cond, c->raw, c->raw2);
+	uint64_t other;
+
+	*fits = true;
+	if (cond->terms->pairing != VARWATCH_F_AGAINST)
+		return value;
+	other = varwatch_field_value(&cond->terms->var2, c->raw2);
+	if (cond->terms->mask || cond->var.bits >= 63 || cond->terms->var2.bits >= 63)
+		*fits = !((value | other) >> 63);
+	return value - other;
+}
+
+/* As the sampler's loops do it */
+static bool is_on_track(struct varwatch_track *track, const struct comparison *c, uint64_t time)
+{
+	const uint64_t value = varwatch_cond_value(track->cond, c->raw, c->raw2);
+	bool fits;
+	const uint64_t number = number_of(track->cond, c, &fits);
+
+	if (track->kind == VARWATCH_TRACK_STALL)
+		return varwatch_track_stall(track, value, time);
+	if (track->kind == VARWATCH_TRACK_RATE)
+		return varwatch_track_rate(track, value, time);
+	return fits && varwatch_track_range(track, value, number);
+}
+
+/* Returns how many samples the track has taken. @move changes the variables. */
+static int check_track(struct comparison c, void (*move)(struct comparison *c))
+{
+	struct subject all, few;
+	struct varwatch_cond *eager = set_up(&all, &c), *lazy = set_up(&few, &c);
+	uint64_t time = random_below(1000);
+	struct varwatch_track track;
+	bool is_tracked = false;
+	int taken = 0;
+
+	varwatch_cond_init(eager, &c.attr, &all.terms, all.window);
+	varwatch_cond_init(lazy, &c.attr, &few.terms, few.window);
+	for (int n = 0; n < 4 * STEPS; n++) {
+		move(&c);
+		time += 1 + random_below(random_below(50) ? 10 : 1000);
+		varwatch_cond_test(eager, c.raw, c.raw2, time);
+		if (is_tracked && is_on_track(&track, &c, time)) {
+			taken++;
+		} else {
+			if (is_tracked)
+				varwatch_track_end(&track);
+			varwatch_cond_test(lazy, c.raw, c.raw2, time);
+			VERIFY(!all.terms.timing || all.terms.since == few.terms.since, &c);
+			is_tracked = varwatch_track_start(&track, lazy, time);
+		}
+		VERIFY(eager->holds == lazy->holds, &c);
+		VERIFY(!memcmp(all.window, few.window, sizeof(all.window)), &c);
+	}
+	return taken;
+}
+
+static void wander_both(struct comparison *c)
+{
+	c->raw = wander(c);
+	if (c->attr.type2 && !random_below(3))
+		c->raw2 = random_below(2) ? random_raw(c->attr.type2) :
+					    cut(c->attr.type2, c->raw + random_below(3) - 1);
+}
+
+TEST(a_track_changes_no_verdict_of_a_comparison_or_a_stall)
+{
+	int taken = 0;
+
+	for (int i = 0; i < 20000; i++) {
+		struct comparison c = i % 2 ? random_timed() : random_comparison(true);
+
+		if (c.attr.op <= VARWATCH_OUTSIDE)
+			c.attr.duration_ns = random_below(2) * random_below(30);
+		taken += check_track(c, wander_both);
+	}
+	CHECK_GE(taken, 20000 * 4 * STEPS / 2);
+}
+
+/* Small steps, that drift with the threshold's lowest bit and so cross the ends of the range */
+static void drift(struct comparison *c)
+{
+	if (random_below(100))
+		c->raw = cut(c->attr.type, c->raw + random_below(4) - 1 - (c->attr.threshold & 1));
+	else
+		c->raw = random_raw(c->attr.type);
+}
+
+TEST(a_track_changes_neither_the_verdict_nor_the_window_of_a_rate)
+{
+	int taken = 0;
+
+	for (int i = 0; i < 20000; i++) {
+		struct comparison c = {};
+
+		c.attr.type = VARWATCH_U8 + random_below(VARWATCH_S64);
+		c.attr.op = VARWATCH_INCREASED + random_below(2);
+		c.attr.duration_ns = 1 + random_below(500);
+		c.attr.threshold = random_below(8) ? 1 + random_below(40) :
+						     (random64() >> (1 + random_below(63))) + 1;
+		c.raw = random_raw(c.attr.type);
+		taken += check_track(c, drift);
+	}
+	CHECK_GE(taken, 20000 * 4 * STEPS / 2);
+}

@@ -11,6 +11,7 @@ typedef __u32 u32;
 typedef __u64 u64;
 typedef __s64 s64;
 
+#define unlikely(truth)		(truth)
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define min(a, b)		({ __auto_type a_ = (a); __auto_type b_ = (b); a_ < b_ ? a_ : b_; })

@@ -228,7 +228,7 @@ static bool is_wanted(int cpu, struct varwatch_link *link)
 bool varwatch_cpu_ask(int cpu, struct varwatch_link *link, u64 since)
 {
 	struct cpu_dump *cp = dump_of(cpu, link->session->privileged);
-	u32 inner_bytes = link->session->user_stack_bytes;
+	u32 inner_bytes = varwatch_inner_bytes(link->session);
 	u32 outer_bytes = varwatch_outer_bytes(link->session);
 	bool asked = false;
 

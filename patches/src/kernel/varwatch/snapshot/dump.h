@@ -66,10 +66,16 @@ static inline bool varwatch_wants_causes(struct varwatch_session *session)
 	return IS_ENABLED(CONFIG_VARWATCH_CAUSES) && (session->flags & VARWATCH_S_CAUSES);
 }
 
+/* The most that @session is given of the live end of a user stack */
+static inline u32 varwatch_inner_bytes(struct varwatch_session *session)
+{
+	return IS_ENABLED(CONFIG_VARWATCH_USER_STACKS) ? session->user_stack_bytes : 0;
+}
+
 /* The most that @session is given of the outer part of a user stack */
 static inline u32 varwatch_outer_bytes(struct varwatch_session *session)
 {
-	return varwatch_wants_causes(session) ? min_t(u32, session->user_stack_bytes, SZ_16K) : 0;
+	return varwatch_wants_causes(session) ? min_t(u32, varwatch_inner_bytes(session), SZ_16K) : 0;
 }
 
 /* dump.c */
@@ -83,7 +89,15 @@ struct varwatch_dump *varwatch_dump_origin(struct task_struct *task, u32 inner_b
 void varwatch_dump_free(struct varwatch_dump *dump);
 
 /* user_stack.c */
+#ifdef CONFIG_VARWATCH_USER_STACKS
 bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 inner_bytes, u32 outer_bytes);
+#else
+static inline bool varwatch_dump_copy_stack(struct varwatch_dump *dump, u32 inner_bytes,
+					    u32 outer_bytes)
+{
+	return true;
+}
+#endif
 
 /* wait.c */
 void varwatch_dump_wait(struct varwatch_dump *dump, struct task_struct *task);

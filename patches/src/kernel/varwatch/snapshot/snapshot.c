@@ -223,7 +223,7 @@ static pid_t add_task(struct snapshot *s, struct varwatch_dump *dump)
 	if (regs && !varwatch_add_regs(&s->draft, VARWATCH_SECTION_USER_REGS, &dump->user_regs,
 				       dump->compat))
 		s->system->omitted_details++;
-	else if (memory)
+	else if (IS_ENABLED(CONFIG_VARWATCH_USER_STACKS) && memory)
 		add_user_stack(s, dump, info);
 	return tid;
 }
@@ -487,7 +487,7 @@ struct varwatch_system *varwatch_snapshot(struct varwatch_link *link, struct var
 	add_others(&s);
 
 	s.draft.size = draft->size - draft->size / 32;
-	if (link->session->user_stack_bytes)
+	if (varwatch_inner_bytes(link->session))
 		add_all_mappings(&s);
 	return s.system;
 }

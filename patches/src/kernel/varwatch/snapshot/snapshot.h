@@ -71,7 +71,14 @@ void varwatch_add_mapping_at(struct varwatch_draft *draft, struct varwatch_sessi
 bool varwatch_add_regs(struct varwatch_draft *draft, u16 type, struct pt_regs *regs, bool compat);
 
 /* user_stack.c */
+#ifdef CONFIG_VARWATCH_USER_STACKS
 u32 varwatch_copy_own_stack(u8 *to, u32 size, u64 *addr);
+#else
+static inline u32 varwatch_copy_own_stack(u8 *to, u32 size, u64 *addr)
+{
+	return 0;
+}
+#endif
 
 /* symbols.c */
 void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session);

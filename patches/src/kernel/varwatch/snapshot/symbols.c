@@ -7,14 +7,24 @@
 
 #include "dump.h"
 
-/* Returns the SYMBOL for @addr among those from @first on, or NULL. */
-static struct varwatch_section *find(struct varwatch_record *record,
-				     struct varwatch_section *first, u64 addr)
+static bool is_for(struct varwatch_section *symbol, u64 addr)
 {
-	struct varwatch_section *section;
+	return ((struct varwatch_symbol *)varwatch_body(symbol))->addr == addr;
+}
 
+/*
+ * Returns the SYMBOL for @addr among those from @first on, or NULL. Many stacks are alike,
+ * so it is most likely the one after that of the frame before, which is @last.
+ */
+static struct varwatch_section *find(struct varwatch_record *record, struct varwatch_section *first,
+				     struct varwatch_section *last, u64 addr)
+{
+	struct varwatch_section *section = last ? varwatch_next_section(record, last) : NULL;
+
+	if (section && is_for(section, addr))
+		return section;
 	for (section = first; section; section = varwatch_next_section(record, section))
-		if (((struct varwatch_symbol *)varwatch_body(section))->addr == addr)
+		if (is_for(section, addr))
 			return section;
 	return NULL;
 }
@@ -48,7 +58,7 @@ static noinline_for_stack struct varwatch_section *add(struct varwatch_draft *dr
 void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session *session)
 {
 	bool hide = !(session->view & VARWATCH_VIEW_ADDRS);
-	struct varwatch_section *section = NULL, *first = NULL;
+	struct varwatch_section *section = NULL, *first = NULL, *symbol = NULL;
 	struct varwatch_record *record = draft->record;
 	struct varwatch_system *system = NULL;
 
@@ -62,9 +72,7 @@ void varwatch_add_symbols(struct varwatch_draft *draft, struct varwatch_session 
 			continue;
 
 		for (; frame < end; frame++) {
-			struct varwatch_section *symbol;
-
-			symbol = find(record, first, *frame) ?: add(draft, *frame);
+			symbol = find(record, first, symbol, *frame) ?: add(draft, *frame);
 			first = first ?: symbol;
 			system->omitted_details += !symbol && IS_ENABLED(CONFIG_KALLSYMS);
 			if (hide)

@@ -41,6 +41,15 @@ static u8 pointer_type(const struct varwatch_attr *attr)
 	return size == 4 ? VARWATCH_U32 : VARWATCH_U64;
 }
 
+static bool lacks_support(const struct varwatch_attr *attr)
+{
+	return (!IS_ENABLED(CONFIG_VARWATCH_EXACT) && (attr->flags & VARWATCH_F_EXACT)) ||
+	       (!IS_ENABLED(CONFIG_VARWATCH_TEXT) && (attr->flags & VARWATCH_F_LOG)) ||
+	       (!IS_ENABLED(CONFIG_VARWATCH_POINTERS) && (attr->nr_pointers || attr->nr_pointers2)) ||
+	       (!IS_ENABLED(CONFIG_VARWATCH_PROGRAMS) &&
+		(attr->op == VARWATCH_PROGRAM || attr->nr_insns || attr->nr_show));
+}
+
 static int check_attr(const struct varwatch_attr *attr)
 {
 	bool exact = attr->flags & VARWATCH_F_EXACT;
@@ -55,7 +64,7 @@ static int check_attr(const struct varwatch_attr *attr)
 	if (max3(attr->interval_ns, attr->holdoff_ns, attr->duration_ns) > VARWATCH_MAX_TIME_NS ||
 	    attr->history > VARWATCH_MAX_HISTORY)
 		return -ERANGE;
-	if (exact && !IS_ENABLED(CONFIG_VARWATCH_EXACT))
+	if (lacks_support(attr))
 		return -EOPNOTSUPP;
 	if (exact && !perfmon_capable())
 		return -EPERM;
@@ -110,7 +119,7 @@ static int extra_alloc(struct varwatch_watch *watch, const struct varwatch_attr 
 	if (varwatch_programs_attach(watch, programs))
 		return -ENOMEM;
 	for (i = 0; i < VARWATCH_NR_VARIABLES; i++) {
-		if (!nr_pointers[i])
+		if (!IS_ENABLED(CONFIG_VARWATCH_POINTERS) || !nr_pointers[i])
 			continue;
 		extra->paths[i] = varwatch_path_alloc(watch, offsets[i], nr_pointers[i],
 						      pointer_type(attr));
@@ -151,7 +160,9 @@ static struct varwatch_watch *watch_alloc(const struct varwatch_attr *attr,
 		err = extra_alloc(watch, attr, programs);
 	else
 		varwatch_cond_init(&watch->cond, attr, NULL, NULL);
-	if (err || (attr->history && varwatch_history_alloc(watch, attr->history))) {
+	if (IS_ENABLED(CONFIG_VARWATCH_HISTORY) && !err && attr->history)
+		err = varwatch_history_alloc(watch, attr->history);
+	if (err) {
 		varwatch_watch_dealloc(watch);
 		return NULL;
 	}
@@ -215,7 +226,7 @@ static int prepare_extra(struct varwatch_watch *watch, const struct varwatch_att
 	if ((attr->anchor || attr->anchor2) && get_anchors(watch, attr))
 		return -ENOMEM;
 	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
-		if (extra->paths[i])
+		if (varwatch_path_of(extra, i))
 			varwatch_path_resolve(extra->paths[i]);
 
 	if (attr->tid && bind_to_thread(watch, attr->tid))

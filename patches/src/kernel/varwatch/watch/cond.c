@@ -191,6 +191,12 @@ static bool test_comparison(const struct varwatch_cond *cond)
 	}
 }
 
+static bool may_wrap(const struct varwatch_field *var)
+{
+	return !varwatch_type_is_float(var->type) && !varwatch_type_is_signed(var->type) &&
+	       var->bits >= 16;
+}
+
 /*
  * An unsigned variable of 16 bits or more may be a counter that wraps. It is taken
  * to have done so only if it steps from the top sixteenth of its range to the bottom
@@ -198,8 +204,7 @@ static bool test_comparison(const struct varwatch_cond *cond)
  */
 static int count_wrap(const struct varwatch_field *var, u64 from, u64 to)
 {
-	if (varwatch_type_is_float(var->type) || varwatch_type_is_signed(var->type) ||
-	    var->bits < 16)
+	if (!may_wrap(var))
 		return 0;
 
 	from >>= var->bits - 4;
@@ -238,6 +243,26 @@ static unsigned int compare_progress(const struct varwatch_cond *cond,
 	return compare(VARWATCH_U64, step, amount);
 }
 
+static u64 bucket_length(const struct varwatch_terms *terms)
+{
+	return terms->duration / VARWATCH_BUCKETS + 1;
+}
+
+/* The bucket for @now, whose stretch of time began *@into ago */
+static struct varwatch_bucket *find_bucket(const struct varwatch_terms *terms, u64 now, u64 *into)
+{
+	unsigned int i;
+
+	div_u64_rem(div64_u64_rem(now, bucket_length(terms), into), VARWATCH_BUCKETS + 1, &i);
+	return &terms->window[i];
+}
+
+static bool is_in_window(const struct varwatch_terms *terms, const struct varwatch_bucket *bucket,
+			 u64 now)
+{
+	return bucket->time && now - bucket->time <= terms->duration;
+}
+
 /*
  * Each bucket keeps the sample of its stretch of time that makes the best start
  * for a rise (or fall). Only real samples from within the window are compared,
@@ -246,23 +271,21 @@ static unsigned int compare_progress(const struct varwatch_cond *cond,
 static bool test_rate(struct varwatch_cond *cond, u64 now)
 {
 	struct varwatch_terms *terms = cond->terms;
-	u64 length = terms->duration / VARWATCH_BUCKETS + 1, into;
 	struct varwatch_bucket *bucket;
-	unsigned int i;
+	u64 into;
 
 	if (is_nan(cond->var.type, cond->value))
 		return false;
 
 	terms->wraps += count_wrap(&cond->var, terms->old, cond->value);
 
-	div_u64_rem(div64_u64_rem(now, length, &into), VARWATCH_BUCKETS + 1, &i);
-	bucket = &terms->window[i];
+	bucket = find_bucket(terms, now, &into);
 	if (!bucket->time || now - bucket->time > into ||
 	    compare_progress(cond, bucket, 0) != IS_GREATER)
 		*bucket = (struct varwatch_bucket){ now, cond->value, terms->wraps };
 
 	for (bucket = terms->window; bucket <= &terms->window[VARWATCH_BUCKETS]; bucket++)
-		if (bucket->time && now - bucket->time <= terms->duration &&
+		if (is_in_window(terms, bucket, now) &&
 		    (compare_progress(cond, bucket, cond->threshold) & NOT_LESS))
 			return true;
 	return false;
@@ -351,6 +374,56 @@ static void exclude(u8 type, u64 bound, u64 at, u64 *below, u64 *above)
 		*above = min(*above, bound > at ? bound - at - 1 : 0);
 }
 
+/* How far the bits of the value can count down and up, and leave its comparison as it is */
+static void find_run(const struct varwatch_cond *cond, u64 *below, u64 *above)
+{
+	const struct varwatch_field *var = &cond->var;
+	u64 mask = low_bits(var->bits), sign = BIT_ULL(var->bits - 1);
+	bool descending = varwatch_type_is_float(var->type) && (cond->value & sign);
+	u64 at = key(var->type, cond->value);
+
+	*below = 0;
+	*above = 0;
+	if (cond->op > VARWATCH_OUTSIDE || is_nan(var->type, cond->value) ||
+	    (cond->terms && cond->terms->mask))
+		return;
+
+	if (varwatch_type_is_float(var->type)) {
+		*below = cond->value & ~sign;
+		*above = float_infinity(var->type) - *below;
+	} else {
+		*below = (cond->value + (varwatch_type_is_signed(var->type) ? sign : 0)) & mask;
+		*above = mask - *below;
+	}
+
+	/* As the bits of a negative float count up, its key counts down. */
+	if (descending)
+		swap(below, above);
+	exclude(var->type, cond->threshold, at, below, above);
+	if (cond->op >= VARWATCH_INSIDE)
+		exclude(var->type, cond->terms->upper, at, below, above);
+}
+
+/* Likewise, for any comparison of @value with @bound, which may be of another type */
+void varwatch_find_run(const struct varwatch_field *field, u64 value, u8 bound_type, u64 bound,
+		       u64 *below, u64 *above)
+{
+	struct varwatch_cond cond = { .threshold = bound, .value = value, .var = *field };
+	bool is_foreign = (s64)bound < 0 &&
+			  varwatch_type_is_signed(bound_type) != varwatch_type_is_signed(field->type);
+
+	cond.op = is_foreign ? VARWATCH_CHANGED : VARWATCH_GT;
+	find_run(&cond, below, above);
+}
+
+/* Whether the same sample again could get another verdict */
+static bool is_unsettled(const struct varwatch_cond *cond)
+{
+	if (cond->op == VARWATCH_CHANGED)
+		return cond->holds;
+	return cond->terms && cond->terms->timing && !cond->holds;
+}
+
 /**
  * varwatch_cond_quiet - find samples that need no test
  * @cond: the condition, just tested with @raw
@@ -369,43 +442,150 @@ bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 {
 	const struct varwatch_terms *terms = cond->terms;
 	const struct varwatch_field *var = &cond->var;
-	u64 mask = low_bits(var->bits), sign = BIT_ULL(var->bits - 1);
-	u64 bias = varwatch_type_is_signed(var->type) ? sign : 0;
-	u64 at = key(var->type, cond->value), below = 0, above = 0;
+	u64 mask = low_bits(var->bits), below, above;
 
-	if (terms && (terms->pairing || varwatch_op_is_rate(cond->op) ||
-		      (terms->timing && !cond->holds) ||
-		      (cond->op == VARWATCH_CHANGED && cond->holds)))
+	if (varwatch_cond_is_pair(cond) || varwatch_op_is_rate(cond->op) || is_unsettled(cond))
 		return false;
 
-	if (terms && terms->mask) {
-		/* The bits above a signed field are copies of its sign. */
-		mask &= terms->mask | (terms->mask & ~mask ? sign : 0);
-	} else if (cond->op <= VARWATCH_OUTSIDE && !is_nan(var->type, cond->value)) {
-		bool descending = varwatch_type_is_float(var->type) && (cond->value & sign);
-
-		if (varwatch_type_is_float(var->type)) {
-			below = cond->value & ~sign;
-			above = float_infinity(var->type) - below;
-		} else {
-			below = (cond->value + bias) & mask;
-			above = mask - below;
-		}
-
-		/* As the bits of a negative float count up, its key counts down. */
-		if (descending)
-			swap(below, above);
-		exclude(var->type, cond->threshold, at, &below, &above);
-		if (cond->op >= VARWATCH_INSIDE)
-			exclude(var->type, terms->upper, at, &below, &above);
-		if (descending)
-			swap(below, above);
-	}
+	/* The bits above a signed field are copies of its sign. */
+	if (terms && terms->mask)
+		mask &= terms->mask | (terms->mask & ~mask ? BIT_ULL(var->bits - 1) : 0);
+	find_run(cond, &below, &above);
 
 	quiet->first = (((raw >> var->shift) - below) & mask) << var->shift;
 	quiet->mask = mask << var->shift;
 	quiet->span = (below + above) << var->shift;
 	return true;
+}
+
+/* A range of all numbers loses its last, which only costs that one a full test. */
+static void set_range(struct varwatch_track *track, u64 first, u64 last)
+{
+	track->first = first;
+	track->count = last - first + 1 ?: ~0ULL;
+}
+
+/* The differences that get the latest verdict. A range may wrap, and so can be all but 0. */
+static void track_against(struct varwatch_track *track, u8 op, bool holds)
+{
+	bool if_equal = satisfies(IS_EQUAL, op) == holds;
+	bool if_less = satisfies(IS_LESS, op) == holds;
+	bool if_greater = satisfies(IS_GREATER, op) == holds;
+
+	if (if_greater)
+		set_range(track, !if_equal, if_less ? ~0ULL : KEY_ZERO - 1);
+	else
+		set_range(track, if_less ? KEY_ZERO : 0, if_equal ? 0 : ~0ULL);
+}
+
+/* Ends the range short of the key that would make a rate, from a sample with @key. */
+static void allow_for_start(struct varwatch_track *track, u64 key)
+{
+	u64 into = key - track->first, count = into + track->cond->threshold;
+
+	if (count > into)
+		track->count = min(track->count, count);
+}
+
+static bool track_rate(struct varwatch_track *track, const struct varwatch_cond *cond, u64 now)
+{
+	const struct varwatch_field *var = &cond->var;
+	const struct varwatch_terms *terms = cond->terms;
+	u64 lowest = 0, highest = ~0ULL, least_key = ~0ULL, into;
+	const struct varwatch_bucket *bucket;
+
+	if (cond->holds || varwatch_type_is_float(var->type))
+		return false;
+
+	track->kind = VARWATCH_TRACK_RATE;
+	track->flip = key(var->type, 0) ^ (cond->op == VARWATCH_DECREASED ? ~0ULL : 0);
+	for (bucket = terms->window; bucket <= &terms->window[VARWATCH_BUCKETS]; bucket++) {
+		if (!is_in_window(terms, bucket, now))
+			continue;
+		if (bucket->wraps != terms->wraps)
+			return false;
+		least_key = min(least_key, bucket->value ^ track->flip);
+	}
+
+	/* Without the far sixteenth of the values, no step can be a wrap. */
+	if (may_wrap(var) && cond->value >> (var->bits - 1))
+		lowest = BIT_ULL(var->bits - 4);
+	else if (may_wrap(var))
+		highest = 15 * BIT_ULL(var->bits - 4) - 1;
+	if (cond->op == VARWATCH_DECREASED)
+		set_range(track, ~highest, ~lowest);
+	else
+		set_range(track, lowest, highest);
+	if (least_key < track->first)
+		return false;
+	allow_for_start(track, least_key);
+
+	track->bucket = find_bucket(terms, now, &into);
+	track->until = now - into + bucket_length(terms);
+	track->best = track->bucket->value ^ track->flip;
+	return true;
+}
+
+/**
+ * varwatch_track_start - have the next samples tested cheaply
+ * @track: is set up
+ * @cond: has terms, and has just been tested. It is out of date until varwatch_track_end().
+ * @now: the time of that test
+ *
+ * For VARWATCH_F_AGAINST, the caller must see to it that the difference fits into an s64.
+ *
+ * Return: false if every sample needs the full test for now.
+ */
+bool varwatch_track_start(struct varwatch_track *track, struct varwatch_cond *cond, u64 now)
+{
+	const struct varwatch_terms *terms = cond->terms;
+	u64 below, above;
+
+	track->cond = cond;
+	track->value = cond->value;
+	if (terms->pairing && varwatch_type_is_float(cond->var.type))
+		return false;
+	if (varwatch_op_is_rate(cond->op))
+		return track_rate(track, cond, now);
+
+	if (cond->op == VARWATCH_UNCHANGED && terms->timing && !cond->holds) {
+		track->kind = VARWATCH_TRACK_STALL;
+		track->duration = terms->duration;
+		track->until = terms->since + terms->duration;
+		return true;
+	}
+
+	track->kind = VARWATCH_TRACK_RANGE;
+	if (terms->pairing == VARWATCH_F_AGAINST) {
+		track_against(track, cond->op, cond->holds);
+	} else {
+		find_run(cond, &below, &above);
+		set_range(track, cond->value - below, cond->value + above);
+	}
+	return !is_unsettled(cond);
+}
+
+/* A sample of a rate is the first of its bucket, or a better start than the one there. */
+void varwatch_track_new_best(struct varwatch_track *track, u64 value, u64 now)
+{
+	const struct varwatch_terms *terms = track->cond->terms;
+	u64 into;
+
+	if (now >= track->until) {
+		track->bucket = find_bucket(terms, now, &into);
+		track->until = now - into + bucket_length(terms);
+	}
+	*track->bucket = (struct varwatch_bucket){ now, value, terms->wraps };
+	track->best = value ^ track->flip;
+	allow_for_start(track, track->best);
+}
+
+/* Brings the condition up to date. */
+void varwatch_track_end(struct varwatch_track *track)
+{
+	track->cond->value = track->value;
+	if (track->kind == VARWATCH_TRACK_STALL)
+		track->cond->terms->since = track->until - track->duration;
 }
 
 bool varwatch_field_is_valid(u8 type, u8 offset, u8 width)

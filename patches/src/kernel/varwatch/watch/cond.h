@@ -6,6 +6,7 @@
 #ifndef _VARWATCH_WATCH_COND_H
 #define _VARWATCH_WATCH_COND_H
 
+#include <linux/compiler.h>
 #include <linux/types.h>
 #include <uapi/linux/varwatch.h>
 
@@ -85,6 +86,43 @@ struct varwatch_quiet {
 	u64 span;
 };
 
+enum varwatch_track_kind {
+	VARWATCH_TRACK_RANGE,	/* a number stays within the range */
+	VARWATCH_TRACK_STALL,	/* the value keeps moving */
+	VARWATCH_TRACK_RATE,	/* it moves too little the watched way */
+};
+
+/**
+ * struct varwatch_track - stands in for a condition, while its verdict cannot change
+ * @first: a number is within the range if number - @first < @count
+ * @count: see @first
+ * @value: of the latest sample
+ * @until: when a stall would have lasted long enough, or the time of @bucket is over
+ * @duration: of a stall
+ * @flip: turns the value of a rate into a key that grows the watched way
+ * @best: the key of the sample in @bucket
+ * @bucket: for the present part of the window
+ * @cond: the condition
+ * @kind: enum varwatch_track_kind
+ *
+ * The number is the value; for VARWATCH_F_AGAINST, the value less the second variable;
+ * and for a rate, the key.
+ */
+struct varwatch_track {
+	u64 first;
+	u64 count;
+	u64 value;
+	u64 until;
+	union {
+		u64 duration;
+		u64 flip;
+	};
+	u64 best;
+	struct varwatch_bucket *bucket;
+	struct varwatch_cond *cond;
+	u8 kind;
+};
+
 static inline unsigned int varwatch_type_size(u8 type)
 {
 	if (type >= VARWATCH_F32)
@@ -126,6 +164,45 @@ bool varwatch_cond_test(struct varwatch_cond *cond, u64 raw, u64 raw2, u64 now);
 void varwatch_cond_restart(struct varwatch_cond *cond);
 bool varwatch_cond_quiet(const struct varwatch_cond *cond, u64 raw,
 			 struct varwatch_quiet *quiet);
+void varwatch_find_run(const struct varwatch_field *field, u64 value, u8 bound_type, u64 bound,
+		       u64 *below, u64 *above);
+bool varwatch_track_start(struct varwatch_track *track, struct varwatch_cond *cond, u64 now);
+void varwatch_track_new_best(struct varwatch_track *track, u64 value, u64 now);
+void varwatch_track_end(struct varwatch_track *track);
+
+/*
+ * Each of these three takes a sample in place of varwatch_cond_test(), if that would
+ * repeat its verdict. Otherwise it changes nothing, and returns false.
+ */
+static inline bool varwatch_track_range(struct varwatch_track *track, u64 value, u64 number)
+{
+	if (unlikely(number - track->first >= track->count))
+		return false;
+	track->value = value;
+	return true;
+}
+
+static inline bool varwatch_track_stall(struct varwatch_track *track, u64 value, u64 now)
+{
+	if (value == track->value)
+		return (s64)(now - track->until) < 0;
+	track->value = value;
+	track->until = now + track->duration;
+	return true;
+}
+
+static inline bool varwatch_track_rate(struct varwatch_track *track, u64 value, u64 now)
+{
+	u64 key = value ^ track->flip;
+
+	if (!varwatch_track_range(track, value, key))
+		return false;
+	if (unlikely(now >= track->until || key < track->best))
+		varwatch_track_new_best(track, value, now);
+	else if (key == track->best)
+		track->bucket->time = now;
+	return true;
+}
 
 /* text.c */
 char *varwatch_value_text(char *buf, u8 type, u64 value);

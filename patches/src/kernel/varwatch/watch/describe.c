@@ -45,8 +45,8 @@ void varwatch_watch_describe(struct varwatch_watch *watch, struct varwatch_attr 
 		attr->anchor = extra->anchors[0].page->addr;
 	if (extra->anchors && extra->anchors[1].page)
 		attr->anchor2 = extra->anchors[1].page->addr;
-	attr->nr_pointers = describe_path(extra->paths[0], attr, attr->offsets);
-	attr->nr_pointers2 = describe_path(extra->paths[1], attr, attr->offsets2);
+	attr->nr_pointers = describe_path(varwatch_path_of(extra, 0), attr, attr->offsets);
+	attr->nr_pointers2 = describe_path(varwatch_path_of(extra, 1), attr, attr->offsets2);
 	if (varwatch_is_program(watch)) {
 		attr->nr_insns = varwatch_test_of(watch)->code.nr_insns;
 		attr->value_insn = varwatch_test_of(watch)->value;

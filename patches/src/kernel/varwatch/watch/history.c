@@ -2,9 +2,12 @@
 /*
  * varwatch: the samples that led up to a trigger.
  *
- * An entry holds the whole word that the sampler's inner loop read, where the
- * watch is one that the loop can serve, and otherwise the value. Words become
- * values only when somebody wants them, outside the interrupt.
+ * The usual history, a short one of a 32-bit variable whose condition has no duration,
+ * is compact: see compact.c. Any other is full: a ring of entries with their own times.
+ *
+ * Where a range test of one word serves the watch, an entry holds that whole word, and
+ * otherwise the value. Words become values only when somebody wants them, outside the
+ * interrupt.
  *
  * A trigger needs the ring as it was, but an interrupt must not copy thousands of
  * entries. So it only notes where the ring stood. From then on a sample first saves
@@ -18,12 +21,13 @@
 /* Entries read per stretch with interrupts off */
 #define READ_BATCH	256
 
-#define ENTRY_BYTES	(sizeof(struct varwatch_entry) + sizeof(struct varwatch_sample))
+/* One in the ring, and one in the latch */
+#define ENTRY_BYTES	(2 * sizeof(struct varwatch_sample))
 
 /* Above this, the slab's powers of two would waste too much. */
 #define SLAB_BYTES	(2 * PAGE_SIZE)
 
-/* What a history of @len samples takes from the machine */
+/* What a full history of @len samples takes from the machine */
 size_t varwatch_history_bytes(u32 len)
 {
 	size_t size = len * ENTRY_BYTES;
@@ -31,64 +35,96 @@ size_t varwatch_history_bytes(u32 len)
 	return size > SLAB_BYTES ? PAGE_ALIGN(size) : size ? roundup_pow_of_two(size) : 0;
 }
 
+static bool can_be_compact(const struct varwatch_watch *watch, u32 len)
+{
+	return len <= VARWATCH_COMPACT_LEN && varwatch_is_narrow(watch) &&
+	       !(watch->cond.terms && watch->cond.terms->duration) &&
+	       !(watch->flags & VARWATCH_F_EXACT);
+}
+
+/* For a watch that has its condition and pointers. Even on an error, it is to be freed. */
 int varwatch_history_alloc(struct varwatch_watch *watch, u32 len)
 {
 	struct varwatch_history *history = kzalloc(sizeof(*history), VARWATCH_GFP_ACCOUNT);
 	size_t size = len * ENTRY_BYTES;
-	u32 i;
 
 	if (!history)
 		return -ENOMEM;
 
 	watch->history = history;
+	history->len = len;
+	history->is_compact = can_be_compact(watch, len);
+	if (history->is_compact) {
+		history->values = kcalloc(VARWATCH_COMPACT_LEN, sizeof(*history->values),
+					  VARWATCH_GFP_ACCOUNT);
+		return history->values ? 0 : -ENOMEM;
+	}
+
 	history->ring = size > SLAB_BYTES ? __vmalloc(size, VARWATCH_GFP_ACCOUNT | __GFP_ZERO) :
-					  kzalloc(size, VARWATCH_GFP_ACCOUNT);
+					    kzalloc(size, VARWATCH_GFP_ACCOUNT);
 	if (!history->ring)
 		return -ENOMEM;
 
-	for (i = 0; i < len; i++)
-		history->ring[i].next = &history->ring[(i + 1) % len];
-	history->latch = (struct varwatch_sample *)&history->ring[len];
-	history->len = len;
+	history->last = &history->ring[len - 1];
+	history->newest = history->last;
 	return 0;
 }
 
 void varwatch_history_free(struct varwatch_watch *watch)
 {
-	if (watch->history)
-		kvfree(watch->history->ring);
-	kfree(watch->history);
+	struct varwatch_history *history = watch->history;
+
+	if (history->is_compact) {
+		varwatch_clock_put(history->clock);
+		kfree(history->values);
+	} else {
+		kvfree(history->ring);
+	}
+	kfree(history);
+}
+
+static struct varwatch_sample *latch_end(struct varwatch_history *history)
+{
+	return history->ring + 2 * history->len;
 }
 
 /* Copies the next entry to the latch. Under varwatch_lock. */
 static void save_entry(struct varwatch_history *history)
 {
-	struct varwatch_entry *entry = history->uncopied;
-
-	history->latch[history->len - history->nr_uncopied--] =
-		(struct varwatch_sample){ entry->time, entry->data };
-	history->uncopied = entry->next;
+	*(latch_end(history) - history->nr_uncopied--) = *history->uncopied;
+	history->uncopied = varwatch_history_after(history, history->uncopied);
 }
 
-static struct varwatch_entry *entry_before(struct varwatch_history *history,
-					   struct varwatch_entry *entry)
+static struct varwatch_sample *entry_before(struct varwatch_history *history,
+					    struct varwatch_sample *entry)
 {
-	return (entry == history->ring ? history->ring + history->len : entry) - 1;
+	return entry == history->ring ? history->last : entry - 1;
+}
+
+static u64 value_of(struct varwatch_watch *watch, u64 data)
+{
+	if (watch->history->is_compact)
+		return varwatch_cond_value(&watch->cond, data, 0);
+	return varwatch_fits_word(watch) ? varwatch_word_value(watch, data) : data;
+}
+
+/* Whether the two newest entries of a full history have the latest value. Under varwatch_lock. */
+bool varwatch_history_is_level(struct varwatch_watch *watch)
+{
+	struct varwatch_sample *newest = watch->history->newest;
+	struct varwatch_sample *older = entry_before(watch->history, newest);
+
+	return older->time_ns && value_of(watch, newest->value) == watch->cond.value &&
+	       value_of(watch, older->value) == watch->cond.value;
 }
 
 /* A stall would fill the ring with one value, and push out what led up to it. */
-static bool extends_stall(struct varwatch_watch *watch, struct varwatch_entry *newest, u64 data)
+static bool extends_stall(struct varwatch_watch *watch)
 {
-	struct varwatch_history *history = watch->history;
-	struct varwatch_entry *older = entry_before(history, newest);
 	struct varwatch_terms *terms = watch->cond.terms;
 
-	if (!terms || !terms->timing || !terms->duration || history->nr_uncopied || !older->time)
-		return false;
-	if (!varwatch_fits_word(watch))
-		return newest->data == data && older->data == data;
-	return varwatch_word_value(watch, newest->data) == watch->cond.value &&
-	       varwatch_word_value(watch, older->data) == watch->cond.value;
+	return terms && terms->timing && terms->duration && !watch->history->nr_uncopied &&
+	       varwatch_history_is_level(watch);
 }
 
 /*
@@ -97,58 +133,64 @@ static bool extends_stall(struct varwatch_watch *watch, struct varwatch_entry *n
  */
 void varwatch_history_push(struct varwatch_watch *watch, u64 raw, u64 now)
 {
-	u64 data = varwatch_fits_word(watch) ? raw << varwatch_word_shift(watch) :
-					       watch->cond.value;
 	struct varwatch_history *history = watch->history;
-	struct varwatch_entry *entry = *history->cursor, *newest = entry_before(history, entry);
 
-	if (extends_stall(watch, newest, data)) {
-		newest->time = now;
+	if (history->is_compact) {
+		varwatch_compact_push(history, raw);
 		return;
 	}
-	if (history->nr_uncopied && history->uncopied == entry)
-		save_entry(history);
+	if (extends_stall(watch)) {
+		history->newest->time_ns = now;
+		return;
+	}
 
-	entry->time = now;
-	entry->data = data;
-	*history->cursor = entry->next;
+	if (history->nr_uncopied &&
+	    history->uncopied == varwatch_history_after(history, history->newest))
+		save_entry(history);
+	varwatch_history_add(history, varwatch_fits_word(watch) ?
+			     raw << varwatch_word_shift(watch) : watch->cond.value, now);
 }
 
-/*
- * Sets the ring aside as it is now, while sampling goes on. Until all of it is copied,
- * every sample must go through varwatch_history_push(). Interrupt context.
- */
+/* Sets the history aside as it is now, while sampling goes on. Interrupt context. */
 void varwatch_history_latch(struct varwatch_watch *watch)
 {
 	struct varwatch_history *history = watch->history;
 
-	history->uncopied = *history->cursor;
-	history->nr_uncopied = history->len;
+	if (history->is_compact) {
+		varwatch_compact_latch(watch);
+	} else {
+		history->uncopied = varwatch_history_after(history, history->newest);
+		history->nr_uncopied = history->len;
+	}
 }
 
-/* Turns @len copies of entries into samples; @to may be @from, or lie before it. */
+/* Turns the @len copies of entries that end at @end into samples at @to, which may overlap. */
 static u32 decode(struct varwatch_watch *watch, struct varwatch_sample *to,
-		  const struct varwatch_sample *from, u32 len)
+		  const struct varwatch_sample *end, u32 len)
 {
+	const struct varwatch_sample *from;
 	u32 count = 0;
 
-	for (; len--; from++) {
-		struct varwatch_sample sample = *from;
-
-		if (!sample.time_ns)
-			continue;
-		if (varwatch_fits_word(watch))
-			sample.value = varwatch_word_value(watch, sample.value);
-		to[count++] = sample;
-	}
+	for (from = end - len; from < end; from++)
+		if (from->time_ns)
+			to[count++] = (struct varwatch_sample){
+				from->time_ns, value_of(watch, from->value)
+			};
 	return count;
 }
 
-/* The newest @max samples that were latched. VARWATCH_W_FIRED keeps them in place. */
+/* The newest @max samples that were latched, once. VARWATCH_W_FIRED keeps them in place. */
 u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max)
 {
 	struct varwatch_history *history = watch->history;
 	u32 n, left;
+
+	if (history->is_compact) {
+		raw_spin_lock_irq(&varwatch_lock);
+		n = varwatch_compact_latched(watch, to + max, max);
+		raw_spin_unlock_irq(&varwatch_lock);
+		return decode(watch, to, to + max, n);
+	}
 
 	do {
 		raw_spin_lock_irq(&varwatch_lock);
@@ -158,49 +200,55 @@ u32 varwatch_history_latched(struct varwatch_watch *watch, struct varwatch_sampl
 		raw_spin_unlock_irq(&varwatch_lock);
 	} while (left);
 
-	return max ? decode(watch, to, history->latch + history->len - max, max) : 0;
+	return decode(watch, to, latch_end(history), max);
 }
 
-/**
- * varwatch_history_read - copy from the live ring
- * @watch: a watch that cannot be removed meanwhile
- * @to: receives the samples, oldest first
- * @max: how many at most
- * @until: leave out any that are newer than this
- *
- * Goes back from the newest, and stops where the sampler has overtaken it.
- *
- * Return: the number of samples.
+/*
+ * Like varwatch_compact_read(), but it gives up varwatch_lock now and then. So it goes
+ * back from the newest, and stops where the sampler has overtaken it.
  */
-u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max,
-			  u64 until)
+static u32 read_ring(struct varwatch_history *history, struct varwatch_sample *end, u32 max,
+		     u64 until)
 {
-	struct varwatch_history *history = watch->history;
-	u32 len = varwatch_history_len(watch), left = max, index, n;
+	struct varwatch_sample *entry = history->newest;
 	u64 newer = U64_MAX;
+	u32 count = 0, n;
 
-	if (!len)
-		return 0;
-
-	raw_spin_lock_irq(&varwatch_lock);
-	index = *history->cursor - history->ring;
-	for (n = 1; n <= len && left; n++) {
-		struct varwatch_entry *entry;
-
-		index = (index ?: len) - 1;
-		entry = &history->ring[index];
-		if (entry->time > newer)
-			break;
-		newer = entry->time;
+	for (n = 1; n <= history->len && count < max && entry->time_ns <= newer; n++) {
+		newer = entry->time_ns;
 		if (newer <= until)
-			to[--left] = (struct varwatch_sample){ newer, entry->data };
+			*(end - ++count) = *entry;
+		entry = entry_before(history, entry);
 
 		if (!(n % READ_BATCH)) {
 			raw_spin_unlock_irq(&varwatch_lock);
 			raw_spin_lock_irq(&varwatch_lock);
 		}
 	}
+	return count;
+}
+
+/**
+ * varwatch_history_read - copy the latest samples
+ * @watch: a watch that cannot be removed meanwhile
+ * @to: receives the samples, oldest first
+ * @max: how many at most
+ * @until: in exact mode, leave out any that are newer than this
+ *
+ * Return: the number of samples.
+ */
+u32 varwatch_history_read(struct varwatch_watch *watch, struct varwatch_sample *to, u32 max,
+			  u64 until)
+{
+	u32 count;
+
+	if (!watch->history)
+		return 0;
+
+	raw_spin_lock_irq(&varwatch_lock);
+	count = watch->history->is_compact ? varwatch_compact_read(watch, to + max, max) :
+					     read_ring(watch->history, to + max, max, until);
 	raw_spin_unlock_irq(&varwatch_lock);
 
-	return decode(watch, to, to + left, max - left);
+	return decode(watch, to, to + max, count);
 }

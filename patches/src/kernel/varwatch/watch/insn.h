@@ -12,12 +12,14 @@
  * struct varwatch_timer - an instruction that remembers earlier samples
  * @cond: does the work
  * @terms: of @cond
+ * @track: stands in for @cond during quick runs
  * @inputs: a bit for each instruction that its operand depends on
  * @window: for @terms, if it is a rate
  */
 struct varwatch_timer {
 	struct varwatch_cond cond;
 	struct varwatch_terms terms;
+	struct varwatch_track track;
 	u64 inputs;
 	struct varwatch_bucket window[VARWATCH_BUCKETS + 1];
 };
@@ -120,6 +122,8 @@ int varwatch_code_check(struct varwatch_code *code);
 void varwatch_code_init_timers(struct varwatch_code *code);
 
 /* insn_run.c */
+bool varwatch_compute(const struct varwatch_insn *insn, const struct varwatch_value *first,
+		      const struct varwatch_value *second, u64 *result);
 void varwatch_run(struct varwatch_run *run);
 
 #endif /* _VARWATCH_WATCH_INSN_H */

@@ -47,9 +47,9 @@ static bool shift(const struct varwatch_insn *insn, u64 a, u64 count, u64 *resul
 	return true;
 }
 
-/* Returns false if the result is undefined. */
-static bool compute(const struct varwatch_insn *insn, const struct varwatch_value *first,
-		    const struct varwatch_value *second, u64 *result)
+/* Arithmetic, before it is cut down to its type. Returns false if the result is undefined. */
+bool varwatch_compute(const struct varwatch_insn *insn, const struct varwatch_value *first,
+		      const struct varwatch_value *second, u64 *result)
 {
 	u64 a = first->value, b = second->value;
 
@@ -184,7 +184,7 @@ static bool step(struct varwatch_run *run, const struct varwatch_insn *insn, u64
 		return false;
 
 	if (!varwatch_insn_reads(insn)) {
-		if (compute(insn, a, b, result))
+		if (varwatch_compute(insn, a, b, result))
 			return true;
 	} else if (!operands || a->value) {
 		return read_memory(run, insn, a, result);

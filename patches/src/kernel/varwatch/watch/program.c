@@ -7,7 +7,6 @@
  * or time has a say, is there a second run, on those values.
  */
 #include "program.h"
-#include "sampler.h"
 
 /* Loads that may be spent on finding values that were there together */
 #define SETTLE_LOADS	96
@@ -157,30 +156,49 @@ static void lend_duration(struct varwatch_program *program, struct varwatch_term
 	}
 }
 
-/* See varwatch_read(). */
-bool varwatch_program_read(struct varwatch_watch *watch, bool by_writer, u64 now, u64 raw[2])
+/* Reaches a verdict on the inputs. If @is_run, the values are those of a first run on them. */
+static bool conclude(struct varwatch_watch *watch, struct reader *reader, bool is_run, u64 now,
+		     u64 raw[2])
 {
-	struct varwatch_program *program = varwatch_test_of(watch);
+	struct varwatch_program *program = reader->program;
 	struct varwatch_value *verdict = &program->values[program->code.nr_insns - 1];
-	struct reader reader = { { &program->code, program->values, NULL, read_again }, program };
-
-	reader.known = first_run(program, program->values, NULL, by_writer);
-	varwatch_path_request(program->path);
 
 	if (now && program->code.nr_timers) {
-		reader.run.now = now;
-		reader.run.awake = varwatch_awake_time(now);
-		reader.run.moved = varwatch_was_held(watch) ? U64_MAX : 0;
+		reader->run.now = now;
+		reader->run.awake = varwatch_awake_time(now);
+		reader->run.moved = varwatch_was_held(watch) ? U64_MAX : 0;
 	}
-	if (!settle(&reader) || program->code.nr_timers)
-		varwatch_run(&reader.run);
-	if (reader.run.now)
+	if (!is_run || program->code.nr_timers)
+		varwatch_run(&reader->run);
+	if (reader->run.now)
 		lend_duration(program, watch->cond.terms);
-	program->has_changed = now && reader.run.has_changed;
+	program->has_changed = now && reader->run.has_changed;
 
 	raw[0] = varwatch_has_value(watch) ? program->values[program->value].value :
 					     watch->cond.value;
 	raw[1] = (verdict->value ? VARWATCH_HOLDS : 0) |
-		 (!now && reader.run.has_changed ? VARWATCH_WOULD_CHANGE : 0);
+		 (!now && reader->run.has_changed ? VARWATCH_WOULD_CHANGE : 0);
 	return varwatch_is_known(verdict);
+}
+
+/* See varwatch_read(). */
+bool varwatch_program_read(struct varwatch_watch *watch, bool by_writer, u64 now, u64 raw[2])
+{
+	struct varwatch_program *program = varwatch_test_of(watch);
+	struct reader reader = { { &program->code, program->values, NULL, read_again }, program };
+
+	reader.known = first_run(program, program->values, NULL, by_writer);
+	varwatch_path_request(program->path);
+	return conclude(watch, &reader, settle(&reader), now, raw);
+}
+
+/* The same for a sample whose inputs a quick run has read, where the last full run found them */
+bool varwatch_program_test(struct varwatch_watch *watch, u64 now, u64 raw[2])
+{
+	struct varwatch_program *program = varwatch_test_of(watch);
+	struct reader reader = {
+		{ &program->code, program->values, NULL, read_again }, program, .known = U32_MAX
+	};
+
+	return conclude(watch, &reader, false, now, raw);
 }

@@ -5,10 +5,11 @@
 
 #include "insn.h"
 #include "read.h"
+#include "sampler.h"
 
 /**
  * struct varwatch_input - what one instruction has read, in the latest run
- * @at: where that is; valid only while varwatch_lock stays held
+ * @at: where that is; valid until the pages of the path change
  * @addr: its address, or 0 if it has none
  * @tested_addr: likewise, at the last sample that had one
  * @raw: the contents
@@ -29,6 +30,7 @@ struct varwatch_input {
  * @code: the instructions
  * @path: has a step for each of @inputs, with its pages; belongs to the watch
  * @values: of the latest run
+ * @quick: for a condition, what most samples run instead
  * @value: the instruction whose result is the watch's value
  * @has_changed: the latest sample is an edge, even if the one before held too
  * @is_stalled: the duration in the watch's terms is that of a VARWATCH_UNCHANGED
@@ -40,6 +42,7 @@ struct varwatch_program {
 	struct varwatch_code code;
 	struct varwatch_path *path;
 	struct varwatch_value *values;
+	struct varwatch_quick *quick;
 	u8 value;
 	bool has_changed;
 	bool is_stalled;
@@ -47,18 +50,27 @@ struct varwatch_program {
 };
 
 /* program_add.c */
+#ifdef CONFIG_VARWATCH_PROGRAMS
 int varwatch_programs_get(const struct varwatch_attr *attr, struct varwatch_program **programs);
 int varwatch_programs_fault_in(struct varwatch_program **programs, struct mm_struct *mm,
 			       struct varwatch_attr *attr);
 size_t varwatch_programs_bytes(struct varwatch_program **programs);
 int varwatch_programs_attach(struct varwatch_watch *watch, struct varwatch_program **programs);
 void varwatch_programs_free(struct varwatch_program **programs);
+#else
+#define varwatch_programs_get(attr, programs)		0
+#define varwatch_programs_fault_in(programs, mm, attr)	0
+#define varwatch_programs_bytes(programs)		0
+#define varwatch_programs_attach(watch, programs)	0
+#define varwatch_programs_free(programs)		do { } while (0)
+#endif
 
 /* program.c */
 void varwatch_program_look(struct varwatch_program *program, struct varwatch_value *values,
 			   u8 *bytes);
 void varwatch_program_walk(struct varwatch_path *path);
 bool varwatch_program_read(struct varwatch_watch *watch, bool by_writer, u64 now, u64 raw[2]);
+bool varwatch_program_test(struct varwatch_watch *watch, u64 now, u64 raw[2]);
 
 /* values.c */
 void varwatch_values_size(struct varwatch_extra *extra);
@@ -68,7 +80,9 @@ void varwatch_values_add(struct varwatch_draft *draft, struct varwatch_watch *wa
 
 static inline struct varwatch_program *varwatch_show_of(const struct varwatch_watch *watch)
 {
-	return watch->cond.terms ? varwatch_extra(watch)->programs[VARWATCH_SHOW] : NULL;
+	if (!IS_ENABLED(CONFIG_VARWATCH_PROGRAMS) || !watch->cond.terms)
+		return NULL;
+	return varwatch_extra(watch)->programs[VARWATCH_SHOW];
 }
 
 /* Only if varwatch_is_program() */
@@ -113,6 +127,8 @@ static inline bool varwatch_peek(struct varwatch_watch *watch, u64 now, u64 *val
 {
 	u64 raw[2];
 
+	if (varwatch_has_pointers(watch) || varwatch_is_program(watch))
+		varwatch_sampler_park(watch);
 	if (!varwatch_read(watch, false, now, raw) || !varwatch_has_value(watch))
 		return false;
 	*value = varwatch_cond_value(&watch->cond, raw[0], raw[1]);

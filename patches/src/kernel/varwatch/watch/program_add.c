@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "program.h"
+#include "quick.h"
 
 static int copy_insns(struct varwatch_code *code, u64 from, unsigned int stride)
 {
@@ -67,9 +67,11 @@ static int check_test(struct varwatch_program *test, const struct varwatch_attr 
 	    varwatch_type_is_float(code->insns[code->nr_insns - 1].type) || code->nr_bytes ||
 	    !code->nr_reads || (exact && code->has_duration))
 		return -EINVAL;
+	if (exact && hweight64(code->data) > VARWATCH_MAX_BREAKPOINTS)
+		return -EBUSY;
 
 	test->value = attr->value_insn;
-	return exact && hweight64(code->data) > VARWATCH_MAX_BREAKPOINTS ? -EBUSY : 0;
+	return varwatch_quick_alloc(test);
 }
 
 /* Fills @programs, which starts empty. On an error too, the caller must free them. */
@@ -131,6 +133,8 @@ size_t varwatch_programs_bytes(struct varwatch_program **programs)
 					       2 * sizeof(struct varwatch_value)) +
 			     code->nr_timers * sizeof(*code->timers));
 		size += code->nr_reads * VARWATCH_STEP_BYTES;
+		if (programs[i]->quick)
+			size += 2 * struct_size(programs[i]->quick, ops, code->nr_insns);
 	}
 	return size;
 }
@@ -171,6 +175,7 @@ void varwatch_programs_free(struct varwatch_program **programs)
 		kfree(programs[i]->code.insns);
 		kfree(programs[i]->code.timers);
 		kfree(programs[i]->values);
+		kfree(programs[i]->quick);
 		kfree(programs[i]);
 	}
 }

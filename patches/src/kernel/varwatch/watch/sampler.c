@@ -11,12 +11,8 @@
  * privileged ones have the whole CPU budget to themselves. The users take turns in
  * what they leave of it.
  *
- * Almost every sample finds that nothing has happened. So each watch has a slot,
- * in a dense array, that says which contents of one word are of no interest, and
- * the inner loop is one load and one masked range test per slot, whatever the
- * type and operator. Only what fails that test goes the slow way, through
- * sample(), which then sets the slot up anew. A slot that no content satisfies
- * stands for a watch that must always go that way, and also ends each array.
+ * A group is a list of blocks, and a block an array of slots of one kind. The loops
+ * of slot.c pass over nearly every sample. The others go the slow way, through sample().
  */
 #include <linux/cpu.h>
 #include <linux/hrtimer.h>
@@ -25,21 +21,20 @@
 
 #include <trace/events/varwatch.h>
 
-#include "history.h"
 #include "program.h"
-#include "sampler.h"
+#include "slot.h"
 
 /* Work is reckoned in instructions, roughly. An interrupt stops when it is out of credit. */
 #define CREDIT		9000
 #define COST_GROUP	110
 #define COST_REQUEUE	11	/* for each group passed */
 #define COST_BLOCK	40
-#define COST_SLOT	8
-#define COST_HISTORY	5	/* on top, for a slot that keeps one */
-#define COST_SAMPLE	650
+#define COST_SAMPLE	750
+#define COST_LATCH	1200	/* on top, for a trigger that copies its history */
 #define COST_RATE	1900	/* on top */
 #define COST_POINTER	250	/* on top, for each, and for each read of a program */
 #define COST_INSN	70	/* on top, for each, in each run */
+#define COST_QUICK	40	/* on top, for each, to prepare quick runs */
 
 /* A tick with so little to do, and so long until the next, is below any budget. */
 #define LIGHT_WORK	500
@@ -53,26 +48,8 @@
 
 #define BLOCK_BYTES	4096
 
-/**
- * struct varwatch_slot - all that the inner loop knows of a watch
- * @word: the aligned word with the variable
- * @first: nothing is to be done if ((*@word - @first) & @mask) < @count
- * @mask: see @first
- * @count: see @first
- * @watch: NULL in the slot after the last
- * @cursor: where the next sample goes; only in blocks that keep history
- */
-struct varwatch_slot {
-	const unsigned long *word;
-	unsigned long first;
-	unsigned long mask;
-	unsigned long count;
-	struct varwatch_watch *watch;
-	struct varwatch_entry *cursor[];
-};
-
-#define PLAIN_STRIDE	sizeof(struct varwatch_slot)
-#define HISTORY_STRIDE	(PLAIN_STRIDE + sizeof(struct varwatch_entry *))
+/* A block takes no more slots once it costs this much, as a sweep pauses only between two. */
+#define BLOCK_COST	1500
 
 /**
  * struct block - an array of slots; BLOCK_BYTES long, and aligned to that
@@ -80,6 +57,8 @@ struct varwatch_slot {
  * @spare_node: in the group's blocks with room, if it has any
  * @group: its group
  * @end: the slot after the last
+ * @clock: for compact histories, or NULL
+ * @kind: of its slots
  * @stride: size of a slot
  * @cost: of sweeping it, if nothing happens
  * @slots: the array
@@ -89,16 +68,17 @@ struct block {
 	struct list_head spare_node;
 	struct group *group;
 	struct varwatch_slot *end;
-	unsigned int stride;
+	struct varwatch_clock *clock;
+	u16 kind;
+	u16 stride;
 	int cost;
-	unsigned long slots[];
+	u64 slots[];
 };
 
 /**
  * struct group - the watches of one interval and @share
- * @node: in @share->groups
+ * @turn: in @share->groups
  * @all_node: in @share->all_groups
- * @wake: when it next needs the timer
  * @due: when the present or next sweep was meant to start
  * @interval: between sweeps
  * @sweeps: started so far
@@ -106,13 +86,12 @@ struct block {
  * @resume: the slot at which a paused sweep goes on, or NULL
  * @blocks: never empty
  * @held: requests raised in this sweep; they wait for it, so that they share a record
- * @spare: blocks with room, plain and with history; under @share->mutex only
+ * @spare: blocks with room, of each kind; under @share->mutex only
  * @share: whose they are
  */
 struct group {
-	struct list_head node;
+	struct varwatch_turn turn;
 	struct list_head all_node;
-	u64 wake;
 	u64 due;
 	u64 interval;
 	u64 sweeps;
@@ -120,14 +99,14 @@ struct group {
 	struct varwatch_slot *resume;
 	struct list_head blocks;
 	struct list_head held;
-	struct list_head spare[2];
+	struct list_head spare[VARWATCH_NR_SLOT_KINDS];
 	struct varwatch_share *share;
 };
 
 static struct varwatch_share privileged_share = {
 	.mutex = __RT_MUTEX_INITIALIZER(privileged_share.mutex),
 	.all_groups = LIST_HEAD_INIT(privileged_share.all_groups),
-	.groups = LIST_HEAD_INIT(privileged_share.groups),
+	.groups = { LIST_HEAD_INIT(privileged_share.groups.node), U64_MAX },
 };
 
 /* The shares of users that have groups, and when the first is due. Under varwatch_lock. */
@@ -153,9 +132,8 @@ static struct {
 	struct budget users;
 	u64 not_before;
 	u32 entry_ns;
+	unsigned long seen[2];	/* what a loop has read for the slot that stops it */
 } ticker;
-
-static const unsigned long dummy_word;
 
 static struct block *block_of(const struct varwatch_slot *slot)
 {
@@ -167,15 +145,9 @@ static struct varwatch_slot *first_slot(struct block *block)
 	return (struct varwatch_slot *)block->slots;
 }
 
-static struct varwatch_slot *step(struct varwatch_slot *slot, int bytes)
+static bool has_clock(const struct block *block)
 {
-	return (void *)slot + bytes;
-}
-
-static void make_slow(struct varwatch_slot *slot)
-{
-	slot->word = &dummy_word;
-	slot->count = 0;
+	return IS_ENABLED(CONFIG_VARWATCH_HISTORY) && block->kind == VARWATCH_SLOT_NARROW_HISTORY;
 }
 
 /* The pages that a trigger will show have to be known before it. */
@@ -184,41 +156,13 @@ static bool shows_through_pointers(struct varwatch_watch *watch)
 	return varwatch_show_of(watch) && varwatch_show_of(watch)->code.follows;
 }
 
-/* Lets the inner loop deal with the watch for as long as samples are like @raw. */
-static void make_fast(struct varwatch_watch *watch, u64 raw)
+/* Whether there is more to do at the next sample, even if that is like the last */
+static bool needs_each_sample(struct varwatch_watch *watch)
 {
-	struct varwatch_slot *slot = watch->slot;
-	struct varwatch_quiet quiet;
-	unsigned int shift;
-
-	if (!watch->page->direct || (watch->state & (VARWATCH_W_DEFERRED | VARWATCH_W_HELD)) ||
-	    (varwatch_history_len(watch) && watch->history->nr_uncopied) ||
-	    (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
-	    shows_through_pointers(watch) ||
-	    !varwatch_fits_word(watch) || !varwatch_cond_quiet(&watch->cond, raw, &quiet))
-		return;
-
-	shift = varwatch_word_shift(watch);
-	slot->word = watch->page->direct + ALIGN_DOWN(watch->offset, sizeof(long));
-	slot->first = (unsigned long)quiet.first << shift;
-	slot->mask = (unsigned long)quiet.mask << shift;
-	slot->count = ((unsigned long)quiet.span << shift) + 1 ?: ULONG_MAX;
-}
-
-/* The watch's page is about to go. Under varwatch_lock. */
-void varwatch_sampler_park(struct varwatch_watch *watch)
-{
-	struct varwatch_slot *slot = watch->slot;
-	u64 raw;
-
-	if (!slot || !slot->count)
-		return;
-
-	/* The inner loop keeps no value, and this will be the last one known. */
-	raw = READ_ONCE(*slot->word);
-	if (((raw - slot->first) & slot->mask) < slot->count)
-		watch->cond.value = varwatch_word_value(watch, raw);
-	make_slow(slot);
+	return (watch->state & (VARWATCH_W_DEFERRED | VARWATCH_W_HELD)) ||
+	       (varwatch_history_of(watch) && varwatch_history_is_busy(watch->history)) ||
+	       (watch->cond.holds && (watch->flags & VARWATCH_F_REPEAT)) ||
+	       shows_through_pointers(watch);
 }
 
 static bool is_long_gone(const struct varwatch_page *vp, u64 now)
@@ -240,15 +184,15 @@ static int cost_of(struct varwatch_watch *watch)
 	struct varwatch_extra *extra = varwatch_extra(watch);
 	int cost = COST_SAMPLE, i;
 
-	for (i = 0; extra && i < ARRAY_SIZE(extra->paths); i++)
-		if (extra->paths[i])
+	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
+		if (varwatch_path_of(extra, i))
 			cost += extra->paths[i]->nr_steps * COST_POINTER;
-	for (i = 0; extra && i < VARWATCH_NR_PROGRAMS; i++) {
+	for (i = 0; varwatch_values_room(watch) && i < VARWATCH_NR_PROGRAMS; i++) {
 		struct varwatch_code *code = extra->programs[i] ? &extra->programs[i]->code : NULL;
 
 		if (code)
 			cost += code->nr_insns * COST_INSN * (code->nr_timers ? 2 : 1) +
-				code->nr_rates * COST_RATE;
+				code->nr_insns * COST_QUICK + code->nr_rates * COST_RATE;
 	}
 	return varwatch_op_is_rate(watch->cond.op) ? cost + COST_RATE : cost;
 }
@@ -261,190 +205,172 @@ static void set_blind(struct varwatch_watch *watch, bool blind, struct group *gr
 	}
 }
 
-/*
- * The slow way. If the slot was fast, the sample is what the inner loop has @seen,
- * and not a second look, or a short-lived value would be missed.
- * Returns its cost. Interrupt context.
- */
-static noinline int sample(struct group *group, struct varwatch_slot *slot, unsigned long seen,
-			   u64 now)
+/* Returns false if the sample is unreadable. */
+static bool get_sample(struct block *block, struct varwatch_slot *slot, const unsigned long *seen,
+		       u64 now, u64 raw[2])
 {
 	struct varwatch_watch *watch = slot->watch;
-	bool exact = varwatch_is_exact(watch), was_fast = slot->count;
+
+	if (varwatch_slot_take(slot, block->kind, seen, raw))
+		return !varwatch_is_program(watch) || varwatch_program_test(watch, now, raw);
+	if (varwatch_is_exact(watch) && varwatch_exact_sees_stores(watch))
+		now = 0;
+	return varwatch_read(watch, false, now, raw);
+}
+
+/* The slow way, for a slot that has stopped its loop. Returns its cost. Interrupt context. */
+static noinline int sample(struct block *block, struct varwatch_slot *slot,
+			   const unsigned long *seen, u64 now)
+{
+	struct varwatch_watch *watch = slot->watch;
+	struct group *group = block->group;
+	int cost = cost_of(watch);
 	u64 raw[2] = {};
 
-	make_slow(slot);
 	if (shows_through_pointers(watch))
 		varwatch_program_look(varwatch_show_of(watch), varwatch_show_of(watch)->values,
 				      NULL);
-	if (was_fast) {
-		raw[0] = seen >> varwatch_word_shift(watch);
-	} else if (!varwatch_read(watch, false,
-				  exact && varwatch_exact_sees_stores(watch) ? 0 : now, raw)) {
-		watch->counts.unreadable += !exact;
+	if (!get_sample(block, slot, seen, now, raw)) {
+		watch->counts.unreadable += !varwatch_is_exact(watch);
+		if (has_clock(block))
+			varwatch_compact_skip(watch->history);
 		if (is_blind(watch, now))
 			set_blind(watch, true, group);
-		return cost_of(watch);
+		return cost;
 	}
 
 	set_blind(watch, false, group);
 	if (watch->cond.terms)
 		varwatch_extra(watch)->read_at = now;
 
-	if (exact) {
+	if (varwatch_is_exact(watch)) {
 		varwatch_exact_sample(watch, raw, &group->held);
-	} else {
-		if (varwatch_trigger_test(watch, raw, now))
-			varwatch_trigger_latch(watch, &group->held);
-		make_fast(watch, raw[0]);
+		return cost;
 	}
-	return cost_of(watch);
-}
-
-/* Deals with *@slot and steps on; or returns false, with what it has read in *@seen. */
-static __always_inline bool pass(struct varwatch_slot **slot, unsigned long *seen, bool history,
-				 u64 now)
-{
-	struct varwatch_slot *at = *slot;
-
-	*seen = READ_ONCE(*at->word);
-	if (unlikely(((*seen - at->first) & at->mask) >= at->count))
-		return false;
-
-	if (history) {
-		struct varwatch_entry *entry = at->cursor[0];
-
-		entry->time = now;
-		entry->data = *seen;
-		at->cursor[0] = entry->next;
+	if (varwatch_trigger_test(watch, raw, now)) {
+		cost += has_clock(block) && !block->clock->is_lent ? COST_LATCH : 0;
+		varwatch_trigger_latch(watch, &group->held);
 	}
-	*slot = step(at, history ? HISTORY_STRIDE : PLAIN_STRIDE);
-	return true;
+	if (!needs_each_sample(watch))
+		varwatch_slot_make_fast(slot, block->kind, raw[0], now);
+	return cost;
 }
 
-/* The inner loop, unrolled. Returns the first slot that needs more. */
-static __always_inline struct varwatch_slot *scan(struct varwatch_slot *slot, unsigned long *seen,
-						  bool history, u64 now)
+/* Returns the first slot, from @slot on, that needs more than its loop. */
+static __always_inline struct varwatch_slot *scan(struct block *block, struct varwatch_slot *slot,
+						  unsigned long *seen, u64 now)
 {
-	while (pass(&slot, seen, history, now) && pass(&slot, seen, history, now) &&
-	       pass(&slot, seen, history, now) && pass(&slot, seen, history, now))
-		;
-	return slot;
+	if (trace_varwatch_sample_enabled()) {
+		if (has_clock(block))
+			varwatch_clock_open(block->clock, now);
+		if (slot->watch)
+			varwatch_sampler_park(slot->watch);
+		return slot;
+	}
+	if (block->kind == VARWATCH_SLOT_NARROW)
+		return varwatch_scan_narrow(slot, false, seen, 0);
+	if (has_clock(block))
+		return varwatch_scan_narrow(slot, true, seen, varwatch_clock_open(block->clock, now));
+	return varwatch_scan(slot, block->kind, seen, now);
 }
 
-static void end_sweep(struct group *group, u64 now)
+static noinline void count_overruns(struct group *group, u64 now)
+{
+	u64 missed = div64_u64(now - group->due, group->interval) + 1;
+
+	group->overruns += missed;
+	group->due += missed * group->interval;
+}
+
+static __always_inline void end_sweep(struct group *group, u64 now)
 {
 	group->resume = NULL;
 	group->due += group->interval;
-	if (unlikely(group->due <= now)) {
-		u64 missed = div64_u64(now - group->due, group->interval) + 1;
-
-		group->overruns += missed;
-		group->due += missed * group->interval;
-	}
-	group->wake = group->due;
+	if (unlikely(group->due <= now))
+		count_overruns(group, now);
+	group->turn.wake = group->due;
 	if (unlikely(!list_empty(&group->held)))
 		varwatch_release_requests(&group->held);
 }
 
 /* Starts or resumes a sweep, and returns the credit left. Interrupt context. */
-static int sweep(struct group *group, u64 now, int credit)
+static __always_inline int sweep(struct group *group, u64 now, int credit)
 {
 	struct varwatch_slot *slot = group->resume;
-	struct block *block;
-	unsigned long seen;
+	struct block *block = block_of(slot);
 
-	if (!slot) {
+	if (likely(!slot)) {
 		group->sweeps++;
-		slot = first_slot(list_first_entry(&group->blocks, struct block, node));
+		block = list_first_entry(&group->blocks, struct block, node);
+		slot = first_slot(block);
 	}
 
-	for (block = block_of(slot); credit > 0;) {
-		if (trace_varwatch_sample_enabled())
-			seen = READ_ONCE(*slot->word);
-		else if (block->stride == PLAIN_STRIDE)
-			slot = scan(slot, &seen, false, now);
-		else
-			slot = scan(slot, &seen, true, now);
-
-		if (slot->watch) {
+	do {
+		slot = scan(block, slot, ticker.seen, now);
+		if (unlikely(slot->watch)) {
 			/* A program waits for a tick with credit left, and keeps its turn. */
-			if (credit < CREDIT / 2 && !slot->count &&
-			    varwatch_values_room(slot->watch)) {
+			if (credit < CREDIT / 2 && varwatch_values_room(slot->watch) &&
+			    !varwatch_slot_is_fast(slot)) {
 				group->resume = slot;
 				return 0;
 			}
-			credit -= sample(group, slot, seen, now);
-			slot = step(slot, block->stride);
+			credit -= sample(block, slot, ticker.seen, now);
+			slot = varwatch_slot_step(slot, block->stride);
 			continue;
 		}
 
+		if (has_clock(block))
+			varwatch_clock_close(block->clock);
 		credit -= block->cost;
-		if (list_is_last(&block->node, &group->blocks)) {
+		if (likely(list_is_last(&block->node, &group->blocks))) {
 			end_sweep(group, now);
 			return credit;
 		}
 		block = list_next_entry(block, node);
 		slot = first_slot(block);
-	}
+	} while (credit > 0);
 
 	group->resume = slot;
-	group->wake = now;
+	group->turn.wake = now;
 	return credit;
 }
 
-/* Moves the first of @groups behind all that wake no later. Returns the cost. */
-static int requeue(struct list_head *groups, struct group *group)
+static struct varwatch_turn *turn_after(struct varwatch_turn *turn)
 {
-	struct list_head *before = &group->node;
+	return list_next_entry(turn, node);
+}
+
+/* Moves @turn, whose time has become later, behind all that wake no later. Returns the cost. */
+static int requeue(struct varwatch_turn *turn)
+{
+	struct varwatch_turn *before = turn;
 	int cost = 0;
 
-	while (before->next != groups &&
-	       list_entry(before->next, struct group, node)->wake <= group->wake) {
-		before = before->next;
+	for (; turn_after(before)->wake <= turn->wake; before = turn_after(before))
 		cost += COST_REQUEUE;
-	}
-	if (before != &group->node)
-		list_move(&group->node, before);
+	if (before != turn)
+		list_move(&turn->node, &before->node);
 	return cost;
 }
 
-static u64 first_wake(struct list_head *groups)
+static u64 first_wake(struct varwatch_share *share)
 {
-	return list_empty(groups) ? U64_MAX : list_first_entry(groups, struct group, node)->wake;
+	return turn_after(&share->groups)->wake;
 }
 
-/* Sweeps those of @groups that are due, as far as the credit goes. Returns what is left. */
-static __always_inline int sweep_due(struct list_head *groups, u64 now)
+/* Sweeps the groups of @share that are due, as far as the credit goes. Returns what is left. */
+static __always_inline int sweep_due(struct varwatch_share *share, u64 now)
 {
+	struct varwatch_turn *turn = turn_after(&share->groups);
 	int credit = CREDIT;
 
-	do {
-		struct group *group = list_first_entry(groups, struct group, node);
-
-		credit = sweep(group, now, credit) - COST_GROUP;
-		if (!list_is_last(&group->node, groups))
-			credit -= requeue(groups, group);
-	} while (credit > 0 && first_wake(groups) <= now);
-	return credit;
-}
-
-/* Gives a turn to the user who is due and has waited longest. Returns the credit left. */
-static noinline int sweep_for_user(u64 now)
-{
-	struct varwatch_share *user, *served = NULL;
-	int credit = CREDIT;
-
-	users_wake = U64_MAX;
-	list_for_each_entry(user, &users, node) {
-		if (!served && first_wake(&user->groups) <= now) {
-			credit = sweep_due(&user->groups, now);
-			served = user;
-		}
-		users_wake = min(users_wake, first_wake(&user->groups));
+	while (turn->wake <= now && credit > 0) {
+		credit = sweep(container_of(turn, struct group, turn), now, credit) - COST_GROUP;
+		if (likely(turn_after(turn)->wake > turn->wake && turn->wake > now))
+			break;
+		credit -= requeue(turn);
+		turn = turn_after(&share->groups);
 	}
-	if (served)
-		list_move_tail(&served->node, &users);
 	return credit;
 }
 
@@ -488,33 +414,82 @@ static u64 next_turn(u64 wake, const struct budget *budget)
 	return max(wake, budget->not_before);
 }
 
-/* Hard interrupt context, on PREEMPT_RT too */
-static enum hrtimer_restart tick(struct hrtimer *timer)
-{
-	u64 now = ktime_get_ns(), wake, user_wake;
-	int credit = CREDIT;
-	bool privileged;
+/* For a tick in which nobody has the turn */
+static struct varwatch_share no_share = {
+	.groups = { LIST_HEAD_INIT(no_share.groups.node), U64_MAX },
+};
 
-	raw_spin_lock(&varwatch_lock);
-	privileged = next_turn(first_wake(&privileged_share.groups), &ticker.privileged) <= now;
-	user_wake = next_turn(users_wake, &ticker.users);
-	if (unlikely(user_wake <= now) && (!privileged || now - user_wake > MAX_DEFER_NS)) {
-		privileged = false;
-		credit = sweep_for_user(now);
-	} else if (likely(privileged)) {
-		credit = sweep_due(&privileged_share.groups, now);
+/* Of the users who are due, it is the one who has waited longest for a turn. */
+static noinline struct varwatch_share *choose_share(u64 now)
+{
+	bool privileged = next_turn(first_wake(&privileged_share), &ticker.privileged) <= now;
+	u64 user_wake = next_turn(users_wake, &ticker.users);
+	struct varwatch_share *user;
+
+	if (user_wake <= now && (!privileged || now - user_wake > MAX_DEFER_NS)) {
+		list_for_each_entry(user, &users, node) {
+			if (first_wake(user) <= now) {
+				list_move_tail(&user->node, &users);
+				return user;
+			}
+		}
 	}
-	wake = first_wake(&privileged_share.groups);
-	user_wake = users_wake;
+	return privileged ? &privileged_share : &no_share;
+}
+
+static bool is_light(int credit, u64 now, u64 wake)
+{
+	return credit >= CREDIT - LIGHT_WORK && wake >= now + LIGHT_GAP_NS;
+}
+
+/* Unlocks, books a tick that has served @share, and returns the time for the next. */
+static noinline u64 end_tick(struct varwatch_share *share, int credit, u64 now)
+	__releases(&varwatch_lock)
+{
+	bool privileged = share == &privileged_share;
+	u64 wake = first_wake(&privileged_share), user_wake = U64_MAX;
+	struct varwatch_share *user;
+
+	if (privileged) {
+		user_wake = users_wake;
+	} else {
+		list_for_each_entry(user, &users, node)
+			user_wake = min(user_wake, first_wake(user));
+		users_wake = user_wake;
+	}
 	raw_spin_unlock(&varwatch_lock);
 
-	if (credit < CREDIT - LIGHT_WORK || min(wake, user_wake) < now + LIGHT_GAP_NS)
+	/* If waiting users made a privileged tick count, it would be they who paid for it. */
+	if (!is_light(credit, now, privileged ? wake : min(wake, user_wake)))
 		pace(now, privileged);
 
 	wake = min(next_turn(wake, &ticker.privileged), next_turn(user_wake, &ticker.users));
+	return max(wake, ticker.not_before);
+}
+
+/* Hard interrupt context, on PREEMPT_RT too. A light tick without users takes no detour. */
+static enum hrtimer_restart tick(struct hrtimer *timer)
+{
+	struct varwatch_share *share = &privileged_share;
+	u64 now = ktime_get_ns(), wake;
+	int credit;
+
+	raw_spin_lock(&varwatch_lock);
+	if (unlikely(users_wake != U64_MAX || ticker.privileged.not_before > now))
+		share = choose_share(now);
+
+	credit = sweep_due(share, now);
+
+	wake = first_wake(&privileged_share);
+	if (likely(share == &privileged_share && users_wake == U64_MAX &&
+		   is_light(credit, now, wake)))
+		raw_spin_unlock(&varwatch_lock);
+	else
+		wake = end_tick(share, credit, now);
+
 	if (unlikely(wake == U64_MAX))
 		return HRTIMER_NORESTART;
-	hrtimer_set_expires(timer, max(wake, ticker.not_before));
+	hrtimer_set_expires(timer, wake);
 	return HRTIMER_RESTART;
 }
 
@@ -564,7 +539,8 @@ void varwatch_share_init(struct varwatch_account *account)
 
 	rt_mutex_init(&share->mutex);
 	INIT_LIST_HEAD(&share->all_groups);
-	INIT_LIST_HEAD(&share->groups);
+	INIT_LIST_HEAD(&share->groups.node);
+	share->groups.wake = U64_MAX;
 	share->payer = account;
 }
 
@@ -580,7 +556,7 @@ static struct group *get_group(struct varwatch_share *share, u64 interval)
 {
 	atomic_t *count = &nr_groups[!share->payer];
 	struct group *group;
-	int err = 0;
+	int err = 0, i;
 
 	list_for_each_entry(group, &share->all_groups, all_node)
 		if (group->interval == interval)
@@ -602,11 +578,11 @@ static struct group *get_group(struct varwatch_share *share, u64 interval)
 
 	group->share = share;
 	group->interval = interval;
-	INIT_LIST_HEAD(&group->node);
+	INIT_LIST_HEAD(&group->turn.node);
 	INIT_LIST_HEAD(&group->blocks);
 	INIT_LIST_HEAD(&group->held);
-	INIT_LIST_HEAD(&group->spare[0]);
-	INIT_LIST_HEAD(&group->spare[1]);
+	for (i = 0; i < ARRAY_SIZE(group->spare); i++)
+		INIT_LIST_HEAD(&group->spare[i]);
 	list_add(&group->all_node, &share->all_groups);
 	return group;
 }
@@ -617,21 +593,21 @@ static void group_start(struct group *group)
 	struct varwatch_share *share = group->share;
 
 	group->due = ktime_get_ns();
-	group->wake = group->due;
+	group->turn.wake = group->due;
 	if (share->payer) {
-		if (list_empty(&share->groups))
+		if (list_empty(&share->groups.node))
 			list_add_tail(&share->node, &users);
-		users_wake = min(users_wake, group->wake);
+		users_wake = min(users_wake, group->turn.wake);
 	}
-	list_add(&group->node, &share->groups);
-	requeue(&share->groups, group);
+	list_add(&group->turn.node, &share->groups.node);
+	requeue(&group->turn);
 }
 
 /* Under varwatch_lock */
 static void group_stop(struct group *group)
 {
-	list_del(&group->node);
-	if (group->share->payer && list_empty(&group->share->groups))
+	list_del(&group->turn.node);
+	if (group->share->payer && list_empty(&group->share->groups.node))
 		list_del(&group->share->node);
 	varwatch_release_requests(&group->held);
 }
@@ -655,16 +631,18 @@ static void group_free_if_empty(struct group *group)
 	rt_mutex_unlock(&ticker_mutex);
 }
 
-static struct list_head *spare_list(struct block *block)
+static void end_block_at(struct block *block, struct varwatch_slot *end)
 {
-	return &block->group->spare[block->stride == HISTORY_STRIDE];
+	block->end = end;
+	end->watch = NULL;
+	varwatch_slot_make_slow(end, block->kind);
 }
 
-static struct block *block_with_room(struct group *group, bool history)
+static struct block *block_with_room(struct group *group, enum varwatch_slot_kind kind)
 {
 	struct block *block;
 
-	block = list_first_entry_or_null(&group->spare[history], struct block, spare_node);
+	block = list_first_entry_or_null(&group->spare[kind], struct block, spare_node);
 	if (block)
 		return block;
 
@@ -673,19 +651,28 @@ static struct block *block_with_room(struct group *group, bool history)
 	if (!block)
 		return NULL;
 
+	block->kind = kind;
+	if (has_clock(block)) {
+		block->clock = varwatch_clock_alloc();
+		if (!block->clock) {
+			kfree(block);
+			return NULL;
+		}
+	}
+
 	block->group = group;
-	block->stride = history ? HISTORY_STRIDE : PLAIN_STRIDE;
+	block->stride = varwatch_slot_size(kind);
 	block->cost = COST_BLOCK;
-	block->end = first_slot(block);
-	make_slow(block->end);
+	end_block_at(block, first_slot(block));
 	INIT_LIST_HEAD(&block->node);
-	list_add(&block->spare_node, spare_list(block));
+	list_add(&block->spare_node, &group->spare[kind]);
 	return block;
 }
 
-static int slot_cost(const struct block *block)
+static bool is_full(struct block *block)
 {
-	return block->stride == PLAIN_STRIDE ? COST_SLOT : COST_SLOT + COST_HISTORY;
+	return block->cost >= BLOCK_COST ||
+	       block_of(varwatch_slot_step(block->end, 2 * block->stride - 1)) != block;
 }
 
 /* In exact mode, the counts are of stores. */
@@ -697,15 +684,15 @@ static bool counts_sweeps(struct varwatch_watch *watch)
 /* Returns 1 if the group is new, so that the timer does not know of it; 0; or an error. */
 static int add_slot(struct varwatch_share *share, struct varwatch_watch *watch, u64 interval)
 {
-	bool history = varwatch_history_len(watch), is_new;
 	struct group *group = get_group(share, interval);
 	struct varwatch_slot *slot;
 	struct block *block;
+	bool is_new;
 
 	if (IS_ERR(group))
 		return PTR_ERR(group);
 
-	block = block_with_room(group, history);
+	block = block_with_room(group, varwatch_slot_kind(watch));
 	if (!block) {
 		group_free_if_empty(group);
 		return -ENOMEM;
@@ -714,29 +701,25 @@ static int add_slot(struct varwatch_share *share, struct varwatch_watch *watch, 
 	raw_spin_lock_irq(&varwatch_lock);
 	slot = block->end;
 	slot->watch = watch;
-	if (history) {
-		slot->cursor[0] = watch->history->ring;
-		watch->history->cursor = slot->cursor;
-	}
+	if (has_clock(block))
+		varwatch_compact_start(watch->history, block->clock);
 	watch->slot = slot;
 	if (counts_sweeps(watch)) {
 		watch->counts.samples = -group->sweeps;
 		watch->counts.overruns = -group->overruns;
 	}
 
-	block->end = step(slot, block->stride);
-	block->end->watch = NULL;
-	make_slow(block->end);
-	block->cost += slot_cost(block);
+	end_block_at(block, varwatch_slot_step(slot, block->stride));
+	block->cost += varwatch_slot_cost(watch);
 	if (list_empty(&block->node))
 		list_add_tail(&block->node, &group->blocks);
 
-	is_new = list_empty(&group->node);
+	is_new = list_empty(&group->turn.node);
 	if (is_new)
 		group_start(group);
 	raw_spin_unlock_irq(&varwatch_lock);
 
-	if (block_of(step(block->end, 2 * block->stride - 1)) != block)
+	if (is_full(block))
 		list_del_init(&block->spare_node);
 	return is_new;
 }
@@ -764,27 +747,24 @@ static void move_slot(struct varwatch_slot *to, struct varwatch_slot *from, unsi
 	if (to != from) {
 		memcpy(to, from, stride);
 		to->watch->slot = to;
-		if (stride == HISTORY_STRIDE)
-			to->watch->history->cursor = to->cursor;
 	}
 }
 
 /* Closes the gap at @hole, so that a paused sweep neither skips a slot nor repeats one. */
 static void remove_slot(struct block *block, struct varwatch_slot *hole)
 {
+	struct varwatch_slot *last = varwatch_slot_step(block->end, -block->stride);
 	struct group *group = block->group;
 
+	block->cost -= varwatch_slot_cost(hole->watch);
 	if (group->resume > hole && group->resume <= block->end) {
-		group->resume = step(group->resume, -block->stride);
+		group->resume = varwatch_slot_step(group->resume, -block->stride);
 		move_slot(hole, group->resume, block->stride);
 		hole = group->resume;
 	}
 
-	block->end = step(block->end, -block->stride);
-	move_slot(hole, block->end, block->stride);
-	block->end->watch = NULL;
-	make_slow(block->end);
-	block->cost -= slot_cost(block);
+	move_slot(hole, last, block->stride);
+	end_block_at(block, last);
 }
 
 static void unlink_block(struct block *block)
@@ -792,11 +772,12 @@ static void unlink_block(struct block *block)
 	struct group *group = block->group;
 
 	if (group->resume == block->end) {
-		if (list_is_last(&block->node, &group->blocks))
-			group->resume = list_is_singular(&group->blocks) ?
-					NULL : list_prev_entry(block, node)->end;
-		else
+		if (list_is_last(&block->node, &group->blocks)) {
+			end_sweep(group, group->turn.wake);
+			requeue(&group->turn);
+		} else {
 			group->resume = first_slot(list_next_entry(block, node));
+		}
 	}
 
 	list_del(&block->node);
@@ -827,10 +808,12 @@ void varwatch_sampler_remove(struct varwatch_watch *watch)
 
 	list_del_init(&block->spare_node);
 	if (empty) {
+		if (has_clock(block))
+			varwatch_clock_put(block->clock);
 		kfree(block);
 		group_free_if_empty(group);
-	} else {
-		list_add(&block->spare_node, spare_list(block));
+	} else if (!is_full(block)) {
+		list_add(&block->spare_node, &group->spare[block->kind]);
 	}
 	rt_mutex_unlock(&share->mutex);
 }

@@ -6,6 +6,16 @@
 #include "watch.h"
 
 /**
+ * struct varwatch_turn - a place in the order of sweeps
+ * @node: among the others
+ * @wake: when it needs the timer; U64_MAX in the head of the list
+ */
+struct varwatch_turn {
+	struct list_head node;
+	u64 wake;
+};
+
+/**
  * struct varwatch_share - the groups of watches of one user, or the privileged ones
  * @mutex: for adding and removing slots, and for @all_groups
  * @all_groups: each group, started or not
@@ -16,7 +26,7 @@
 struct varwatch_share {
 	struct rt_mutex mutex;
 	struct list_head all_groups;
-	struct list_head groups;
+	struct varwatch_turn groups;
 	struct list_head node;
 	struct varwatch_account *payer;
 };
@@ -25,8 +35,10 @@ struct varwatch_share {
 void varwatch_share_init(struct varwatch_account *account);
 int varwatch_sampler_add(struct varwatch_watch *watch, u64 interval);
 void varwatch_sampler_remove(struct varwatch_watch *watch);
-void varwatch_sampler_park(struct varwatch_watch *watch);
 u64 varwatch_sampler_counts(struct varwatch_watch *watch, struct varwatch_counts *counts);
+
+/* slot.c */
+void varwatch_sampler_park(struct varwatch_watch *watch);
 
 /* trigger.c */
 bool varwatch_trigger_test(struct varwatch_watch *watch, const u64 raw[2], u64 now);

@@ -169,7 +169,8 @@ static void on_page_event(enum varwatch_page_event event, struct hlist_node *nod
 
 static int start(bool privileged)
 {
-	varwatch_pointers_start(privileged);
+	if (IS_ENABLED(CONFIG_VARWATCH_POINTERS))
+		varwatch_pointers_start(privileged);
 	return varwatch_resolver_start(privileged, on_page_event);
 }
 
@@ -193,7 +194,7 @@ static void link_init(struct varwatch_link *link)
 static int __init varwatch_watch_init(void)
 {
 	varwatch_watch_service = (struct varwatch_service) {
-		.features = VARWATCH_HAS_PROGRAMS |
+		.features = (IS_ENABLED(CONFIG_VARWATCH_PROGRAMS) ? VARWATCH_HAS_PROGRAMS : 0) |
 			    (IS_ENABLED(CONFIG_VARWATCH_EXACT) ? VARWATCH_HAS_EXACT : 0),
 		.state_size = {
 			[VARWATCH_IN_ACCOUNT]	= sizeof(struct varwatch_share),

@@ -25,7 +25,7 @@ static void restart_if_new(struct varwatch_watch *watch)
 	int i;
 
 	for (i = 0; i < VARWATCH_NR_VARIABLES; i++) {
-		struct varwatch_path *path = extra->paths[i];
+		struct varwatch_path *path = varwatch_path_of(extra, i);
 
 		if (path) {
 			restart |= path->addr != path->tested_addr;
@@ -94,7 +94,7 @@ static void keep_sample(struct varwatch_watch *watch, u64 now)
 	else if (watch->flags & VARWATCH_F_EXACT)
 		extra->fired_old = extra->terms.old;
 	for (i = 0; i < VARWATCH_NR_VARIABLES; i++)
-		if (extra->paths[i])
+		if (varwatch_path_of(extra, i))
 			extra->paths[i]->fired_addr = extra->paths[i]->addr;
 }
 

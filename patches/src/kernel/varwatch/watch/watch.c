@@ -52,7 +52,8 @@ void varwatch_watch_dealloc(struct varwatch_watch *watch)
 		kfree(extra->fired_values);
 		kfree(extra);
 	}
-	varwatch_history_free(watch);
+	if (varwatch_history_of(watch))
+		varwatch_history_free(watch);
 	varwatch_unreserve(!watch->charged, watch->extra_kb + VARWATCH_WATCH_KB);
 	kfree(watch);
 }
@@ -86,7 +87,7 @@ static void put_extra_pages(struct varwatch_extra *extra)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(extra->paths); i++)
-		if (extra->paths[i])
+		if (varwatch_path_of(extra, i))
 			varwatch_path_release(extra->paths[i]);
 	if (extra->page2)
 		varwatch_page_put(extra->page2);

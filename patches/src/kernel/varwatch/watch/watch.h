@@ -150,40 +150,60 @@ static inline struct varwatch_extra *varwatch_extra(const struct varwatch_watch 
 	return (struct varwatch_extra *)watch->cond.terms;
 }
 
+static inline struct varwatch_path *varwatch_path_of(const struct varwatch_extra *extra, int i)
+{
+	return IS_ENABLED(CONFIG_VARWATCH_POINTERS) && extra ? extra->paths[i] : NULL;
+}
+
 static inline bool varwatch_has_pointers(const struct varwatch_watch *watch)
 {
 	struct varwatch_extra *extra = varwatch_extra(watch);
 
-	return extra && (extra->paths[0] || extra->paths[1]);
+	return varwatch_path_of(extra, 0) || varwatch_path_of(extra, 1);
 }
 
 static inline bool varwatch_is_program(const struct varwatch_watch *watch)
 {
-	return watch->cond.op == VARWATCH_PROGRAM;
+	return IS_ENABLED(CONFIG_VARWATCH_PROGRAMS) && watch->cond.op == VARWATCH_PROGRAM;
 }
 
 static inline u32 varwatch_values_room(const struct varwatch_watch *watch)
 {
-	return watch->cond.terms ? varwatch_extra(watch)->values_room : 0;
+	if (!IS_ENABLED(CONFIG_VARWATCH_PROGRAMS) || !watch->cond.terms)
+		return 0;
+	return varwatch_extra(watch)->values_room;
 }
 
-/* Whether one aligned word holds all that a sample of @watch needs */
+/* Whether a range test of one aligned word can stand in for the condition */
 static inline bool varwatch_fits_word(const struct varwatch_watch *watch)
 {
-	return !varwatch_cond_is_pair(&watch->cond) && !varwatch_has_pointers(watch) &&
-	       varwatch_type_size(watch->cond.var.type) <= sizeof(long) &&
-	       !varwatch_is_program(watch);
+	return watch->cond.op < VARWATCH_UNCHANGED && !varwatch_cond_is_pair(&watch->cond) &&
+	       !varwatch_has_pointers(watch) &&
+	       varwatch_type_size(watch->cond.var.type) <= sizeof(long);
 }
 
-/* Where in that word the variable is */
-static inline unsigned int varwatch_word_shift(const struct varwatch_watch *watch)
+/* And whether it is of all the bits of a 32-bit variable */
+static inline bool varwatch_is_narrow(const struct varwatch_watch *watch)
 {
-	unsigned int byte = watch->offset % sizeof(long);
+	return varwatch_fits_word(watch) && watch->cond.var.bits == 32 &&
+	       varwatch_type_size(watch->cond.var.type) == 4 &&
+	       !(watch->cond.terms && watch->cond.terms->mask);
+}
+
+/* Where in its aligned word a variable is */
+static inline unsigned int varwatch_shift_in_word(u32 offset, u8 type)
+{
+	unsigned int byte = offset % sizeof(long);
 
 #ifdef __BIG_ENDIAN
-	byte = sizeof(long) - byte - varwatch_type_size(watch->cond.var.type);
+	byte = sizeof(long) - byte - varwatch_type_size(type);
 #endif
 	return byte * BITS_PER_BYTE;
+}
+
+static inline unsigned int varwatch_word_shift(const struct varwatch_watch *watch)
+{
+	return varwatch_shift_in_word(watch->offset, watch->cond.var.type);
 }
 
 static inline u64 varwatch_word_value(const struct varwatch_watch *watch, u64 word)
