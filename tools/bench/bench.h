@@ -24,7 +24,6 @@
 #define INTERVAL_NS	1001000
 
 #define MAX_VARIABLES	40960
-#define HISTORY		64
 
 /* Each gives its argument back, or ends the program. */
 #define must(call)		check_errno(call, #call)
@@ -45,33 +44,59 @@ int open_timer(struct perf_event_attr attr, uint64_t period_ns);
 void start_sleepers(int count);
 void stop_sleepers(void);
 
-/* watches.c */
+/* objects.c */
+extern const char *const job_names[];
 void map_variables(void);
+volatile struct object *object(int index);
 volatile int *variable(int index);
+void set_moving(int count);
+void move_objects(void);
+void break_object(void);
+void mend_object(void);
+
+/**
+ * struct load - what a sampler is to do
+ * @job: with each object
+ * @count: how many objects
+ * @history: it keeps the last HISTORY samples. Only JOB_THRESHOLD may go without.
+ */
+struct load {
+	enum job job;
+	int count;
+	bool history;
+};
+
+static inline const char *load_name(struct load load)
+{
+	return load.history ? job_names[load.job] : "plain";
+}
+
+/* watches.c */
 struct varwatch_attr plain_watch(int index);
 struct varwatch_session *open_session(uint32_t flags);
+struct varwatch_attr job_watch(enum job job, int index);
 int add_watches(struct varwatch_session *session, struct varwatch_attr attr, int count);
 const struct varwatch_record *next_trigger(struct varwatch_session *session);
 
 /**
  * struct sampler - a way to test variables at each INTERVAL_NS
  * @name: in the results
- * @start: returns once it is sampling the first @count variables
+ * @start: returns once it is doing @load
  * @sweeps: how often it has been through them all
  * @count_sweeps: if set, @sweeps needs it on, and is costly: it gets a window of its own
- * @has_noticed: whether it has seen a value above the threshold
+ * @has_noticed: whether it has seen an object go wrong
  * @stop: undoes @start
  */
 struct sampler {
 	const char *name;
-	void (*start)(int count);
+	void (*start)(struct load load);
 	uint64_t (*sweeps)(void);
 	void (*count_sweeps)(bool on);
 	bool (*has_noticed)(void);
 	void (*stop)(void);
 };
 
-extern const struct sampler plain_sampler, history_sampler, expression_sampler;
+extern const struct sampler varwatch_sampler;
 extern const struct sampler timer_sampler, bpftrace_sampler, libbpf_sampler;
 extern const struct sampler thread_sampler, scattered_sampler, contiguous_sampler;
 
@@ -98,6 +123,7 @@ void bench_exact(void);
 void bench_timeline(void);
 void bench_unused(void);
 void bench_ps(void);
+void trace_thread(void);
 void bench_profile(void);
 
 /* What the benchmarks run this program again for */

@@ -8,7 +8,7 @@ bench_srcs := $(filter-out %.bpf.c,$(wildcard tools/bench/*.c))
 bench_objs := $(bench_srcs:tools/%.c=$(BUILD)/%.o)
 
 .PHONY: bench-programs
-bench-programs: all $(BENCH)/measure $(foreach n,1 32 4096,$(BENCH)/sample-$(n).bpf.o)
+bench-programs: all $(BENCH)/measure $(BENCH)/sample.bpf.o
 
 $(bench_objs): $(BUILD)/%.o: tools/%.c $(wildcard tools/bench/*.h) $(UAPI_HEADER) $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -17,7 +17,7 @@ $(bench_objs): $(BUILD)/%.o: tools/%.c $(wildcard tools/bench/*.h) $(UAPI_HEADER
 $(BENCH)/measure: $(bench_objs) $(LIB_STATIC)
 	$(CC) $(LDFLAGS) -static -pthread -o $@ $^ -lbpf -lelf -lz
 
-$(BENCH)/sample-%.bpf.o: tools/bench/sample.bpf.c tools/bench/variables.h
+$(BENCH)/sample.bpf.o: tools/bench/sample.bpf.c tools/bench/by_hand.h tools/bench/variables.h
 	@mkdir -p $(@D)
 	clang -target bpf -O2 -Wall -Wextra $(WERROR) -I/usr/include/$$($(CC) -dumpmachine) \
-		-DCOUNT=$* -c -o $@ $<
+		-c -o $@ $<

@@ -94,6 +94,63 @@ static void time_watches(const char *name, struct varwatch_attr attr, int interv
 	varwatch_close(session);
 }
 
+static struct varwatch_attr mix_watch(int index)
+{
+	return job_watch(JOB_MIX, index);
+}
+
+/* The dearest plain condition, which takes the slow way at every sample */
+static struct varwatch_attr float_rate(int index)
+{
+	struct varwatch_attr attr = VARWATCH_IF_RATE(*(volatile float *)variable(index),
+						     VARWATCH_INCREASED, THRESHOLD, 20 * MS);
+
+	attr.history = HISTORY;
+	return attr;
+}
+
+/* As many instructions as there may be. It is being timed, and so has two full runs. */
+static struct varwatch_attr longest_program(int index)
+{
+	static struct varwatch_insn insns[VARWATCH_MAX_INSNS];
+	int n;
+
+	for (n = 0; n < VARWATCH_MAX_READS; n++)
+		insns[n] = (struct varwatch_insn){
+			VARWATCH_I_VARIABLE, VARWATCH_U32, .arg = (uintptr_t)&object(index + n)->used
+		};
+	for (; n < VARWATCH_MAX_INSNS - 1; n++)
+		insns[n] = (struct varwatch_insn){
+			n % 2 ? VARWATCH_I_ADD : VARWATCH_I_DIV, VARWATCH_U64,
+			.a = n - 1, .b = n % VARWATCH_MAX_READS
+		};
+	insns[n] = (struct varwatch_insn){
+		VARWATCH_I_FOR, VARWATCH_U8, .a = 0, .arg = VARWATCH_MAX_TIME_NS
+	};
+	return (struct varwatch_attr){
+		.op = VARWATCH_PROGRAM, .type = VARWATCH_U32, .history = HISTORY,
+		.insns = (uintptr_t)insns, .nr_insns = VARWATCH_MAX_INSNS,
+	};
+}
+
+static void time_load(const char *name, int count, struct varwatch_attr (*watch_of)(int index))
+{
+	struct varwatch_session *session = open_session(0);
+
+	set_moving(count + VARWATCH_MAX_READS);
+	move_objects();
+	for (int i = 0; i < count; i++) {
+		struct varwatch_attr attr = watch_of(i);
+
+		attr.interval_ns = INTERVAL_NS;
+		must_varwatch(varwatch_add(session, &attr));
+	}
+	time_interrupts(name);
+	set_moving(0);
+	must_varwatch(varwatch_remove_all(session));
+	varwatch_close(session);
+}
+
 /* The most that the probe is late while @work runs */
 uint64_t lateness_during(void (*work)(void))
 {
@@ -142,11 +199,9 @@ void bench_irqs(void)
 	attr.history = HISTORY;
 	time_watches("history_4096", attr, 1, 4096);
 
-	/* These take the slow way on every sample. */
-	attr = VARWATCH_IF_AGAINST(*variable(0), VARWATCH_GT, *variable(MAX_VARIABLES - 1));
-	time_watches("pairs_256", attr, 1, 256);
-	attr = VARWATCH_IF_RATE(*variable(0), VARWATCH_INCREASED, THRESHOLD, 20 * MS);
-	time_watches("rates_256", attr, 1, 256);
+	time_load("mix_1024", 1024, mix_watch);
+	time_load("float_rates_256", 256, float_rate);
+	time_load("longest_programs_32", 32, longest_program);
 
 	probe_snapshots(16, 200);
 	probe_snapshots(256, 50);

@@ -2,10 +2,10 @@
 /* Runs the named benchmarks in the guest, and prints a "key value" line for each figure. */
 #include "bench.h"
 
-static const struct job {
+static const struct benchmark {
 	const char *name;
 	void (*run)(void);
-} jobs[] = {
+} benchmarks[] = {
 	{ "exec-child", child_exec },
 	{ "stores-child", child_stores },
 	{ "floor", bench_floor },
@@ -29,9 +29,9 @@ int main(int argc, char **argv)
 	if (argc != 2)
 		errx(2, "takes one benchmark; tools/bench/run is the way to start it");
 
-	for (i = 0; i < ARRAY_SIZE(jobs); i++) {
-		if (!strcmp(argv[1], jobs[i].name)) {
-			jobs[i].run();
+	for (i = 0; i < ARRAY_SIZE(benchmarks); i++) {
+		if (!strcmp(argv[1], benchmarks[i].name)) {
+			benchmarks[i].run();
 			return 0;
 		}
 	}

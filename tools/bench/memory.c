@@ -10,11 +10,10 @@ static long kernel_bytes(void)
 }
 
 /* The watches stay, so that the next figure gains nothing from what these would free. */
-static void measure(const char *name, int count, int step, uint32_t history)
+static void measure(const char *name, int count, int step, struct varwatch_attr attr)
 {
 	struct varwatch_session *session = open_session(0);
 	char *memory = calloc(count, step);
-	struct varwatch_attr attr = plain_watch(0);
 	long before;
 	int i;
 
@@ -23,7 +22,6 @@ static void measure(const char *name, int count, int step, uint32_t history)
 	for (i = 0; i < count; i++)
 		((volatile char *)memory)[i * step] = 1;
 	attr.interval_ns = VARWATCH_MAX_TIME_NS;
-	attr.history = history;
 
 	before = kernel_bytes();
 	for (i = 0; i < count; i++) {
@@ -36,7 +34,8 @@ static void measure(const char *name, int count, int step, uint32_t history)
 void bench_memory(void)
 {
 	map_variables();
-	measure("watch", MAX_VARIABLES, SPACING, 0);
-	measure("watch_on_own_page", 8192, getpagesize(), 0);
-	measure("watch_with_history", 4096, SPACING, HISTORY);
+	measure("watch", MAX_VARIABLES, SPACING, plain_watch(0));
+	measure("watch_on_own_page", 8192, getpagesize(), plain_watch(0));
+	measure("watch_with_history", 16384, SPACING, job_watch(JOB_THRESHOLD, 0));
+	measure("heartbeat_with_history", 4096, SPACING, job_watch(JOB_STALL, 0));
 }

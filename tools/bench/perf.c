@@ -13,7 +13,7 @@
 static int timer;
 
 /* It excludes every mode, so its callback takes no sample. */
-static void start_timer(int count __attribute__((unused)))
+static void start_timer(struct load load __attribute__((unused)))
 {
 	timer = open_timer((struct perf_event_attr){ .exclude_user = 1, .exclude_kernel = 1 },
 			   INTERVAL_NS);
@@ -92,11 +92,11 @@ static void write_script(const char *path, int count)
 	must(fclose(file));
 }
 
-static void start_bpftrace(int count)
+static void start_bpftrace(struct load load)
 {
 	const char *script = "/tmp/sample.bt";
 
-	write_script(script, count);
+	write_script(script, load.count);
 	count_runs(true);
 	bpftrace = must(vfork());
 	if (!bpftrace) {
@@ -121,25 +121,28 @@ const struct sampler bpftrace_sampler = {
 	"bpftrace", start_bpftrace, runs, count_runs, bpftrace_has_exited, stop_bpftrace
 };
 
-static struct bpf_object *object;
+static struct bpf_object *programs;
 static struct bpf_map *globals;
 
-static void start_libbpf(int count)
+static void start_libbpf(struct load load)
 {
 	struct bpf_job job = { .first = (uintptr_t)variable(0), .pid = getpid() };
-	char path[32];
+	struct bpf_program *program, *other;
+	char name[32];
 
-	snprintf(path, sizeof(path), "sample-%d.bpf.o", count);
-	object = bpf_object__open(path);
-	if (!object)
-		err(1, "%s", path);
-	globals = bpf_object__next_map(object, NULL);
+	snprintf(name, sizeof(name), "%s_%d", load_name(load), load.count);
+	programs = bpf_object__open("sample.bpf.o");
+	program = programs ? bpf_object__find_program_by_name(programs, name) : NULL;
+	if (!program)
+		err(1, "%s in sample.bpf.o", name);
+	bpf_object__for_each_program(other, programs)
+		bpf_program__set_autoload(other, other == program);
+	globals = bpf_object__next_map(programs, NULL);
 	must(bpf_map__set_initial_value(globals, &job, sizeof(job)));
-	must(bpf_object__load(object));
+	must(bpf_object__load(programs));
 
 	timer = open_timer((struct perf_event_attr){}, INTERVAL_NS);
-	must(ioctl(timer, PERF_EVENT_IOC_SET_BPF,
-		   bpf_program__fd(bpf_object__next_program(object, NULL))));
+	must(ioctl(timer, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)));
 }
 
 static bool libbpf_has_noticed(void)
@@ -154,7 +157,7 @@ static bool libbpf_has_noticed(void)
 static void stop_libbpf(void)
 {
 	close(timer);
-	bpf_object__close(object);
+	bpf_object__close(programs);
 }
 
 const struct sampler libbpf_sampler = {

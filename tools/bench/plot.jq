@@ -4,7 +4,7 @@
 
 include "tables";
 
-def colours: ["#d55e00", "#e69f00", "#0072b2", "#56b4e9", "#009e73", "#cc79a7", "#666666"];
+def colours: ["#d55e00", "#0072b2", "#56b4e9", "#009e73", "#cc79a7", "#666666"];
 
 def x: 80 + log10 / (40960 | log10) * 450 | round;
 def y: 370 - (log10 - 2.5) / 4.5 * 330 | round;
@@ -26,7 +26,7 @@ def legend($row; $style):
 def curves:
 	. as $all | samplers | to_entries[] | .key as $row | .value as [$name, $what] |
 	"stroke='\(colours[$row])' stroke-width='2'" as $style |
-	[$all.sampling[$name] // {} | to_entries[] | [(.key | tonumber | x), (.value.cost | y)]] | sort |
+	[$all.sampling[$name].plain // {} | to_entries[] | [(.key | tonumber | x), (.value.cost | y)]] | sort |
 	"<polyline points='\(map("\(.[0]),\(.[1])") | join(" "))' fill='none' \($style)/>",
 	(.[] | "<circle cx='\(.[0])' cy='\(.[1])' r='3' fill='\(colours[$row])'/>"),
 	($what | legend($row; $style));

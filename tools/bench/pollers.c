@@ -6,12 +6,16 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 
+#define READ(address)	(*(typeof(*(address)) volatile *)(address))
+
 #include "bench.h"
+#include "by_hand.h"
 
 static volatile struct {
 	uint64_t sweeps;
@@ -19,7 +23,9 @@ static volatile struct {
 	bool stop;
 } *shared;
 
-static int nr_variables;
+static struct load load;
+static struct past past;
+static struct object_past pasts[4096];
 static pid_t target, process;
 static pthread_t thread;
 static struct iovec remote[MAX_VARIABLES];
@@ -47,7 +53,7 @@ static void poll_until_stopped(bool (*sweep)(void))
 
 static bool any_above(const volatile int *next, int step)
 {
-	const volatile int *end = next + nr_variables * step;
+	const volatile int *end = next + load.count * step;
 
 	for (; next != end; next += step)
 		if (*next > THRESHOLD)
@@ -58,6 +64,45 @@ static bool any_above(const volatile int *next, int step)
 static bool sweep_in_place(void)
 {
 	return any_above(variable(0), SPACING / sizeof(int));
+}
+
+/* Unrolled as far as a mix needs, and no further: the compiler would not do more by itself. */
+static __always_inline bool sweep_job(enum job job)
+{
+	const struct sweep sweep = begin_sweep(&past, now());
+	const int unrolled = job == JOB_MIX ? MIX_LEN : 1;
+	const volatile char *next = (const volatile void *)object(0);
+	struct object_past *next_past = pasts, *end = pasts + load.count;
+
+	while (next_past != end) {
+#pragma GCC unroll 8
+		for (int i = 0; i < unrolled; i++, next += SPACING, next_past++)
+			if (is_wrong(job_of(job, i), (const volatile void *)next, next_past, &sweep))
+				return true;
+	}
+	return false;
+}
+
+static bool sweep_with_history(void)
+{
+	switch (load.job) {
+	case JOB_STALL:
+		return sweep_job(JOB_STALL);
+	case JOB_DIFF:
+		return sweep_job(JOB_DIFF);
+	case JOB_AGAINST:
+		return sweep_job(JOB_AGAINST);
+	case JOB_RATE:
+		return sweep_job(JOB_RATE);
+	case JOB_TERMS:
+		return sweep_job(JOB_TERMS);
+	case JOB_POINTER:
+		return sweep_job(JOB_POINTER);
+	case JOB_MIX:
+		return sweep_job(JOB_MIX);
+	default:
+		return sweep_job(JOB_THRESHOLD);
+	}
 }
 
 static void read_remote(int first, int count, const struct iovec *from, int iovecs)
@@ -72,8 +117,8 @@ static bool sweep_scattered(void)
 {
 	int first, count;
 
-	for (first = 0; first < nr_variables; first += count) {
-		count = nr_variables - first < IOV_MAX ? nr_variables - first : IOV_MAX;
+	for (first = 0; first < load.count; first += count) {
+		count = load.count - first < IOV_MAX ? load.count - first : IOV_MAX;
 		read_remote(first, count, &remote[first], count);
 	}
 	return any_above(copy, 1);
@@ -83,14 +128,18 @@ static bool sweep_scattered(void)
 static bool sweep_contiguous(void)
 {
 	struct iovec from = {
-		(int *)variable(nr_variables - 1) - (nr_variables - 1), nr_variables * sizeof(int)
+		(int *)variable(load.count - 1) - (load.count - 1), load.count * sizeof(int)
 	};
+	int above = 0;
 
-	read_remote(0, nr_variables, &from, 1);
-	return any_above(copy, 1);
+	read_remote(0, load.count, &from, 1);
+	/* The rest is not what it is taken for. It is tested all the same, for what that costs. */
+	for (const volatile int *next = copy; next != copy + load.count; next++)
+		above = *next > THRESHOLD;
+	return above;
 }
 
-static void prepare(int count)
+static void prepare(struct load wanted)
 {
 	int i;
 
@@ -98,21 +147,22 @@ static void prepare(int count)
 		      -1, 0);
 	if (shared == MAP_FAILED)
 		err(1, "mmap");
-	nr_variables = count;
+	load = wanted;
+	memset(pasts, 0, sizeof(pasts));
 	target = getpid();
-	for (i = 0; i < count; i++)
+	for (i = 0; i < load.count; i++)
 		remote[i] = (struct iovec){ (int *)variable(i), sizeof(int) };
 }
 
 static void *run_thread(void *unused)
 {
-	poll_until_stopped(sweep_in_place);
+	poll_until_stopped(load.history ? sweep_with_history : sweep_in_place);
 	return unused;
 }
 
-static void start_thread(int count)
+static void start_thread(struct load wanted)
 {
-	prepare(count);
+	prepare(wanted);
 	if (pthread_create(&thread, NULL, run_thread, NULL))
 		errx(1, "cannot start the polling thread");
 }
@@ -123,9 +173,9 @@ static void stop_thread(void)
 	pthread_join(thread, NULL);
 }
 
-static void start_process(int count, bool (*sweep)(void))
+static void start_process(struct load wanted, bool (*sweep)(void))
 {
-	prepare(count);
+	prepare(wanted);
 	fflush(stdout);
 	process = must(fork());
 	if (!process) {
@@ -134,14 +184,14 @@ static void start_process(int count, bool (*sweep)(void))
 	}
 }
 
-static void start_scattered(int count)
+static void start_scattered(struct load wanted)
 {
-	start_process(count, sweep_scattered);
+	start_process(wanted, sweep_scattered);
 }
 
-static void start_contiguous(int count)
+static void start_contiguous(struct load wanted)
 {
-	start_process(count, sweep_contiguous);
+	start_process(wanted, sweep_contiguous);
 }
 
 static void stop_process(void)

@@ -2,20 +2,29 @@
 /* What a sweep costs: the time stolen from a spinning program, by the sweeps really made. */
 #include "bench.h"
 
-static const int counts[] = { 1, 32, 4096 };
+#define FEW	32
+#define MANY	4096
+
+static const int counts[] = { 1, FEW, MANY };
+static const int mix_counts[] = { MIX_LEN, FEW, 256 };
 
 /* The kernel's own tick is part of a round, and so is not charged to a sampler. */
 static double round_ns;
 
-static void calibrate(void)
+/* Has @count objects move, and finds what a round of that takes, unless it has before. */
+static void calibrate(int count)
 {
+	static double known[MAX_VARIABLES + 1];
 	uint64_t start, rounds;
 
-	map_variables();
-	spin(100 * MS);
-	start = now();
-	rounds = spin(2 * SECOND);
-	round_ns = (double)(now() - start) / rounds;
+	set_moving(count);
+	if (!known[count]) {
+		spin(100 * MS);
+		start = now();
+		rounds = spin(count > FEW ? SECOND / 2 : 2 * SECOND);
+		known[count] = (double)(now() - start) / rounds;
+	}
+	round_ns = known[count];
 }
 
 struct window {
@@ -34,28 +43,31 @@ static struct window observe(const struct sampler *sampler, uint64_t duration_ns
 	return window;
 }
 
-/* A sampler that is cheap because it does not work must not get a figure. */
-static void check_notices(const struct sampler *sampler, int count)
+/* A sampler that is cheap because it does not work must not get a figure. This stops it. */
+static void check_notices(const struct sampler *sampler, struct load load)
 {
 	int tries = 100;
 
 	if (sampler->has_noticed())
-		errx(1, "%s fired for no reason", sampler->name);
-	*variable(count - 1) = THRESHOLD + 1;
+		errx(1, "%s fired for no reason: %s", sampler->name, load_name(load));
+	break_object();
 	while (!sampler->has_noticed()) {
 		if (!tries--)
-			errx(1, "%s missed the last of %d variables", sampler->name, count);
+			errx(1, "%s missed the last of %d: %s", sampler->name, load.count,
+			     load_name(load));
 		spin(20 * MS);
 	}
-	*variable(count - 1) = 0;
+	sampler->stop();
+	mend_object();
 }
 
-static void measure(const struct sampler *sampler, int count)
+static void measure(const struct sampler *sampler, struct load load)
 {
 	struct window window, counted;
 	double hz;
 
-	sampler->start(count);
+	calibrate(load.count);
+	sampler->start(load);
 	spin(50 * MS);
 
 	/* A heavy load is slow to emulate, and stands far above the noise. */
@@ -68,31 +80,46 @@ static void measure(const struct sampler *sampler, int count)
 		sampler->count_sweeps(false);
 	}
 	if (!counted.sweeps)
-		errx(1, "%s took no sample of %d variables", sampler->name, count);
+		errx(1, "%s took no sample of %d variables", sampler->name, load.count);
 	if (sampler->has_noticed)
-		check_notices(sampler, count);
-	sampler->stop();
+		check_notices(sampler, load);
+	else
+		sampler->stop();
 
 	hz = counted.sweeps / counted.elapsed_ns * SECOND;
-	figure(window.stolen_ns / window.elapsed_ns * SECOND / hz, "sampling.%s.%d.cost",
-	       sampler->name, count);
-	figure(hz, "sampling.%s.%d.hz", sampler->name, count);
+	figure(window.stolen_ns / window.elapsed_ns * SECOND / hz, "sampling.%s.%s.%d.cost",
+	       sampler->name, load_name(load), load.count);
+	figure(hz, "sampling.%s.%s.%d.hz", sampler->name, load_name(load), load.count);
 }
 
-static void measure_all(const struct sampler *sampler)
+static struct load plain(int count)
 {
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(counts); i++)
-		measure(sampler, counts[i]);
+	return (struct load){ JOB_THRESHOLD, count, false };
 }
 
-static void trace_ticks(const struct sampler *sampler, int count)
+static void measure_plain(const struct sampler *sampler)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		measure(sampler, plain(counts[i]));
+}
+
+static void measure_jobs(const struct sampler *sampler)
+{
+	for (enum job job = 0; job < JOB_MIX; job++) {
+		measure(sampler, (struct load){ job, 1, true });
+		measure(sampler, (struct load){ job, FEW, true });
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(mix_counts); i++)
+		measure(sampler, (struct load){ JOB_MIX, mix_counts[i], true });
+}
+
+static void trace_ticks(const struct sampler *sampler, struct load load)
 {
 	char name[64];
 
-	snprintf(name, sizeof(name), "tick-%s-%d", sampler->name, count);
-	sampler->start(count);
+	snprintf(name, sizeof(name), "tick-%s-%s-%d", sampler->name, load_name(load), load.count);
+	set_moving(load.count);
+	sampler->start(load);
 	spin(50 * MS);
 	trace_start(name);
 	spin(9 * INTERVAL_NS);
@@ -103,28 +130,30 @@ static void trace_ticks(const struct sampler *sampler, int count)
 /* The trace shows what perf's callback does beyond re-arming, for the host to subtract. */
 void bench_floor(void)
 {
-	calibrate();
-	measure(&timer_sampler, 0);
-	trace_ticks(&timer_sampler, 0);
+	map_variables();
+	measure(&timer_sampler, plain(0));
+	trace_ticks(&timer_sampler, plain(0));
 }
 
 void bench_varwatch(void)
 {
-	calibrate();
-	measure_all(&plain_sampler);
-	measure_all(&history_sampler);
-	measure(&expression_sampler, 2);
-	measure(&expression_sampler, 8);
+	map_variables();
+	measure_plain(&varwatch_sampler);
+	measure_jobs(&varwatch_sampler);
+	measure(&varwatch_sampler, (struct load){ JOB_THRESHOLD, MANY, true });
 }
 
 void bench_peers(void)
 {
-	calibrate();
-	measure_all(&thread_sampler);
-	measure_all(&contiguous_sampler);
-	measure_all(&scattered_sampler);
-	measure_all(&libbpf_sampler);
-	measure_all(&bpftrace_sampler);
+	map_variables();
+	measure_plain(&thread_sampler);
+	measure_jobs(&thread_sampler);
+	measure(&thread_sampler, (struct load){ JOB_THRESHOLD, MANY, true });
+	measure_plain(&libbpf_sampler);
+	measure_jobs(&libbpf_sampler);
+	measure_plain(&contiguous_sampler);
+	measure_plain(&scattered_sampler);
+	measure_plain(&bpftrace_sampler);
 }
 
 /* With so long an interval, no sweep is charged to the calls. */
@@ -148,10 +177,10 @@ static void time_calls(int count)
 
 void bench_growth(void)
 {
-	calibrate();
+	map_variables();
 	time_calls(MAX_VARIABLES / 10);
 	time_calls(MAX_VARIABLES);
-	measure(&plain_sampler, MAX_VARIABLES);
+	measure(&varwatch_sampler, plain(MAX_VARIABLES));
 }
 
 static void trace_snapshot(const char *name, uint32_t flags)
@@ -169,10 +198,13 @@ void bench_profile(void)
 {
 	size_t i;
 
+	trace_thread();
 	map_variables();
 	for (i = 0; i < ARRAY_SIZE(counts); i++)
-		trace_ticks(&plain_sampler, counts[i]);
-	trace_ticks(&history_sampler, 32);
+		trace_ticks(&varwatch_sampler, plain(counts[i]));
+	for (i = 0; i < JOB_MIX; i++)
+		trace_ticks(&varwatch_sampler, (struct load){ i, FEW, true });
+	set_moving(0);
 	trace_snapshot("snapshot-kernel", VARWATCH_S_NO_USER_STACKS);
 	trace_snapshot("snapshot-user", 0);
 }

@@ -11,7 +11,7 @@
 /* A process of @threads threads, the caller included, with one watch */
 struct varwatch_session *start_incidents(int threads, uint32_t flags)
 {
-	struct varwatch_session *session = open_session(flags);
+	struct varwatch_session *session = open_session(flags | VARWATCH_S_CAUSES);
 	struct varwatch_attr attr = VARWATCH_IF_CHANGED(*variable(0));
 
 	attr.flags = VARWATCH_F_NO_HOLDOFF;

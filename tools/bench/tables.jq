@@ -2,6 +2,10 @@
 #
 # The tables, from results.json. A table is {title, head, rows}, and every cell a string.
 
+import "budgets" as $data;
+
+def budgets: $data::data[0];
+
 def absent: "not measured";
 
 def commas: if length > 3 then (.[:-3] | commas) + "," + .[-3:] else . end;
@@ -18,12 +22,13 @@ def times: fixed(if . < 10 then 2 else 1 end) + " ×";
 def verdict(holds): cell(if holds then "met" else "MISSED" end);
 
 def empty_timer: .timer.traced - .timer.excess;
-def cost($name; $count): .sampling[$name][$count | tostring].cost * 1;
-def per_variable($name): (cost($name; 4096) - cost($name; 1)) / 4095;
+def measured($name; $load; $count): .sampling[$name][$load][$count | tostring];
+def cost($name; $load; $count): measured($name; $load; $count).cost * 1;
+def cost($name; $count): cost($name; "plain"; $count);
+def further($name; $load): (cost($name; $load; 32) - cost($name; $load; 1)) / 31;
 
 def samplers: [
 	["varwatch", "varwatch"],
-	["history", "varwatch, with history"],
 	["libbpf", "BPF program (libbpf)"],
 	["bpftrace", "bpftrace"],
 	["thread", "Polling thread"],
@@ -31,17 +36,45 @@ def samplers: [
 	["readv_scattered", "process_vm_readv, an iovec each"]
 ];
 
+def sweep($name; $load; $count):
+	cell(cost($name; $load; $count) | fixed(0)) +
+	([try (select($name != "varwatch") |
+		" (\(cost($name; $load; $count) / cost("varwatch"; $load; $count) | times))")][0] // "") +
+	([measured($name; $load; $count).hz | select(. and . < 990) | ", at \(fixed(0)) Hz"][0] // "");
+
+def by_hand: ["varwatch", "varwatch"], ["libbpf", "BPF program"], ["thread", "Polling thread"];
+
+def mix: {
+	title: "Instructions for each sweep of a mix of conditions, with the default history",
+	head: ["Sampler", "8 conditions", "32 conditions", "256 conditions"],
+	rows: [by_hand as [$name, $what] | [$what, ((8, 32, 256) as $n | sweep($name; "mix"; $n))]]
+};
+
+def conditions: {
+	title: "Instructions for each further condition, with the default history",
+	head: ["Condition", by_hand[1], "Target", ""],
+	rows: [(
+		["threshold", "depth > 150"],
+		["stall", "beat unchanged for 1s", 35],
+		["diff", "head - tail > 150", 50],
+		["against", "used > limit", 50],
+		["rate", "drops increased by 20000 within 1s", 50],
+		["terms", "depth > 150 && used > 0 || errors > 150", "half"],
+		["pointer", "*backlog > 150", "half"]
+	) as [$load, $what, $limit] |
+		[$what | "``\(.)``"] + [by_hand[0] as $name | cell(further($name; $load) | fixed(0))] +
+		if $limit == null then ["", ""]
+		elif $limit == "half" then ["at most half of BPF's",
+			verdict(further("varwatch"; $load) <= further("libbpf"; $load) / 2)]
+		else ["at most \($limit)", verdict(further("varwatch"; $load) <= $limit)] end]
+};
+
 def sampling: {
-	title: "Instructions for each sweep at 1 kHz, and their ratio to varwatch's",
+	title: "Instructions for each sweep of thresholds without history",
 	head: ["Sampler", "1 variable", "32 variables", "4,096 variables"],
 	rows: ([["Empty hrtimer (the floor)"] + [range(3) as $_ | cell(empty_timer | fixed(0))],
 		["perf's timer, taking no sample"] + [range(3) as $_ | cell(cost("timer"; 0) | fixed(0))]] +
-		[samplers[] as [$name, $label_] | [$label_] + [(1, 32, 4096) as $count |
-			cell(cost($name; $count) | fixed(0)) +
-			([try (select($name != "varwatch") |
-				" (\(cost($name; $count) / cost("varwatch"; $count) | times))")][0] // "") +
-			([.sampling[$name][$count | tostring].hz | select(. and . < 990) |
-				", at \(fixed(0)) Hz"][0] // "")]])
+		[samplers[] as [$name, $what] | [$what, ((1, 32, 4096) as $n | sweep($name; "plain"; $n))]])
 };
 
 # A row of a table of targets
@@ -53,25 +86,21 @@ def untargeted($what; figure; show): [$what, cell(figure | show), "", ""];
 def targets($title; rows): {title: $title, head: ["", "Measured", "Target", ""], rows: [rows]};
 
 # A sampler that falls behind has not met its target, however cheap its sweeps are.
-def keeping_up($count):
-	.sampling.varwatch[$count | tostring].hz as $hz |
-	cost("varwatch"; $count) * (if $hz < 990 then 999 / $hz else 1 end);
+def keeping_up($load; $count):
+	measured("varwatch"; $load; $count) | .cost * (if .hz < 990 then 999 / .hz else 1 end);
+def keeping_up($count): keeping_up("plain"; $count);
 
 def growth(f): (f | .["40960"]) / (f | .["4096"]);
 
 def ratios: targets("Sampling against its targets";
-	at_most("1 variable, against the floor"; keeping_up(1) / empty_timer; times; 1.15),
-	at_most("32 variables, against the floor"; keeping_up(32) / empty_timer; times; 1.5),
+	at_most("1 variable, against the floor"; keeping_up(1) / empty_timer; times; 1.1),
+	at_most("32 variables, against the floor"; keeping_up(32) / empty_timer; times; 1.38),
 	at_most("4,096 variables, against the polling thread";
-		keeping_up(4096) / cost("thread"; 4096); times; 1),
+		keeping_up(4096) / cost("thread"; 4096); times; 0.9),
+	at_most("The same, both with the default history";
+		keeping_up("threshold"; 4096) / cost("thread"; "threshold"; 4096); times; 1),
 	at_most("4,096 variables, against bpftrace";
 		keeping_up(4096) / cost("bpftrace"; 4096); fixed(3) + " ×"; 0.1),
-	untargeted("Instructions for each further variable"; per_variable("varwatch"); fixed(1)),
-	at_most("The same with history, against without";
-		per_variable("history") / per_variable("varwatch"); times; 2),
-	untargeted("Instructions to sample an expression of 2 comparisons";
-		cost("expression"; 2) - empty_timer; fixed(0)),
-	untargeted("And one of 8"; cost("expression"; 8) - empty_timer; fixed(0)),
 	at_most("Sweeping 40,960 watches, against 4,096";
 		keeping_up(40960) / cost("varwatch"; 4096); times; 11),
 	at_most("Adding 40,960 watches, against 4,096"; growth(.growth.add); times; 11),
@@ -88,8 +117,9 @@ def irqs: targets("Longest stretch with interrupts off, in instructions";
 		["plain_4096", "4,096 watches"],
 		["plain_40960", "40,960 watches"],
 		["history_4096", "4,096 watches with history"],
-		["pairs_256", "256 watches of two variables"],
-		["rates_256", "256 watches of a rate"],
+		["mix_1024", "1,024 watches of the mix"],
+		["float_rates_256", "256 rates of floats"],
+		["longest_programs_32", "32 expressions of the greatest length"],
 		["intervals_256", "4,096 watches at 256 intervals"]
 	) as [$name, $what] | at_most($what; .interrupt[$name]; fixed(0); 15000)),
 	(("16", "256") as $threads |
@@ -103,6 +133,8 @@ def snapshot: . as $all | def both(f): ("16", "256") as $n | $all.snapshot | cel
 		["The same, with user stacks", both(.user.last_stack | fixed(0))],
 		["Until the monitor has read the record", both(.kernel.delivered | fixed(0))],
 		["The same, with user stacks", both(.user.delivered | fixed(0))],
+		["That, for 16 threads (target: at most 200,000)",
+			verdict(.snapshot.user["16"].delivered * 1 <= 200000), ""],
 		["Reading the stacks from /proc", both(.proc.last_stack | fixed(0))],
 		["That, against the first row (target: at least 5 ×)",
 			both(.proc.last_stack / .kernel.last_stack | "\(times), \(verdict(. >= 5))")]
@@ -152,14 +184,37 @@ def unused: {
 			"", ""]))]
 };
 
-def size: targets("Kernel size, in bytes";
-	at_most("Text, CONFIG_VARWATCH alone"; .size.core.text; fixed(0); 24 * 1024),
-	at_most("Text, with everything"; .size.all.text; fixed(0); 40 * 1024),
+def size: targets("Size, in bytes";
+	(budgets[] as {$key, $what, $budget} |
+		at_most($what; getpath($key / "."); fixed(0); $budget)),
 	untargeted("Constants, with everything"; .size.all.constants; fixed(0)),
-	at_most("Memory when unused, with everything"; .size.all.variables; fixed(0); 16 * 1024),
 	at_most("Memory for a watch"; .memory.watch; fixed(0); 256),
 	untargeted("The same, if it is alone on its page"; .memory.watch_on_own_page; fixed(0)),
-	untargeted("The same, with 64 samples of history"; .memory.watch_with_history; fixed(0)));
+	at_most("A 32-bit threshold with the default history";
+		.memory.watch_with_history; fixed(0); 640),
+	untargeted("A heartbeat with the default history";
+		.memory.heartbeat_with_history; fixed(0)));
+
+def options: {
+	title: "Kernel text that each option adds, in bytes",
+	head: ["Option", "Text"],
+	rows: [.size.option // {} | to_entries[] | ["``CONFIG_VARWATCH_\(.key)``", (.value | number)]]
+};
+
+def redis: .redis as $rates | def loss($name): (1 - $rates[$name] / $rates.unwatched) * 100; {
+	title: "Requests that redis-server answers in 1,000 million instructions",
+	head: ["", "Requests", "Loss", "Target", ""],
+	rows: [(
+		["unwatched", "Unwatched"],
+		["again", "Unwatched again, to show the noise"],
+		["varwatch", "32 watches", 0.3],
+		["bpftrace", "The same with bpftrace"],
+		["before", "32 watches and ``--before 1s``", 2],
+		["ftrace", "The same with bpftrace and ftrace"]
+	) as [$name, $what, $limit] |
+		[$what, ($rates[$name] | number), cell(loss($name) | fixed(2) + "%")] +
+		if $limit then ["at most \($limit)%", verdict(loss($name) <= $limit)] else ["", ""] end]
+};
 
 def resolve: .resolve | {
 	title: "Resolving a name in 100 MB of debug information, on the host",
@@ -177,9 +232,13 @@ def versions: .versions | {
 };
 
 def tables: {
+	mix: mix, conditions: conditions, redis: redis, options: options,
 	sampling: sampling, ratios: ratios, irqs: irqs, snapshot: snapshot, exact: exact,
 	timeline: timeline, unused: unused, size: size, resolve: resolve, versions: versions
 };
+
+def missed: tables[] | .title as $title | .rows[] | select(any(.[1:][]; test("MISSED"))) |
+	"\($title): \(.[0])";
 
 def lines:
 	([.head] + .rows) as $rows | [$rows | transpose[] | map(length) | max] as $widths |

@@ -76,6 +76,15 @@ static void run_thread(void)
 		errx(1, "cannot run a thread");
 }
 
+void trace_thread(void)
+{
+	run_thread();
+	run_thread();
+	trace_start("thread");
+	run_thread();
+	trace_stop();
+}
+
 static volatile char *fresh;
 
 /* A read, as clearing a page for a write would hide the rest. */

@@ -92,6 +92,7 @@ uint64_t spin(uint64_t duration_ns)
 	do {
 		for (i = 0; i < 250; i++)
 			asm volatile(".rept 400; nop; .endr");
+		move_objects();
 		rounds++;
 	} while (now() < end);
 	return rounds;

@@ -1,29 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The variables, and varwatch as one sampler of them among others. */
-#include <sys/mman.h>
+/* varwatch, as one sampler among others. */
+#include <string.h>
 
 #include "bench.h"
-
-static char *variables;
-
-void map_variables(void)
-{
-	variables = mmap(NULL, MAX_VARIABLES * SPACING, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (variables == MAP_FAILED)
-		err(1, "mmap");
-}
-
-volatile int *variable(int index)
-{
-	return (volatile int *)(variables + index * SPACING);
-}
 
 struct varwatch_attr plain_watch(int index)
 {
 	struct varwatch_attr attr = VARWATCH_IF(*variable(index), VARWATCH_GT, THRESHOLD);
 
 	attr.interval_ns = INTERVAL_NS;
+	return attr;
+}
+
+#define READ_OF(type, member)	{ VARWATCH_I_VARIABLE, type, .arg = (uintptr_t)&(member) }
+
+/* As the command compiles it. Its instructions last until the next call. */
+static struct varwatch_attr three_terms(volatile struct object *at)
+{
+	static struct varwatch_insn kept[VARWATCH_MAX_INSNS];
+	const struct varwatch_insn insns[] = {
+		READ_OF(VARWATCH_S32, at->depth),
+		{ VARWATCH_I_CONST, VARWATCH_S32, .arg = THRESHOLD },
+		{ VARWATCH_GT, VARWATCH_U8, .a = 0, .b = 1 },
+		READ_OF(VARWATCH_U32, at->used),
+		{ VARWATCH_I_CONST, VARWATCH_U32, .arg = 0 },
+		{ VARWATCH_GT, VARWATCH_U8, .a = 3, .b = 4 },
+		{ VARWATCH_I_BOTH, VARWATCH_U8, .a = 2, .b = 5 },
+		READ_OF(VARWATCH_S32, at->errors),
+		{ VARWATCH_GT, VARWATCH_U8, .a = 7, .b = 1 },
+		{ VARWATCH_I_EITHER, VARWATCH_U8, .a = 6, .b = 8 },
+	};
+
+	memcpy(kept, insns, sizeof(insns));
+	return (struct varwatch_attr){
+		.op = VARWATCH_PROGRAM, .type = VARWATCH_S32,
+		.insns = (uintptr_t)kept, .nr_insns = ARRAY_SIZE(insns),
+	};
+}
+
+static struct varwatch_attr condition(enum job job, volatile struct object *at)
+{
+	struct varwatch_attr attr = VARWATCH_IF(at->depth, VARWATCH_GT, THRESHOLD);
+
+	switch (job) {
+	case JOB_STALL:
+		return VARWATCH_IF_UNCHANGED(at->beat, DURATION_NS);
+	case JOB_DIFF:
+		return VARWATCH_IF_DIFF(at->head, at->tail, VARWATCH_GT, THRESHOLD);
+	case JOB_AGAINST:
+		return VARWATCH_IF_AGAINST(at->used, VARWATCH_GT, at->limit);
+	case JOB_RATE:
+		return VARWATCH_IF_RATE(at->drops, VARWATCH_INCREASED, MAX_DROPS, DURATION_NS);
+	case JOB_TERMS:
+		return three_terms(at);
+	case JOB_POINTER:
+		attr.addr = (uintptr_t)&at->backlog;
+		attr.nr_pointers = 1;
+		return attr;
+	default:
+		return attr;
+	}
+}
+
+/* With the default history */
+struct varwatch_attr job_watch(enum job job, int index)
+{
+	struct varwatch_attr attr = condition(job_of(job, index), object(index));
+
+	attr.interval_ns = INTERVAL_NS;
+	attr.history = HISTORY;
 	return attr;
 }
 
@@ -63,50 +108,14 @@ const struct varwatch_record *next_trigger(struct varwatch_session *session)
 static struct varwatch_session *sampling;
 static int last_id;
 
-static void start(int count, uint32_t history)
+static void start(struct load load)
 {
-	struct varwatch_attr attr = plain_watch(0);
-
-	attr.history = history;
 	sampling = open_session(0);
-	last_id = add_watches(sampling, attr, count);
-}
+	for (int i = 0; i < load.count; i++) {
+		struct varwatch_attr attr = load.history ? job_watch(load.job, i) : plain_watch(i);
 
-static void start_plain(int count)
-{
-	start(count, 0);
-}
-
-static void start_history(int count)
-{
-	start(count, HISTORY);
-}
-
-/* One watch: whether any of @count variables is over the threshold */
-static void start_expression(int count)
-{
-	struct varwatch_insn insns[VARWATCH_MAX_INSNS] = {
-		{ VARWATCH_I_CONST, VARWATCH_S32, .arg = THRESHOLD },
-	};
-	struct varwatch_attr attr = {
-		.op = VARWATCH_PROGRAM, .type = VARWATCH_S32, .interval_ns = INTERVAL_NS,
-		.insns = (uintptr_t)insns, .value_insn = 1,
-	};
-	int i, n = 1;
-
-	for (i = 0; i < count; i++) {
-		insns[n] = (struct varwatch_insn){
-			VARWATCH_I_VARIABLE, VARWATCH_S32, .arg = (uintptr_t)variable(i)
-		};
-		insns[n + 1] = (struct varwatch_insn){ VARWATCH_GT, VARWATCH_U8, .a = n };
-		insns[n + 2] = (struct varwatch_insn){
-			VARWATCH_I_EITHER, VARWATCH_U8, .a = n - 1, .b = n + 1
-		};
-		n += i ? 3 : 2;
+		last_id = must_varwatch(varwatch_add(sampling, &attr));
 	}
-	attr.nr_insns = n;
-	sampling = open_session(0);
-	last_id = must_varwatch(varwatch_add(sampling, &attr));
 }
 
 static struct varwatch_counts counts(void)
@@ -126,7 +135,10 @@ static uint64_t sweeps(void)
 
 static bool has_noticed(void)
 {
-	return counts().triggers;
+	struct varwatch_totals totals;
+
+	must_varwatch(varwatch_get_totals(sampling, &totals));
+	return totals.counts.triggers;
 }
 
 static void stop(void)
@@ -135,11 +147,4 @@ static void stop(void)
 	varwatch_close(sampling);
 }
 
-const struct sampler plain_sampler = { "varwatch", start_plain, sweeps, NULL, has_noticed, stop };
-const struct sampler history_sampler = {
-	"history", start_history, sweeps, NULL, has_noticed, stop
-};
-
-const struct sampler expression_sampler = {
-	"expression", start_expression, sweeps, NULL, has_noticed, stop
-};
+const struct sampler varwatch_sampler = { "varwatch", start, sweeps, NULL, has_noticed, stop };
