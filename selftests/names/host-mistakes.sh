@@ -138,6 +138,19 @@ constants_may_be_written_as_in_c() {
 		"{gain} > 1.5f {vast} > 10ull {depth} == 0xdeadbeef {it's #1} < 1e6"
 }
 
+a_line_keeps_its_options_in_the_raw_form() {
+	resolve_text 'depth > 1  -i 10ms --show "vast + 1" --ONESHOT --signal=abrt # x\r\n'
+	assert_grep '> 1 --show .* --interval 10ms --oneshot --signal abrt$' "$OUT"
+	cp "$OUT" raw
+	"$BUILD/musl/varwatch" watch --check -f raw --name values
+
+	assert_refused "$TMP/values" 'depth > 1 --before 1s' 'not an option that one condition'
+	assert_refused "$TMP/values" 'depth > 1 --holdoff' 'it needs a value'
+	assert_refused "$TMP/values" 'depth > 1 --repeat 3' 'it takes no value'
+	assert_refused "$TMP/values" 'depth > 1 --history 4097' 'from 0 to 4096'
+	assert_refused "$TMP/values" 'depth > 1 --repeat --oneshot' 'not both'
+}
+
 (cd "$TMP" && build_values gcc -O2 -g) || exit
 while IFS= read -r line; do
 	rest=${line#* => }
@@ -151,4 +164,4 @@ run_tests files_from_any_editor_mean_the_same \
 	each_choice_for_an_ambiguous_name_means_one_variable \
 	a_raw_form_is_advised_only_if_it_means_the_same \
 	files_that_cannot_be_read_fail_with_1 a_cut_off_program_is_refused \
-	constants_may_be_written_as_in_c
+	constants_may_be_written_as_in_c a_line_keeps_its_options_in_the_raw_form

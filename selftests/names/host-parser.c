@@ -303,6 +303,51 @@ static bool tidied_text_parses_to_itself(void)
 	return same;
 }
 
+static void add_option(const char *name, bool has_value)
+{
+	append(&text, " ");
+	add_word(name);
+	if (has_value)
+		append(&text, below(2) ? " " : "=");
+}
+
+static bool a_lines_own_options_override_the_others(void)
+{
+	struct varwatch_attr attr = {
+		.interval_ns = 1, .holdoff_ns = 2, .history = 3, .flags = VARWATCH_F_REPEAT,
+	};
+	struct varwatch_attr wanted = attr;
+	struct cond_list parsed = {};
+	bool ok;
+
+	append(&text, "s32@0x1000 > -1");
+	for (unsigned int count = below(5); count--;) {
+		switch (below(4)) {
+		case 0:
+			add_option("--interval", true);
+			wanted.interval_ns = add_time();
+			break;
+		case 1:
+			add_option("--holdoff", true);
+			wanted.holdoff_ns = add_time();
+			break;
+		case 2:
+			add_option("--history", true);
+			wanted.history = below(VARWATCH_MAX_HISTORY + 1);
+			append(&text, below(2) ? "%u" : "'%u'", wanted.history);
+			break;
+		default:
+			add_option("--oneshot", false);
+			wanted.flags = VARWATCH_F_ONESHOT;
+		}
+	}
+	ok = !cond_parse(&parsed, text) && !strcmp(cond_text(parsed.items[0]), "s32@0x1000 > -1");
+	if (ok)
+		cond_apply_settings(parsed.items[0], &attr);
+	cond_list_free(&parsed);
+	return ok && !memcmp(&attr, &wanted, sizeof(attr));
+}
+
 #define PROPERTY(function)	{ #function, function }
 
 static const struct {
@@ -317,6 +362,7 @@ static const struct {
 	PROPERTY(the_kernel_is_given_each_pointer_to_follow),
 	PROPERTY(every_finite_float_survives_being_written),
 	PROPERTY(tidied_text_parses_to_itself),
+	PROPERTY(a_lines_own_options_override_the_others),
 };
 
 int main(void)

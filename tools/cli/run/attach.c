@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Giving a member its watches, within limits, or passing it over. */
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/util.h"
 #include "watcher.h"
@@ -60,8 +61,8 @@ static bool has_room(struct watcher *watcher, const struct member *member)
 	for (size_t i = 0; i < watcher->nr_processes; i++)
 		count += watcher->processes[i]->user == member->user;
 	if (count >= most && !watcher->has_reported_limit)
-		notice("process %d is not watched for now: its user has %u others", member->pid,
-		       most);
+		notice("process %d is not watched for now: user %u has %u others", member->pid,
+		       member->user->uid == OWN_USER ? geteuid() : member->user->uid, most);
 	watcher->has_reported_limit |= count >= most;
 	return count < most;
 }

@@ -59,6 +59,14 @@ struct member *members_add(struct watcher *watcher, pid_t pid, pid_t parent,
 						      push(watcher, pid, parent, user, state);
 }
 
+void members_expect_exec(struct watcher *watcher, pid_t pid)
+{
+	struct member *member = members_find(watcher, pid);
+
+	if (member && watcher->plan->watches_forks)
+		member->due_ns = monotonic_ns() + LOADING_NS;
+}
+
 void members_remove(struct watcher *watcher, pid_t pid)
 {
 	struct member *member = members_find(watcher, pid);
@@ -72,7 +80,8 @@ void members_remove(struct watcher *watcher, pid_t pid)
 		if (other->parent == pid)
 			other->parent = member->parent;
 	}
-	*member = watcher->members[--watcher->nr_members];
+	memmove(member, member + 1,
+		(watcher->members + --watcher->nr_members - member) * sizeof(*member));
 }
 
 /* Anyone can give a process any name, so with --name each user's go into a session apart. */
@@ -244,6 +253,18 @@ static void handle_exec(struct watcher *watcher, struct watch_user *user, pid_t 
 		subscribe(user, pid, 0);
 }
 
+/* After a slow loader, it has been attached already, and its watches wait. */
+static void handle_loaded(struct watcher *watcher, pid_t pid)
+{
+	struct member *member = members_find(watcher, pid);
+	struct watches *process = watcher_find(watcher, pid);
+
+	if (process)
+		watches_retry(process);
+	else if (member && member->state == MEMBER_WAITING)
+		attach_running(watcher, member);
+}
+
 static size_t count_children(const struct watcher *watcher, pid_t pid)
 {
 	size_t count = 0;
@@ -287,7 +308,6 @@ static void handle_exit(struct watcher *watcher, pid_t pid, int wait_status)
 void members_handle(struct watcher *watcher, struct watch_user *user,
 		    const struct varwatch_record *record)
 {
-	struct member *member = members_find(watcher, record->pid);
 	struct varwatch_process step = {};
 
 	varwatch_find_section(record, VARWATCH_SECTION_PROCESS, &step, sizeof(step));
@@ -300,8 +320,7 @@ void members_handle(struct watcher *watcher, struct watch_user *user,
 		handle_exec(watcher, user, record->pid);
 		break;
 	case VARWATCH_PROCESS_LOADED:
-		if (member && member->state == MEMBER_WAITING)
-			attach_running(watcher, member);
+		handle_loaded(watcher, record->pid);
 		break;
 	case VARWATCH_PROCESS_EXIT:
 		handle_exit(watcher, record->pid, step.wait_status);
@@ -311,22 +330,31 @@ void members_handle(struct watcher *watcher, struct watch_user *user,
 		varwatch_release(user->session, step.tid);
 }
 
+static void look_again(struct watcher *watcher, struct member *member)
+{
+	const struct watch_plan *plan = watcher->plan;
+
+	member->due_ns = NEVER;
+	if (member->state == MEMBER_BYSTANDER)
+		report_children(watcher, member);
+	else if (watcher_find(watcher, member->pid))
+		return;
+	else if (plan->watches_forks && !plan->watches_children &&
+		 !scope_has(&plan->scope, member->pid))
+		members_remove(watcher, member->pid);
+	else
+		attach_running(watcher, member);
+}
+
 uint64_t members_run_due(struct watcher *watcher)
 {
+	const uint64_t now = monotonic_ns();
 	uint64_t wake_ns = NEVER;
 
-	/* From the end, as one that is passed over may leave. */
-	for (size_t i = watcher->nr_members; i--;) {
-		struct member *member = &watcher->members[i];
-
-		if (member->due_ns == NEVER || member->due_ns > monotonic_ns())
-			continue;
-		member->due_ns = NEVER;
-		if (member->state == MEMBER_BYSTANDER)
-			report_children(watcher, member);
-		else
-			attach_running(watcher, member);
-	}
+	/* The oldest first. Each then either is due later, or has left its place to the next. */
+	for (size_t i = 0; i < watcher->nr_members; i++)
+		while (i < watcher->nr_members && watcher->members[i].due_ns <= now)
+			look_again(watcher, &watcher->members[i]);
 	for (size_t i = 0; i < watcher->nr_members; i++)
 		if (watcher->members[i].due_ns < wake_ns)
 			wake_ns = watcher->members[i].due_ns;

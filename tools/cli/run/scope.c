@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/util.h"
@@ -79,7 +80,7 @@ char *scope_cgroup(const char *path)
 	bool has_mount = false;
 	struct statfs fs;
 
-	if (!is_in_cgroup(1, ""))
+	if (!is_in_cgroup(getpid(), ""))
 		die(EXIT_FAILURE, "--cgroup needs cgroup v2, which is not mounted; use --name");
 	for (const char *part = path; *(part += strspn(part, "/")); part += strcspn(part, "/")) {
 		append(&cgroup, "/%.*s", (int)strcspn(part, "/"), part);

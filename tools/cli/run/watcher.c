@@ -93,7 +93,9 @@ static void end_process(struct watcher *watcher, struct watches *process, unsign
 
 	watcher->target_is_exiting = reason == VARWATCH_END_EXIT;
 	remove_process(watcher, process);
-	if (reason != VARWATCH_END_EXEC)
+	if (reason == VARWATCH_END_EXEC)
+		members_expect_exec(watcher, pid);
+	else
 		members_remove(watcher, pid);
 }
 

@@ -74,6 +74,8 @@ struct member *members_find(const struct watcher *watcher, pid_t pid);
 /* Subscribes to the process, and does not watch it yet. NULL if it cannot. */
 struct member *members_add(struct watcher *watcher, pid_t pid, pid_t parent,
 			   struct watch_user *user, enum member_state state);
+/* Its program has ended. It is tried again soon, even if no record of the exec follows. */
+void members_expect_exec(struct watcher *watcher, pid_t pid);
 void members_remove(struct watcher *watcher, pid_t pid);
 /* Catches up with /proc: at the start, and after records were lost. */
 void members_scan(struct watcher *watcher);

@@ -178,7 +178,8 @@ struct watches *watches_attach(struct watch_plan *plan, struct watch_user *user,
 		if (!plan->is_tolerant)
 			exit(EXIT_FAILURE);
 	}
-	watches_arm(watches, parent);
+	/* A record that is read late may be of a child that has called exec since. */
+	watches_arm(watches, watches->was_fork ? parent : NULL);
 	return watches;
 }
 

@@ -234,17 +234,12 @@ void syntax_apply_settings(const struct syntax *syntax, struct varwatch_attr *at
 struct syntax *syntax_parse(const char *text, const char *origin)
 {
 	struct varwatch_attr attr = {};
-	struct syntax *syntax;
-	char *line;
-	size_t len;
+	char *line = tidy(text);
+	const size_t len = part_length(line);
+	struct syntax *syntax = parse(line, len, origin, false);
 
-	if (!fits(strlen(text), strstr(text, "--") || strchr(text, '[') ? MAX_LINE_BYTES :
-		  MAX_CONDITION_BYTES, origin))
-		return NULL;
-	line = tidy(text);
-	len = part_length(line);
-	syntax = parse(line, len, origin, false);
-	if (syntax && (!take_options(syntax, line + len, &attr) ||
+	if (syntax && (!fits(strlen(text), MAX_LINE_BYTES, origin) ||
+		       !take_options(syntax, line + len, &attr) ||
 		       ((attr.flags & EXCLUSIVE_FLAGS) == EXCLUSIVE_FLAGS &&
 			fail_with(COND_BAD, "%sgive --repeat or --oneshot, not both", origin)))) {
 		syntax_free(syntax);
