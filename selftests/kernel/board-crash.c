@@ -143,7 +143,7 @@ TEST(a_fault_that_was_survived_is_not_blamed_later)
 	CHECK_EQ(expect_crash(pid, SIGABRT, 0)->sender, pid);
 }
 
-static int noinline recurse(volatile char *above)
+static noinline int recurse(volatile char *above)
 {
 	volatile char frame[1000];
 

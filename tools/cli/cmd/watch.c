@@ -169,7 +169,7 @@ static const struct subcommand subcommand = {
 		 "  varwatch watch -w 'ports[*].depth > 150' -n 1 -o incident.vw -- ./server\n"
 		 "  varwatch watch -w 'conn->state == CLOSED' --exact -p 412\n"
 		 "  varwatch watch -w 's32@depth > 150' --json --name server\n"
-		 "  varwatch watch -f nginx.watch --cgroup system.slice/nginx.service --spool vw\n"),
+		 "  varwatch watch -f nginx.watch --cgroup system.slice/nginx.service -o x.vw\n"),
 	.letters = "w:f:i:",
 	.names = names,
 	.more_names = setting_names,

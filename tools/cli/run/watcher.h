@@ -6,7 +6,7 @@
 #include "watches.h"
 
 enum member_state {
-	MEMBER_BYSTANDER,	/* a child without --children, which may turn out to be the daemon */
+	MEMBER_BYSTANDER,	/* a child without --children, which may become the daemon */
 	MEMBER_WAITING,		/* for its loader, or for room under a limit */
 	MEMBER_TRIED,		/* it is watched, or has been passed over */
 };
