@@ -130,7 +130,7 @@ void __varwatch_thread_exit(int code)
 		return;
 
 	/* A program that dies right after a trigger must still be in the snapshot. */
-	if (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)
+	if (varwatch_ends_process(code))
 		varwatch_flush(target);
 	varwatch_call_services_reverse(thread_exit, target, code);
 	varwatch_target_release(target);

@@ -24,6 +24,7 @@
 #include <linux/pagemap.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/isolation.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 #include <linux/swap.h>
@@ -36,6 +37,25 @@
 #define VARWATCH_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
 #include "compat_v5.h"
+
+/*
+ * Whether the process ends with the caller, which is in do_exit(@code) and still counts
+ * as live. If so, its status is in group_exit_code.
+ */
+static inline bool varwatch_ends_process(int code)
+{
+	struct signal_struct *signal = current->signal;
+
+	if (READ_ONCE(signal->flags) & SIGNAL_GROUP_EXIT)
+		return true;
+	if (VARWATCH_SINCE(6, 0) || atomic_read(&signal->live) > 1)
+		return false;
+
+	/* The last thread set neither. Without the flag, wait() takes the leader's status. */
+	WRITE_ONCE(signal->group_exit_code,
+		   thread_group_leader(current) ? code : current->group_leader->exit_code);
+	return true;
+}
 
 #if VARWATCH_SINCE(6, 1)
 #define varwatch_task_state		varwatch_raw_state

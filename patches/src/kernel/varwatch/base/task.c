@@ -121,6 +121,8 @@ struct task_struct *varwatch_next_task(struct pid_namespace *ns, int *nr)
 /* Sets all but the ids, the state and the time. Any context, and no lock is needed. */
 void varwatch_describe_task(struct varwatch_task *info, struct task_struct *task)
 {
+	size_t len;
+
 	*info = (struct varwatch_task) {
 		.cpu = task_cpu(task),
 		.flags = READ_ONCE(task->flags) & PF_KTHREAD ? VARWATCH_TASK_KTHREAD : 0,
@@ -135,4 +137,7 @@ void varwatch_describe_task(struct varwatch_task *info, struct task_struct *task
 		info->flags |= VARWATCH_TASK_VARWATCH;
 	/* Not get_task_comm(): its lock sleeps on PREEMPT_RT. The last byte stays NUL. */
 	data_race(memcpy(info->comm, task->comm, sizeof(info->comm) - 1));
+	/* A short name may be followed by the tail of an earlier one. */
+	len = strlen(info->comm);
+	memset(info->comm + len, 0, sizeof(info->comm) - len);
 }
