@@ -35,7 +35,7 @@ bool event_is_loss(const struct event *event)
 	const struct summary *summary = &event->summary;
 
 	if (event->head.type == RECORD_MARK)
-		return event_is_known(event);
+		return event_is_known(event) && event->mark.kind != MARK_BOOT;
 	return event->head.type == RECORD_SUMMARY &&
 	       (summary->lost || summary->lost_triggers || summary->left_out);
 }
@@ -76,6 +76,11 @@ static void put_mark(FILE *f, const struct event *event)
 		fputs("The recording was not closed: it has no summary, and stops at ", f);
 		put_wall_time(f, event->head.wall_ns);
 		fputs(". The recorder was cut short, or is still running.\n", f);
+	} else if (WITH_DWARF && event->mark.kind == MARK_BOOT) {
+		fprintf(f, "The machine has booted again (boot %08x), and recording resumed at ",
+			event->host.boot);
+		put_wall_time(f, event->head.wall_ns);
+		putc('\n', f);
 	}
 }
 

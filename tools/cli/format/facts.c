@@ -234,7 +234,9 @@ void put_gaps(const struct lines *lines, const struct event *event)
 {
 	const struct varwatch_system *system = &event->system;
 
-	put_gap(lines, "this record was trimmed to fit into the capture; see --max-size",
+	put_gap(lines, system->flags & VARWATCH_SYSTEM_PERSISTED ?
+		"this is a short copy, recovered from pstore after a reset" :
+		"this record was trimmed to fit into the capture; see --max-size",
 		event->is_trimmed);
 	put_gap(lines, is_crash(event) ? "%u more watches were left out" :
 					 "%u more watches fired, and were left out",

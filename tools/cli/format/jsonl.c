@@ -242,6 +242,7 @@ static void json_snapshot_fields(struct json *json, struct event *event)
 		json_load_fields(json, system);
 	json_uint(json, "omitted_tasks", system->omitted_tasks);
 	json_uint(json, "omitted_details", system->omitted_details);
+	json_flag(json, "recovered", system->flags & VARWATCH_SYSTEM_PERSISTED);
 	json_flag(json, "trimmed", event->is_trimmed);
 	json_nonzero(json, "omitted_watches", event->trimmed.hits + event->crash.omitted_watches);
 	json_nonzero(json, "omitted_samples", event->trimmed.samples);

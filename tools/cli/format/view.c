@@ -83,10 +83,23 @@ void view_end_recording(struct view *view)
 	event_free(&event);
 }
 
+static void mark_new_boot(struct view *view, const struct event *host)
+{
+	struct event event = { .head = host->head, .host = host->host, .mark.kind = MARK_BOOT };
+
+	event.head.type = RECORD_MARK;
+	if (view->boot && host->host.boot && host->host.boot != view->boot)
+		show(view, &event);
+	view->boot = host->host.boot ?: view->boot;
+	event_free(&event);
+}
+
 static void track_recording(struct view *view, const struct event *event)
 {
 	if (event->head.type == RECORD_HOST) {
 		view_end_recording(view);
+		if (WITH_DWARF)
+			mark_new_boot(view, event);
 		view->open = !view->done && event->host.flags & HOST_WILL_CLOSE;
 	} else if (event->head.type == RECORD_SUMMARY || event->mark.kind == MARK_CONTINUED) {
 		view->open = false;

@@ -40,7 +40,7 @@ const char *event_name(const struct event *event)
 	if (event->head.type == RECORD_SUMMARY)
 		return "summary";
 	if (event->head.type == RECORD_MARK)
-		return nth_name("capture_full\0unknown\0not_closed\0", event->mark.kind - 1);
+		return nth_name("capture_full\0unknown\0not_closed\0boot\0", event->mark.kind - 1);
 	return nth_name(names, event->head.type - 1);
 }
 
