@@ -188,12 +188,14 @@ TEST(an_atomic_update_is_made_once_and_caught_with_its_writer)
 	for (int tries = 1; ; tries++) {
 		struct varwatch_record *record;
 		const struct varwatch_regs *regs;
+		const struct varwatch_hit *hit;
 
 		add_atomically(-5);
 		CHECK_EQ(depth, -5);
 		record = EXPECT(s, TRIGGER);
-		CHECK_EQ(GET(record, HIT)->value, -5);
-		if (GET(record, HIT)->source == VARWATCH_SOURCE_STORE) {
+		hit = GET(record, HIT);
+		CHECK_EQ(hit->value, -5);
+		if (hit->source == VARWATCH_SOURCE_STORE) {
 			regs = DETAIL(record, get_task(record, getpid()), USER_REGS);
 			CHECK_BETWEEN(regs->pc - (ADDR(add_atomically) & ~1), 1, 64);
 			break;

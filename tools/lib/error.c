@@ -106,7 +106,7 @@ static const char *watch_cause(int error, const void *from, size_t size)
 	if (error == EPERM && exact)
 		return "permission denied: exact mode needs CAP_PERFMON and ptrace rights";
 	if (error == EOPNOTSUPP && exact)
-		return "this kernel has no exact mode, which needs x86 or arm64, and CONFIG_VARWATCH_EXACT=y";
+		return "this kernel has no exact mode: CONFIG_VARWATCH_EXACT=y, on x86 or arm64";
 	if (error == EOPNOTSUPP)
 		return "the CPU has aliasing caches, or the kernel lacks a part that a flag needs";
 	return NULL;
