@@ -342,7 +342,7 @@ TEST(bad_subscriptions_and_limits_are_refused)
 	struct varwatch_stack stack = { .reserved = 1 };
 	struct session *s = open_session();
 
-	CHECK_ERRNO(try_follow(s, 0, VARWATCH_FOLLOW_STACKS << 1, 0), EINVAL);
+	CHECK_ERRNO(try_follow(s, 0, 1U << 31, 0), EINVAL);
 	CHECK_ERRNO(try_follow(s, 0, VARWATCH_FOLLOW_HOLD, 0), EINVAL);
 	CHECK_ERRNO(try_follow(s, 0, VARWATCH_FOLLOW_THREADS | VARWATCH_FOLLOW_HOLD,
 			       VARWATCH_MAX_TIME_NS + 1), ERANGE);

@@ -108,7 +108,7 @@ static const char *watch_cause(int error, const void *from, size_t size)
 	if (error == EOPNOTSUPP && exact)
 		return "this kernel has no exact mode: CONFIG_VARWATCH_EXACT=y, on x86 or arm64";
 	if (error == EOPNOTSUPP)
-		return "the CPU has aliasing caches, or the kernel lacks a part that a flag needs";
+		return "this kernel lacks CONFIG_VARWATCH_POINTERS, _PROGRAMS or _TEXT";
 	return NULL;
 }
 

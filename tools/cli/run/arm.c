@@ -10,9 +10,9 @@
 
 /* A new thread waits for its watches, also while this command unwinds a trigger. */
 #define HOLD_NS			(10 * NSEC_PER_SEC)
-/* What the kernel allocates */
+/* What the kernel allocates, at most */
 #define BYTES_PER_WATCH		500
-#define BYTES_PER_SAMPLE	40
+#define BYTES_PER_SAMPLE	32
 #define DEFAULT_HISTORY		64
 
 struct varwatch_attr plan_attr(const struct watch_plan *plan, const struct cond *parsed)
