@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "format/format.h"
+#include "format/triage.h"
 #include "record/capture.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -33,7 +33,10 @@ static void mend_crcs(uint8_t *at, const uint8_t *end)
 
 static void show(int fd, const struct format *format)
 {
-	struct view view = { .format = format, .out = fopen("/dev/null", "w"), .out_name = "null" };
+	struct view view = {
+		.format = format, .out = fopen("/dev/null", "w"), .out_name = "null",
+		.capture = "input",
+	};
 	struct capture_reader *reader;
 	struct capture_record record;
 
@@ -58,7 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct format *const formats[] = {
 		&text_format, &json_format, &html_format, &perfetto_format, &folded_format,
-		&csv_format, &core_format, &brief_format,
+		&csv_format, &core_format, &brief_format, &list_format, &triage_text_format,
+		&triage_json_format, &triage_html_format,
 	};
 	uint8_t *copy = memcpy(xmalloc(size), data, size);
 	const uint32_t choice = capture_crc(data, size);

@@ -24,7 +24,7 @@ triage() {
 groups_come_commonest_first_from_any_depth() {
 	mkdir -p spool/a/b
 	incident rare >spool/one.vw
-	incident common >spool/a/two.vw.old
+	incident common | gzip >spool/a/two.vw.old
 	{ incident common; incident rare; incident common; } >spool/a/b/three
 	triage --json spool/
 	assert_jq '[.event, .signature, .count, .cause, .captures]' \

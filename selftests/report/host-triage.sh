@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Signatures and triage, on captures of five faults that a guest plants in two builds of a
-# program. ROUNDS=20 makes that 200 captures. KEEP=DIR keeps a copy of them.
+# program, and on real crashes. ROUNDS=20 makes 200 captures of the faults.
+# KEEP=DIR keeps a copy of them.
 
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -19,7 +20,10 @@ CONDITION='stuck == 1 for 200ms'
 # One build is kept whole, and the other as a stripped file and its debug file.
 the_guest_plants_the_faults() {
 	mkdir -p "$S/stripped" "$TMP/builds/old" "$TMP/builds/new"
-	set -- -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -Wl,--build-id "$HERE/fixtures/faults.c"
+	set -- -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -Wl,--build-id
+	gcc -O2 -o "$TMP/builds/crashes" "$@" "$HERE/fixtures/crashes.c"
+	strip -K stuck -o "$S/stripped/crashes" "$TMP/builds/crashes"
+	set -- "$@" "$HERE/fixtures/faults.c"
 	gcc -O2 -o "$TMP/builds/old/server" "$@"
 	gcc -O0 -DUPGRADE -o server "$@"
 	strip -K stuck -o "$S/stripped/1.0" "$TMP/builds/old/server"
@@ -114,11 +118,46 @@ a_build_that_is_missing_is_named_once() {
 	assert_jq 'select(.signature | test("audit_ledger")).count' "$ROUNDS"
 }
 
+# crash_is_explained WAY SIGNATURE TEXT
+crash_is_explained() {
+	run varwatch report --json --debug-dir "$TMP/builds" "$S/crashes/$1.vw"
+	assert_jq 'select(.event == "crash") | [.signature, .watches[].name]' "[\"$2\",\"stuck\"]"
+	assert_grep "\"text\":\"[^\"]*$3" "$OUT"
+	assert_grep '^Cause: crashes .* got SIG' "$S/crashes/$1.live"
+}
+
+gdb_opens_a_crash_at_its_signal() {
+	varwatch report --format core -o core --debug-dir "$TMP/builds" "$S/crashes/null_pointer.vw"
+	run gdb -batch -nx -ex 'print stuck' "$TMP/builds/crashes" core
+	assert_grep 'terminated with signal SIGSEGV' "$OUT"
+	assert_grep '^#0 .*null_pointer' "$OUT"
+	assert_grep '^.1 = 0$' "$OUT"
+}
+
+triage_counts_crashes_too() {
+	triage --json "$S/crashes"
+	assert_eq "$(jq -r '"\(.count) \(.cause.kind)"' "$OUT" | uniq -c | xargs)" '9 1 crash'
+}
+
 unset MAKEFLAGS
 check "the guest plants the faults" the_guest_plants_the_faults
 [ "$tap_failures" -eq 0 ] || finish
+while IFS=';' read -r way signature text <&4; do
+	check "a crash is explained: $way" crash_is_explained "$way" "$signature" "$text"
+done 4<<-EOF
+	null_pointer;SIGSEGV | crash | main > null_pointer;at address 0x4, in null_pointer.*null pointer
+	bad_call;SIGSEGV | crash | main > bad_call;in bad_call.*has no code
+	read_only;SIGSEGV | crash | main > read_only;not for this kind of access
+	short_file;SIGBUS | crash | main > short_file;too short
+	division;SIGFPE | crash | main > division;by zero
+	assertion;SIGABRT | crash | main > assertion;assertion failed
+	overflow;SIGSEGV | crash | descend, visit;ran out of stack
+	handled;SIGSEGV | crash | main > handled;in handled.*null pointer.*ended the program with SIGABRT
+	killed;SIGKILL | crash | crashes;got SIGKILL
+EOF
 run_tests five_faults_over_two_builds_give_five_groups \
 	a_group_agrees_with_the_reports_of_its_captures \
 	one_capture_has_names_from_before_and_after_an_upgrade \
 	the_text_gives_a_command_that_opens_an_example the_page_links_each_row_to_its_group \
-	each_binary_is_opened_once_however_many_captures_name_it a_build_that_is_missing_is_named_once
+	each_binary_is_opened_once_however_many_captures_name_it a_build_that_is_missing_is_named_once \
+	gdb_opens_a_crash_at_its_signal triage_counts_crashes_too

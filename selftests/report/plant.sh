@@ -5,6 +5,7 @@
 #
 # The guest's half of host-triage.sh. Each build of the program in turn is installed as
 # /tmp/server, and the small recorder captures each of its faults ROUNDS times.
+# Then it captures one crash of each kind.
 
 set -eu
 cd "$1"
@@ -20,4 +21,9 @@ for version in 1.0 1.1; do
 		done
 	done
 done
-cp -R /tmp/uploads .
+mkdir /tmp/crashes
+for way in null_pointer bad_call read_only short_file division assertion overflow handled killed; do
+	/tmp/varwatch watch -w 'u32@stuck == 1' -o "/tmp/crashes/$way.vw" -- stripped/crashes $way \
+		>"/tmp/crashes/$way.live" 2>&1 || true
+done
+cp -R /tmp/uploads /tmp/crashes .

@@ -174,6 +174,7 @@ static void read_capture(struct job *job, const char *path)
 	free(copy);
 	job->view.capture = path;
 	job->view.number = 0;
+	job->view.boot = 0;
 	if (reader && view_capture(&job->view, reader))
 		job->nr_read++;
 	else
