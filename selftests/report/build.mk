@@ -13,8 +13,7 @@ $(report_programs): $(REPORT)/%: selftests/report/%.c $(CLI_PARTS)
 
 $(REPORT)/host-small: selftests/report/host-small.c tools/small/libc.c
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(foreach f,memmem strstr qsort,-D$(f)=small_$(f)) -c -o $(@D)/small.o $(word 2,$^)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $(@D)/small.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
 # make fuzz-captures [FUZZ_SECONDS=60]. Keep what it finds in selftests/report/fixtures/.
 FUZZ_SECONDS ?= 60

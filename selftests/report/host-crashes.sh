@@ -51,6 +51,11 @@ a_killed_process_has_its_histories_and_the_reason() {
 	assert_status 1
 }
 
+the_end_of_its_watches_is_not_called_an_exit() {
+	show_words text "$SEGV state:3:1 state:3:1"
+	assert_eq "$(sed -n 's/^Watch .* ended: //p' "$OUT" | xargs)" 'the process died the process exited'
+}
+
 the_log_gets_no_address() {
 	show_words brief "$SEGV $OOM"
 	assert_eq "$(sed 's/ at .* UTC//' "$OUT")" "Crash in server (pid 100): SIGSEGV; see capture
@@ -92,4 +97,4 @@ run_tests text_leads_with_the_fault_and_has_every_history \
 	json_has_the_signal_a_snapshot_and_watches_that_have_not_fired \
 	a_killed_process_has_its_histories_and_the_reason the_log_gets_no_address \
 	no_format_takes_a_watch_for_a_trigger waits_are_causes_only_after_a_signal_from_outside \
-	names_are_escaped
+	the_end_of_its_watches_is_not_called_an_exit names_are_escaped

@@ -82,6 +82,20 @@ a_recording_that_lost_triggers_is_mentioned() {
 	assert_grep 'recordings are incomplete' "$OUT"
 }
 
+binaries_are_closed_before_descriptors_run_out() {
+	set --
+	for n in $(seq 500); do
+		mkdir -p "root/$n"
+		ln -s "$BUILD/selftests/report/craft" "root/$n/libc.so.6$n"
+		set -- "$@" "=$n" trigger target:4 user
+	done
+	craft "$@" "$@" >many.vw
+	run prlimit --nofile=400 varwatch triage --sysroot root many.vw
+	assert_grep '^1000 incidents' "$OUT"
+	assert_grep 'root/500/.* was matched by name' "$ERR"
+	assert_no_grep 'missing|cannot' "$ERR"
+}
+
 a_terminal_is_shown_the_progress() {
 	mkdir spool
 	for n in 1 2 3; do incident depth >"spool/$n.vw"; done
@@ -131,5 +145,6 @@ report_lists_the_numbers_that_choose_records() {
 run_tests groups_come_commonest_first_from_any_depth what_is_no_capture_is_left_alone \
 	a_damaged_file_gets_a_warning_and_the_rest_are_read it_fails_only_if_nothing_can_be_read \
 	a_recording_that_lost_triggers_is_mentioned a_terminal_is_shown_the_progress \
+	binaries_are_closed_before_descriptors_run_out \
 	names_stay_text_in_every_format a_signature_leaves_out_what_differs_between_runs \
 	report_lists_the_numbers_that_choose_records

@@ -5,9 +5,13 @@
 
 #include "../cli/tap.h"
 
-void *small_memmem(const void *haystack, size_t size, const void *needle, size_t len);
-char *small_strstr(const char *haystack, const char *needle);
-void small_qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *));
+#define memmem	small_memmem
+#define strstr	small_strstr
+#define qsort	small_qsort
+#include "../../tools/small/libc.c"
+#undef memmem
+#undef strstr
+#undef qsort
 
 #define ROUNDS		5000
 #define ITEM_SIZE	3

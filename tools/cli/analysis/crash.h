@@ -33,6 +33,9 @@ static inline bool is_reading(const struct hit *hit)
 /* Sets that flag. */
 void mark_readings(struct event *event);
 
+/* In event.crash.flags, of the record that then ends the watches of that process */
+#define ENDED_BY_CRASH	(1U << 15)
+
 /* "SIGSEGV", by the numbers of the target's architecture */
 const char *signal_name(const struct event *event, unsigned int signal);
 /* That of the fault, where a handler has gone on to die of another */

@@ -47,6 +47,7 @@ struct view {
 	uint64_t only;			/* show no other, if not 0 */
 	struct varwatch_record last;	/* the head of the latest record */
 	uint32_t boot;			/* of the latest recording that named its boot */
+	int32_t crashed_pid;		/* of the latest crash, until its watches have ended */
 	bool open;			/* a recording has begun, and its end has not come */
 	bool done;			/* the format wants no more */
 	bool failed;			/* and the reason has been printed */

@@ -226,6 +226,8 @@ void put_watch_state(FILE *f, const struct event *event, void (*put_name)(FILE *
 
 	if (state->state == VARWATCH_STATE_ENDED && state->reason < ARRAY_SIZE(reasons))
 		why = reasons[state->reason];
+	if (event->crash.flags & ENDED_BY_CRASH)
+		why = ": the process died";
 	if (event->nr_labels == 1) {
 		fputs("Watch ", f);
 		put_name(f, event->labels->name);

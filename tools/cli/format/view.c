@@ -107,6 +107,18 @@ static void track_recording(struct view *view, const struct event *event)
 	view->last = event->head;
 }
 
+/* The kernel ends the watches of a process that has crashed as it does at any exit. */
+static void track_crash(struct view *view, struct event *event)
+{
+	if (is_crash(event)) {
+		view->crashed_pid = event->head.pid;
+	} else if (event->state.reason == VARWATCH_END_EXIT && view->crashed_pid &&
+		   event->head.pid == view->crashed_pid) {
+		event->crash.flags = ENDED_BY_CRASH;
+		view->crashed_pid = 0;
+	}
+}
+
 bool view_record(struct view *view, const void *record, size_t size, bool big_endian)
 {
 	struct event event;
@@ -114,6 +126,7 @@ bool view_record(struct view *view, const void *record, size_t size, bool big_en
 
 	if (sound) {
 		track_recording(view, &event);
+		track_crash(view, &event);
 		show(view, &event);
 	}
 	event_free(&event);
