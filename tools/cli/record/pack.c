@@ -12,6 +12,7 @@
 #define MAX_NIBBLE	15
 #define HASH_BITS	14
 #define MAX_TRIES	16
+#define CHAINED		(1 << 16)	/* how many of the latest places lead to earlier ones */
 
 static uint8_t *put_number(uint8_t *to, size_t number)
 {
@@ -45,7 +46,7 @@ struct window {
 	uint8_t *bytes;
 	size_t size;
 	size_t indexed;
-	uint32_t *earlier;
+	uint32_t earlier[CHAINED];
 	uint32_t latest[1 << HASH_BITS];
 };
 
@@ -56,7 +57,7 @@ static void index_through(struct window *window, size_t at)
 
 		memcpy(&word, window->bytes + window->indexed, sizeof(word));
 		latest = &window->latest[word * 0x9e3779b1 >> (32 - HASH_BITS)];
-		window->earlier[window->indexed] = *latest;
+		window->earlier[window->indexed % CHAINED] = *latest;
 		*latest = window->indexed;
 	}
 }
@@ -83,8 +84,12 @@ static struct copy find_copy(struct window *window, size_t at, size_t last_dista
 	/* In an array of structs, or beside the base, the same distance serves again. */
 	if (last_distance)
 		try_copy(window, at, last_distance, &best);
-	for (int i = 0; i < MAX_TRIES && (from = window->earlier[from]); i++)
+	for (int i = 0; i < MAX_TRIES && at - from < CHAINED; i++) {
+		from = window->earlier[from % CHAINED];
+		if (!from)
+			break;
 		try_copy(window, at, at - from, &best);
+	}
 	return best;
 }
 
@@ -97,7 +102,6 @@ struct bytes pack(struct bytes base, const void *bytes, size_t size, size_t verb
 
 	window->size = base.size + size;
 	window->bytes = xmalloc(window->size + 1);
-	window->earlier = xcalloc(window->size + 1, sizeof(*window->earlier));
 	if (base.size)
 		memcpy(window->bytes, base.data, base.size);
 	memcpy(window->bytes + base.size, bytes, size);
@@ -112,7 +116,6 @@ struct bytes pack(struct bytes base, const void *bytes, size_t size, size_t verb
 		at = done - 1;
 	}
 	to = put_step(to, window->bytes + done, window->size - done, (struct copy){ MIN_COPY, 0 });
-	free(window->earlier);
 	free(window->bytes);
 	free(window);
 	return (struct bytes){ packed, to - packed };

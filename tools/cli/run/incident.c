@@ -70,8 +70,7 @@ bool describe_incident(struct incident *incident, const struct varwatch_record *
 			.condition = xstrdup(is_trigger && event.nr_hits ?
 					     event.hits->label.condition : ""),
 		};
-		strncpy(incident->name, target_name(&event) ?: event.crash.comm,
-			VARWATCH_COMM_LEN);
+		strncpy(incident->name, target_name(&event) ?: "", VARWATCH_COMM_LEN);
 	}
 	event_free(&event);
 	return found;

@@ -191,10 +191,10 @@ static void use_old_keys(struct pstore *pstore, const struct key_file *old,
 	if (!host)
 		return;
 	varwatch_find_section(host, SECTION_HOST, &then, sizeof(then));
+	/* A board without entropy may have the same ID at each boot, so look in any case. */
+	find_leftovers(&old->keys, leftovers);
 	pstore->keys = old->keys;
-	pstore->has_keys = then.boot == this_boot();
-	if (!pstore->has_keys)
-		find_leftovers(&old->keys, leftovers);
+	pstore->has_keys = !leftovers->count && then.boot == this_boot();
 	if (leftovers->count)
 		leftovers->host = host;
 	else

@@ -8,7 +8,7 @@
 #include "record/build.h"
 #include "record/capture_block.h"
 
-#define MAX_SIZE	40000
+#define MAX_SIZE	150000
 #define TRIGGERS	48
 
 /* Noise, zeros and copies, in runs of any length */
