@@ -57,7 +57,7 @@ static inline void *varwatch_map_user(struct page *page, unsigned long addr, siz
 
 #ifdef CONFIG_MIPS
 	/* Share the target's cache lines, unless the kernel's are still to be written back. */
-	if (varwatch_caches_alias() && !Page_dcache_dirty(page))
+	if (varwatch_caches_alias() && !varwatch_dcache_is_dirty(page))
 		return kmap_coherent(page, addr) + offset_in_page(addr);
 #endif
 	from = kmap_local_page(page) + offset_in_page(addr);

@@ -127,8 +127,11 @@ static inline bool varwatch_show_value(const struct cred *cred)
 }
 #endif
 
-#if defined(CONFIG_MIPS) && VARWATCH_SINCE(6, 6)
-#define Page_dcache_dirty(page)	folio_test_dcache_dirty(page_folio(page))
+/* MIPS: whether the kernel's cache lines of a page are still to be written back */
+#if VARWATCH_SINCE(6, 6)
+#define varwatch_dcache_is_dirty(page)	folio_test_dcache_dirty(page_folio(page))
+#else
+#define varwatch_dcache_is_dirty(page)	test_bit(PG_dcache_dirty, &(page)->flags)
 #endif
 
 #if !VARWATCH_SINCE(6, 7)
