@@ -292,6 +292,22 @@ static void read_into_depth(int32_t value)
 	OK(read(fds[0], (void *)&depth, sizeof(depth)));
 }
 
+#if defined(__aarch64__) || defined(__arm__)
+TEST(a_store_by_a_system_call_is_caught_and_not_blamed_on_the_next_writer)
+{
+	const struct varwatch_hit *hit;
+	int id;
+
+	depth = 10;
+	id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	read_into_depth(-5);
+	depth = 1;
+	hit = EXPECT_HIT(s, id);
+	CHECK_EQ(hit->source, VARWATCH_SOURCE_UNSEEN);
+	CHECK_EQ(hit->value, -5);
+	CHECK_EQ(counts_of(s, id).triggers, 1);
+}
+#else
 TEST(a_store_by_a_system_call_is_put_down_to_that_call)
 {
 	const struct varwatch_hit *hit;
@@ -320,6 +336,7 @@ TEST(the_bytes_of_one_system_call_are_tested_together)
 	CHECK_EQ(counts_of(s, id).samples, 1);
 	CHECK_EQ(counts_of(s, id).triggers, 0);
 }
+#endif
 
 TEST(a_forked_childs_copy_is_not_watched)
 {

@@ -499,17 +499,17 @@ static bool has_untested_value(struct varwatch_watch *watch)
 	struct varwatch_exact *exact = exact_of(watch);
 	u64 raw[2];
 
-	return !exact->storing && !exact->unseen_at && watch->slot &&
+	return !exact->storing && !exact->in_kernel && exact->gapless && watch->slot &&
 	       varwatch_read(watch, false, 0, raw) && memcmp(raw, exact->tested, sizeof(raw));
 }
 
 /* Likewise */
-static void on_store(struct writer *writer)
+static void on_store(struct writer *writer, u16 source)
 {
 	set_storing(writer, false);
 	/* One instruction can hit several breakpoints. */
 	if (writer->watch->slot && !writer->queued) {
-		test_store(writer, VARWATCH_SOURCE_STORE);
+		test_store(writer, source);
 		if (writer->fired || writer->over_rate)
 			queue_after_store(writer);
 	}
@@ -538,12 +538,15 @@ static void on_trap(struct varwatch_trap *trap, enum varwatch_trap_event event)
 
 	raw_spin_lock(&varwatch_lock);
 	if (event == VARWATCH_TRAP_BEFORE) {
+		/* arm64 seldom traps the kernel's stores. This writer must not get the blame. */
+		if (has_untested_value(watch))
+			on_store(writer, VARWATCH_SOURCE_UNSEEN);
 		set_storing(writer, true);
 	} else if (event == VARWATCH_TRAP_STORE) {
-		on_store(writer);
+		on_store(writer, VARWATCH_SOURCE_STORE);
 	} else if (event == VARWATCH_TRAP_NEARBY) {
-		if (has_untested_value(watch))
-			on_store(writer);
+		if (!exact_of(watch)->unseen_at && has_untested_value(watch))
+			on_store(writer, VARWATCH_SOURCE_STORE);
 	} else if (event == VARWATCH_TRAP_PAUSE) {
 		request_pause(writer, true);
 	} else if (writer->wants_pause) {

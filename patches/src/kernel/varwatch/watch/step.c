@@ -102,7 +102,7 @@ bool varwatch_step_over(struct perf_event *event, struct pt_regs *regs)
 {
 	struct varwatch_trap *trap = trap_of(event);
 
-	/* No handler is called for these. */
+	/* These trap only while the kernel itself is being debugged, and call no handler. */
 	if (trap && !user_mode(regs))
 		trap->report(trap, VARWATCH_TRAP_KERNEL);
 	return trap;
