@@ -25,11 +25,11 @@ every_hunk_says_where_it_belongs() {
 # between the two. It is tried from the top of the file, and from the bottom.
 every_hunk_has_one_place() {
 	for line in 1 999999; do
-		mkdir $line
-		(cd $line && small_tree "$1")
+		mkdir "$line"
+		(cd "$line" && small_tree "$1")
 		for file in "$TOP"/patches/*.patch; do
 			mkdir hunks
-			awk -v line=$line '
+			awk -v line="$line" '
 				/^diff --git/ { out = "" }
 				/^--- / { old = $0 }
 				/^\+\+\+ / { new = $0 }
@@ -41,7 +41,7 @@ every_hunk_has_one_place() {
 				}
 				out { print >out }' "$file"
 			for hunk in hunks/*; do
-				patch -d $line -p1 -F0 -fs --no-backup-if-mismatch <"$hunk"
+				patch -d "$line" -p1 -F0 -fs --no-backup-if-mismatch <"$hunk"
 			done
 			rm -r hunks
 		done

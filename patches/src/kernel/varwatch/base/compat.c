@@ -73,10 +73,10 @@ int varwatch_build_id_parse(struct vm_area_struct *vma, unsigned char *build_id,
 	if (!page)
 		return err;
 	if (PageUptodate(page)) {
-		void *addr = kmap_atomic(page);
+		void *addr = kmap_local_page(page);
 
 		err = parse_first_page(addr, build_id, size);
-		kunmap_atomic(addr);
+		kunmap_local(addr);
 	}
 	put_page(page);
 	return err;

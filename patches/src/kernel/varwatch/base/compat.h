@@ -34,7 +34,12 @@
 #include <linux/version.h>
 #include <linux/workqueue.h>
 
-#define VARWATCH_SINCE(major, minor)	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
+#ifdef LINUX_VERSION_MAJOR
+#define VARWATCH_RELEASE	(LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL)
+#else
+#define VARWATCH_RELEASE	510	/* those two came with 5.12 */
+#endif
+#define VARWATCH_SINCE(major, minor)	((major) * 100 + (minor) <= VARWATCH_RELEASE)
 
 #include "compat_v5.h"
 
@@ -88,8 +93,8 @@ static inline unsigned int varwatch_task_state(struct task_struct *task)
 	___wait_event(queue, condition, __hidden, 0, 0, freezable_schedule_unsafe());	\
 })
 
-#define VMA_ITERATOR(next, mm, addr)	struct vm_area_struct *next = find_vma(mm, addr)
-#define for_each_vma(next, vma)		while (((vma) = varwatch_vma_next(&(next))))
+#define VMA_ITERATOR(next, mm, addr)	struct vm_area_struct *(next) = find_vma(mm, addr)
+#define for_each_vma(next, vma)		for (; ((vma) = varwatch_vma_next(&(next)));)
 
 static inline struct vm_area_struct *varwatch_vma_next(struct vm_area_struct **next)
 {
