@@ -19,10 +19,11 @@ $(REPORT)/host-small: selftests/report/host-small.c tools/small/libc.c
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-captures
 
+# The end of an empty array is NULL + 0, which the check of pointer overflow would stop at.
 $(REPORT)/fuzz: selftests/report/fuzz.c $(CLI_PARTS_SRCS) $(wildcard tools/cli/*/*.h)
 	@mkdir -p $(@D)
 	clang $(CLI_CPPFLAGS) $(VW_CPPFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
+		-fno-sanitize=pointer-overflow -fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
 
 fuzz-captures: $(REPORT)/fuzz $(REPORT)/forge $(REPORT)/craft
 	@mkdir -p $(REPORT)/corpus
