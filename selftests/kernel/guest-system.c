@@ -97,8 +97,13 @@ TEST(the_time_for_which_the_machine_is_frozen_is_no_stall)
 	add(s, WATCH(depth, UNCHANGED, 0, .duration_ns = 800 * MSEC));
 	add(s, WATCH(depth, EQ, 0, .duration_ns = 800 * MSEC, .interval_ns = 3 * MSEC));
 	freeze_for_a_second();
-	for (int i = 0; i < 2; i++)
-		CHECK_GE(EXPECT(s, TRIGGER)->time_ns, since + 1800 * MSEC);
+	/* If both fire at one tick, they share a record. */
+	for (int hits = 0; hits < 2;) {
+		struct varwatch_record *record = EXPECT(s, TRIGGER);
+
+		CHECK_GE(record->time_ns, since + 1800 * MSEC);
+		hits += count_sections(record, VARWATCH_SECTION_HIT);
+	}
 }
 
 TEST(the_machine_can_be_frozen_with_watches_readers_and_a_held_thread)
