@@ -27,6 +27,9 @@ struct core {
 /* Somewhere for the list of libraries: above user space, or just below the stack */
 static inline uint64_t unused_address(const struct core *core)
 {
+	/* On arm64, gdb would take the high bits for a signature. No program is this low. */
+	if (core->arch->machine == EM_AARCH64)
+		return 1 << 20;
 	return core->arch->word_size == 8 ? 1ULL << 54 : 0xfe000000;
 }
 

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/util.h"
 #include "core.h"
+#include "record/signature.h"
 
 #define SIGNAL_TRAP	5
 

@@ -2,6 +2,7 @@
 /* A task's registers, by their index in its own architecture. */
 #include "event.h"
 #include "layout.h"
+#include "signature.h"
 
 static void registers_init(struct registers *regs, const struct varwatch_regs *head)
 {
@@ -69,7 +70,7 @@ bool next_task_word(const struct event *event, const struct task *task, size_t *
 	if (!task_arch(task) || !regs->arch->word_size)
 		return false;
 	if (index <= regs->nr_words) {
-		*word = index ? regs->words[index - 1] : regs->pc;
+		*word = (index ? regs->words[index - 1] : regs->pc) & ~signature_mask(regs);
 		return true;
 	}
 	size = regs->arch->word_size;
@@ -80,6 +81,7 @@ bool next_task_word(const struct event *event, const struct task *task, size_t *
 	}
 	if (index >= part->size / size)
 		return false;
-	*word = load_word(part->bytes + index * size, size, event->big_endian);
+	*word = load_word(part->bytes + index * size, size, event->big_endian) &
+		~signature_mask(regs);
 	return true;
 }

@@ -92,17 +92,6 @@ struct cursor {
 	bool ran_out;		/* a word beyond the copy of the stack was needed */
 };
 
-#define ARM64_MASK_WORD	34
-
-/* The bits of a return address that pointer authentication takes */
-static inline uint64_t signature_mask(const struct registers *regs)
-{
-	if (regs->arch->machine != EM_AARCH64)
-		return 0;
-	/* An older record does not say. Few programs have code above 48 bits. */
-	return regs->nr_words > ARM64_MASK_WORD ? regs->words[ARM64_MASK_WORD] : 0x7fULL << 48;
-}
-
 /* dwarf_unwind.c */
 bool read_stack(struct cursor *cursor, uint64_t address, uint64_t *word);
 /* Whether @word is an address just after a call instruction, or that of a signal's trampoline */

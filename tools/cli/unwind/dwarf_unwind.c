@@ -9,6 +9,7 @@
 #include "base/scalar.h"
 #include "base/util.h"
 #include "insn.h"
+#include "record/signature.h"
 
 #define MAX_STEPS	65536
 #define MAX_STILL_STEPS	8	/* in a row that do not move up the stack */
