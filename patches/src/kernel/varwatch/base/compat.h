@@ -35,11 +35,11 @@
 #include <linux/workqueue.h>
 
 #ifdef LINUX_VERSION_MAJOR
-#define VARWATCH_RELEASE	(LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL)
+#define VARWATCH_LINUX		(LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL)
 #else
-#define VARWATCH_RELEASE	510	/* those two came with 5.12 */
+#define VARWATCH_LINUX		510	/* those two came with 5.12 */
 #endif
-#define VARWATCH_SINCE(major, minor)	((major) * 100 + (minor) <= VARWATCH_RELEASE)
+#define VARWATCH_SINCE(major, minor)	((major) * 100 + (minor) <= VARWATCH_LINUX)
 
 #include "compat_v5.h"
 
