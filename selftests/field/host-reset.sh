@@ -26,12 +26,13 @@ survives_resets() {
 		assert_eq "$(in_captures "$INCIDENT | select(.recovered) |
 			(.watches | length) + .omitted_watches,
 			(.watches[0] | .value, .history[-1].value),
-			any(.tasks[].user_stack[]?; .symbol == \"main\")" "$@")" \
+			any(.tasks[].user_stack[]?; .symbol)" "$@")" \
 			"1 2 2 true 41 7 7 true"
 	done
 	assert_eq "$(in_captures 'select(.event | test("trigger|crash|boot")) | .event' root/capture)" \
 		"trigger trigger boot trigger crash boot"
-	run varwatch report root/capture
+	run varwatch report --sysroot root root/capture
+	assert_grep 'got the signal in main' "$OUT"
 	assert_grep 'state ==2' "$OUT"
 	assert_grep 'recovered from pstore' "$OUT"
 	assert_eq "$(grep -Ec '^(trigger|crash) subject /' root/events)" 8
