@@ -231,6 +231,11 @@ int output_record(struct output *out, const struct varwatch_record *record)
 	return output_record_to(out, record, OUTPUT_BOTH);
 }
 
+void output_pass_over(struct output *out, const struct varwatch_record *record)
+{
+	pstore_saved(out->pstore, record);
+}
+
 int output_stack(struct output *out, const struct varwatch_stack *stack)
 {
 	const struct section section = {

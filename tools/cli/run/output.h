@@ -67,6 +67,8 @@ int output_record(struct output *out, const struct varwatch_record *record);
 /* For a record that is saved at once, and printed later */
 int output_record_to(struct output *out, const struct varwatch_record *record,
 		     enum output_destination where);
+/* For an incident that is not wanted, so that it is not recovered after a reset either */
+void output_pass_over(struct output *out, const struct varwatch_record *record);
 /* The "stack" event, from VARWATCH_STACK_INFO. Text gets a table heading by itself. */
 int output_stack(struct output *out, const struct varwatch_stack *stack);
 /* An end of watch @id, or with 0 of all on @pid, that no record of the kernel has reported. */

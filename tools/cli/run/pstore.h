@@ -26,7 +26,7 @@ void pstore_begin(struct pstore *pstore);
 
 /* Has the kernel keep a copy of each of the session's incidents. */
 void pstore_attach(struct pstore *pstore, struct varwatch_session *session);
-/* Says that @record is on the disk, so that its copy is not needed. */
+/* Says that @record is on the disk or not wanted, so that its copy is not needed. */
 void pstore_saved(struct pstore *pstore, const struct varwatch_record *record);
 /* At the end of a recording, when nothing is left to recover */
 void pstore_close(struct pstore *pstore);
