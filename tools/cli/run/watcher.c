@@ -333,6 +333,7 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 		if (monitor_count_reached(monitor)) {
 			monitor->more.lost_triggers += hits;
 			user->triggers_read += hits;
+			output_pass_over(monitor->output, record);
 			return;
 		}
 		if (user->uid == OWN_USER ||
@@ -364,6 +365,8 @@ static void handle_trigger_of_many(struct watcher *watcher, struct watches *proc
 	watcher->monitor->more.counts.suppressed += repeats;
 	if (count_hits(news))
 		handle_trigger(watcher, process->user, news);
+	if (repeats)
+		output_pass_over(watcher->monitor->output, record);
 	free(news);
 }
 
@@ -373,8 +376,10 @@ static void handle_crash(struct watcher *watcher, struct watch_user *user,
 	const struct member *member = members_find(watcher, record->pid);
 
 	if (!member || member->state == MEMBER_BYSTANDER || member->user != user ||
-	    monitor_count_reached(watcher->monitor))
+	    monitor_count_reached(watcher->monitor)) {
+		output_pass_over(watcher->monitor->output, record);
 		return;
+	}
 	release_for(watcher, user, record->pid);
 	watcher->has_incident = true;
 	monitor_output(watcher->monitor, record);
