@@ -55,7 +55,8 @@ static uint64_t newest_of(int id, uint64_t *edges)
 static uint64_t compare_twins(const struct twins *t)
 {
 	uint64_t fast_edges, slow_edges;
-	const uint64_t fast = newest_of(t->id, &fast_edges), slow = newest_of(t->id + 1, &slow_edges);
+	const uint64_t fast = newest_of(t->id, &fast_edges);
+	const uint64_t slow = newest_of(t->id + 1, &slow_edges);
 
 	if (fast != slow || fast_edges != slow_edges)
 		FAIL("%#llx after %d edges, not %#llx after %d: %s", (unsigned long long)fast,
@@ -81,7 +82,7 @@ static void check_twins(void (*make)(struct twins *t), void (*step)(struct twins
 		const uint64_t before = counts_of(s, clock).samples;
 
 		WAIT_FOR(counts_of(s, clock).samples >= before + 2);
-		/* Asking for a status leaves the loop for a sample, so that is not done each time. */
+		/* A status makes the next sample slow, so it is not asked for at each step. */
 		for (int i = 0; n % 8 == 0 && i < BATCH; i++)
 			edges += compare_twins(&batch[i]);
 		for (int i = 0; n % 8 && i < BATCH; i++)
@@ -126,7 +127,8 @@ static void make_comparison(struct twins *t)
 	t->pointer = t->words[0];
 	t->c = random_comparison(true);
 	attr->nr_pointers = random_below(2);
-	attr->addr = attr->nr_pointers ? ADDR(&t->pointer) : ADDR(t->words) + offset_of(0, attr->type);
+	attr->addr = attr->nr_pointers ? ADDR(&t->pointer) :
+					 ADDR(t->words) + offset_of(0, attr->type);
 	attr->offsets[0] = attr->nr_pointers ? offset_of(0, attr->type) : 0;
 	if (!attr->type2)
 		return;

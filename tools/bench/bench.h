@@ -115,6 +115,7 @@ void stop_incidents(struct varwatch_session *session);
 void bench_floor(void);
 void bench_varwatch(void);
 void bench_peers(void);
+void bench_others(void);
 void bench_growth(void);
 void bench_memory(void);
 void bench_irqs(void);
@@ -123,7 +124,6 @@ void bench_exact(void);
 void bench_timeline(void);
 void bench_unused(void);
 void bench_ps(void);
-void trace_thread(void);
 void bench_profile(void);
 
 /* What the benchmarks run this program again for */

@@ -117,7 +117,8 @@ static struct varwatch_attr longest_program(int index)
 
 	for (n = 0; n < VARWATCH_MAX_READS; n++)
 		insns[n] = (struct varwatch_insn){
-			VARWATCH_I_VARIABLE, VARWATCH_U32, .arg = (uintptr_t)&object(index + n)->used
+			VARWATCH_I_VARIABLE, VARWATCH_U32,
+			.arg = (uintptr_t)&object(index + n)->used
 		};
 	for (; n < VARWATCH_MAX_INSNS - 1; n++)
 		insns[n] = (struct varwatch_insn){

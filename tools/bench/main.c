@@ -11,6 +11,7 @@ static const struct benchmark {
 	{ "floor", bench_floor },
 	{ "varwatch", bench_varwatch },
 	{ "peers", bench_peers },
+	{ "others", bench_others },
 	{ "growth", bench_growth },
 	{ "memory", bench_memory },
 	{ "irqs", bench_irqs },

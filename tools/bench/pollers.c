@@ -66,18 +66,18 @@ static bool sweep_in_place(void)
 	return any_above(variable(0), SPACING / sizeof(int));
 }
 
-/* Unrolled as far as a mix needs, and no further: the compiler would not do more by itself. */
+/* Unrolled eight times: a mix needs that, and for the other jobs it applies to the outer loop. */
 static __always_inline bool sweep_job(enum job job)
 {
 	const struct sweep sweep = begin_sweep(&past, now());
 	const int unrolled = job == JOB_MIX ? MIX_LEN : 1;
-	const volatile char *next = (const volatile void *)object(0);
+	const char *next = (const void *)object(0);
 	struct object_past *next_past = pasts, *end = pasts + load.count;
 
 	while (next_past != end) {
 #pragma GCC unroll 8
 		for (int i = 0; i < unrolled; i++, next += SPACING, next_past++)
-			if (is_wrong(job_of(job, i), (const volatile void *)next, next_past, &sweep))
+			if (is_wrong(job_of(job, i), (const void *)next, next_past, &sweep))
 				return true;
 	}
 	return false;

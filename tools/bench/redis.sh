@@ -96,7 +96,7 @@ beside() {
 
 	shift
 	rm -f said
-	"$@" >said &
+	"$@" >said 3>&1 &
 	watcher=$!
 	until grep -qs ready said; do
 		kill -0 $watcher
@@ -127,7 +127,7 @@ printf -v users %#x "$users"
 mapfile -t counters < <(find_counters)
 write_conditions
 
-watch=("$BUILD/varwatch" watch -p "$server" -f watches -n 1 -q -o capture.vw --overwrite --ready-fd 1)
+watch=("$BUILD/varwatch" watch -p "$server" -f watches -n 1 -q -o capture.vw --overwrite --ready-fd 3)
 measure unwatched
 beside varwatch "${watch[@]}"
 beside before "${watch[@]}" --before 1s

@@ -151,6 +151,11 @@ void bench_peers(void)
 	measure(&thread_sampler, (struct load){ JOB_THRESHOLD, MANY, true });
 	measure_plain(&libbpf_sampler);
 	measure_jobs(&libbpf_sampler);
+}
+
+void bench_others(void)
+{
+	map_variables();
 	measure_plain(&contiguous_sampler);
 	measure_plain(&scattered_sampler);
 	measure_plain(&bpftrace_sampler);
@@ -198,7 +203,6 @@ void bench_profile(void)
 {
 	size_t i;
 
-	trace_thread();
 	map_variables();
 	for (i = 0; i < ARRAY_SIZE(counts); i++)
 		trace_ticks(&varwatch_sampler, plain(counts[i]));

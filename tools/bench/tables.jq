@@ -196,7 +196,7 @@ def size: targets("Size, in bytes";
 		.memory.heartbeat_with_history; fixed(0)));
 
 def options: {
-	title: "Kernel text that each option adds, in bytes",
+	title: "Kernel text in the files of each option, in bytes",
 	head: ["Option", "Text"],
 	rows: [.size.option // {} | to_entries[] | ["``CONFIG_VARWATCH_\(.key)``", (.value | number)]]
 };

@@ -76,11 +76,12 @@ static void run_thread(void)
 		errx(1, "cannot run a thread");
 }
 
-void trace_thread(void)
+static void trace_thread(void)
 {
-	run_thread();
-	run_thread();
-	trace_start("thread");
+	char name[32];
+
+	snprintf(name, sizeof(name), "thread-%s", kernel());
+	trace_start(name);
 	run_thread();
 	trace_stop();
 }
@@ -150,6 +151,7 @@ void bench_unused(void)
 		err(1, "mmap");
 	figure(time_step(fault), "unused.%s.fault", kernel());
 	time_switches();
+	trace_thread();
 }
 
 static long run_ps(void)

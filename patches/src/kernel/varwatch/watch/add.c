@@ -45,7 +45,8 @@ static bool lacks_support(const struct varwatch_attr *attr)
 {
 	return (!IS_ENABLED(CONFIG_VARWATCH_EXACT) && (attr->flags & VARWATCH_F_EXACT)) ||
 	       (!IS_ENABLED(CONFIG_VARWATCH_TEXT) && (attr->flags & VARWATCH_F_LOG)) ||
-	       (!IS_ENABLED(CONFIG_VARWATCH_POINTERS) && (attr->nr_pointers || attr->nr_pointers2)) ||
+	       (!IS_ENABLED(CONFIG_VARWATCH_POINTERS) &&
+		(attr->nr_pointers || attr->nr_pointers2)) ||
 	       (!IS_ENABLED(CONFIG_VARWATCH_PROGRAMS) &&
 		(attr->op == VARWATCH_PROGRAM || attr->nr_insns || attr->nr_show));
 }

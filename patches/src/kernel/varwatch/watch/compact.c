@@ -99,10 +99,11 @@ u32 varwatch_compact_read(struct varwatch_watch *watch, struct varwatch_sample *
 	const struct varwatch_clock *clock = history->clock;
 	u64 row = history->is_frozen ? history->noted : max(history->noted, clock->row - 1);
 	/* In a paused sweep, the oldest value may have made way for one that is not counted yet. */
-	u64 gone = (clock->is_open && !history->is_frozen ? clock->row : row) - VARWATCH_COMPACT_LEN;
+	u64 written = clock->is_open && !history->is_frozen ? clock->row : row;
 	struct varwatch_sample *to = end;
 
-	for (max = min_t(u32, max, history->len); max && row > gone; row--) {
+	max = min_t(u32, max, history->len);
+	for (; max && written - row < VARWATCH_COMPACT_LEN; row--) {
 		if (row <= history->noted && (history->missing >> (history->noted - row) & 1))
 			continue;
 		to--;

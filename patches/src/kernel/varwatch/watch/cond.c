@@ -409,10 +409,10 @@ void varwatch_find_run(const struct varwatch_field *field, u64 value, u8 bound_t
 		       u64 *below, u64 *above)
 {
 	struct varwatch_cond cond = { .threshold = bound, .value = value, .var = *field };
-	bool is_foreign = (s64)bound < 0 &&
-			  varwatch_type_is_signed(bound_type) != varwatch_type_is_signed(field->type);
+	bool is_mixed = varwatch_type_is_signed(bound_type) != varwatch_type_is_signed(field->type);
 
-	cond.op = is_foreign ? VARWATCH_CHANGED : VARWATCH_GT;
+	/* If the top bit of @bound means one thing to each, the value may not change at all. */
+	cond.op = is_mixed && (s64)bound < 0 ? VARWATCH_CHANGED : VARWATCH_GT;
 	find_run(&cond, below, above);
 }
 

@@ -6,6 +6,8 @@
 #ifndef _VARWATCH_WATCH_INSN_H
 #define _VARWATCH_WATCH_INSN_H
 
+#include <linux/bits.h>
+
 #include "cond.h"
 
 /**
@@ -28,6 +30,8 @@ struct varwatch_timer {
  * struct varwatch_code - instructions, and what their check has found
  * @insns: the instructions
  * @timers: one for each test of time, in order
+ * @reads: a bit for each instruction that reads memory
+ * @addresses: a bit for each that the address of a read depends on
  * @data: a bit for each read that is not only of a pointer to be followed
  * @nr_bytes: copied by all VARWATCH_I_BYTES
  * @nr_insns: in @insns
@@ -41,6 +45,8 @@ struct varwatch_timer {
 struct varwatch_code {
 	struct varwatch_insn *insns;
 	struct varwatch_timer *timers;
+	u64 reads;
+	u64 addresses;
 	u64 data;
 	u16 nr_bytes;
 	u8 nr_insns;
@@ -62,6 +68,7 @@ struct varwatch_code {
  * @awake: @now, on the clock that durations use
  * @moved: a bit for each instruction after which durations and rates start anew
  * @undefined: likewise, but only if that leaves their operand unreadable
+ * @skipped: a bit for each instruction that is left out
  * @is_late: keep those of @values that are readable, and try the others again
  * @has_changed: set if a VARWATCH_CHANGED has seen a change, or without @now, would
  * @at: the instruction that is being run
@@ -77,6 +84,7 @@ struct varwatch_run {
 	u64 awake;
 	u64 moved;
 	u64 undefined;
+	u64 skipped;
 	bool is_late;
 	bool has_changed;
 	u8 at;
@@ -110,6 +118,14 @@ static inline int varwatch_insn_operands(const struct varwatch_insn *insn)
 		return 1;
 	}
 	return 2;
+}
+
+/* A bit for each of those */
+static inline u64 varwatch_insn_inputs(const struct varwatch_insn *insn)
+{
+	int count = varwatch_insn_operands(insn);
+
+	return (count > 0 ? BIT_ULL(insn->a) : 0) | (count > 1 ? BIT_ULL(insn->b) : 0);
 }
 
 static inline bool varwatch_is_known(const struct varwatch_value *value)

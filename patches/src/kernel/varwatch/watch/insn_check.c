@@ -93,6 +93,18 @@ static bool takes_pointer(u8 op)
 	return op >= VARWATCH_I_LOAD && op <= VARWATCH_I_INDEX;
 }
 
+/* A bit for each instruction that those in @results depend on */
+static u64 inputs_of(const struct varwatch_code *code, u64 results)
+{
+	u64 inputs = 0;
+	int i;
+
+	for (i = code->nr_insns; i--;)
+		if ((results | inputs) & BIT_ULL(i))
+			inputs |= varwatch_insn_inputs(&code->insns[i]);
+	return inputs;
+}
+
 /* Fills in the rest of @code from its instructions. Returns 0, -EINVAL or -ERANGE. */
 int varwatch_code_check(struct varwatch_code *code)
 {
@@ -123,6 +135,8 @@ int varwatch_code_check(struct varwatch_code *code)
 		if (operands > 1)
 			numbers |= BIT_ULL(insn->b);
 	}
+	code->reads = reads;
+	code->addresses = inputs_of(code, reads);
 	code->data = reads & (numbers | ~pointers);
 
 	if (code->nr_reads > VARWATCH_MAX_READS || code->nr_reported > VARWATCH_MAX_VALUES ||
@@ -130,22 +144,6 @@ int varwatch_code_check(struct varwatch_code *code)
 	    code->nr_bytes > VARWATCH_MAX_BYTES)
 		return -ERANGE;
 	return 0;
-}
-
-static u64 inputs_of(const struct varwatch_insn *insns, int last)
-{
-	u64 inputs = BIT_ULL(last);
-	int i;
-
-	for (i = last; i >= 0; i--) {
-		int operands = inputs & BIT_ULL(i) ? varwatch_insn_operands(&insns[i]) : 0;
-
-		if (operands > 0)
-			inputs |= BIT_ULL(insns[i].a);
-		if (operands > 1)
-			inputs |= BIT_ULL(insns[i].b);
-	}
-	return inputs;
 }
 
 /* @code has passed its check, and has zeroed timers. */
@@ -160,7 +158,7 @@ void varwatch_code_init_timers(struct varwatch_code *code)
 			continue;
 		describe_timer(code->insns, insn, &attr);
 		varwatch_cond_init(&timer->cond, &attr, &timer->terms, timer->window);
-		timer->inputs = inputs_of(code->insns, insn->a);
+		timer->inputs = BIT_ULL(insn->a) | inputs_of(code, BIT_ULL(insn->a));
 		timer++;
 	}
 }

@@ -223,7 +223,8 @@ void varwatch_run(struct varwatch_run *run)
 	for (; run->at < run->code->nr_insns; run->at++) {
 		const struct varwatch_insn *insn = &run->code->insns[run->at];
 
-		run_one(run, insn);
+		if (!(run->skipped & BIT_ULL(run->at)))
+			run_one(run, insn);
 		run->nr_read += varwatch_insn_reads(insn);
 		run->nr_timer += varwatch_insn_is_timer(insn);
 		if (run->bytes)

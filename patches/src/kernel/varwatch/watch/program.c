@@ -62,6 +62,9 @@ static u32 first_run(struct varwatch_program *program, struct varwatch_value *va
 	};
 	int i;
 
+	/* A second run is certain, so this one has only to find the inputs. */
+	if (program->code.nr_timers)
+		reader.run.skipped = ~(program->code.reads | program->code.addresses);
 	for (i = 0; i < program->code.nr_reads; i++)
 		program->inputs[i].addr = 0;
 	program->path->wanted = 0;

@@ -58,11 +58,15 @@ size_t varwatch_programs_bytes(struct varwatch_program **programs);
 int varwatch_programs_attach(struct varwatch_watch *watch, struct varwatch_program **programs);
 void varwatch_programs_free(struct varwatch_program **programs);
 #else
-#define varwatch_programs_get(attr, programs)		0
-#define varwatch_programs_fault_in(programs, mm, attr)	0
-#define varwatch_programs_bytes(programs)		0
-#define varwatch_programs_attach(watch, programs)	0
-#define varwatch_programs_free(programs)		do { } while (0)
+static inline int varwatch_programs_get(const struct varwatch_attr *attr,
+					struct varwatch_program **programs) { return 0; }
+static inline int varwatch_programs_fault_in(struct varwatch_program **programs,
+					     struct mm_struct *mm,
+					     struct varwatch_attr *attr) { return 0; }
+static inline size_t varwatch_programs_bytes(struct varwatch_program **programs) { return 0; }
+static inline int varwatch_programs_attach(struct varwatch_watch *watch,
+					   struct varwatch_program **programs) { return 0; }
+static inline void varwatch_programs_free(struct varwatch_program **programs) { }
 #endif
 
 /* program.c */

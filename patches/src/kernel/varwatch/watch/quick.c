@@ -23,16 +23,8 @@ enum {
 	OP_OTHER,		/* left to the full interpreter */
 };
 
-#define COST_READ	30
 #define COST_OP		30
-#define COST_DEAR_OP	140	/* OP_TIMER and OP_OTHER */
-
-static u64 operands_of(const struct varwatch_insn *insn)
-{
-	int count = varwatch_insn_operands(insn);
-
-	return (count > 0 ? BIT_ULL(insn->a) : 0) | (count > 1 ? BIT_ULL(insn->b) : 0);
-}
+#define COST_DEAR	140	/* OP_TIMER and OP_OTHER */
 
 static bool is_comparison(const struct varwatch_insn *insn)
 {
@@ -49,18 +41,6 @@ static struct varwatch_field field_of(const struct varwatch_insn *insn)
 	return (struct varwatch_field){
 		insn->type, insn->bit_offset, insn->bit_width ?: 8 * varwatch_type_size(insn->type)
 	};
-}
-
-/* A bit for each instruction that an address depends on */
-static u64 find_addresses(const struct varwatch_code *code)
-{
-	u64 found = 0;
-	int i;
-
-	for (i = code->nr_insns; i--;)
-		if (varwatch_insn_reads(&code->insns[i]) || (found & BIT_ULL(i)))
-			found |= operands_of(&code->insns[i]);
-	return found;
 }
 
 /* Each order of two integers says as much as whether one is less than the other. */
@@ -90,8 +70,8 @@ static bool needs_op(const struct varwatch_insn *insn, u64 moving)
 	if (varwatch_insn_is_timer(insn))
 		return true;
 	if (is_comparison(insn))
-		return !(operands_of(insn) & ~moving);
-	return !is_connective(insn) && (operands_of(insn) & moving);
+		return !(varwatch_insn_inputs(insn) & ~moving);
+	return !is_connective(insn) && (varwatch_insn_inputs(insn) & moving);
 }
 
 static void plan(struct varwatch_program *program)
@@ -100,7 +80,6 @@ static void plan(struct varwatch_program *program)
 	const struct varwatch_code *code = &program->code;
 	struct varwatch_op *next_read = quick->ops, *op;
 	struct varwatch_timer *timer = code->timers;
-	u64 addresses = find_addresses(code);
 	int i;
 
 	for (i = 0; i < code->nr_insns; i++) {
@@ -117,7 +96,7 @@ static void plan(struct varwatch_program *program)
 		op->b = &program->values[insn->b];
 		varwatch_cut_init(&op->source.cut, &field, 0);
 		if (varwatch_insn_reads(insn)) {
-			op->code = addresses & BIT_ULL(i) ? OP_READ_ADDRESS : OP_READ;
+			op->code = code->addresses & BIT_ULL(i) ? OP_READ_ADDRESS : OP_READ;
 		} else if (varwatch_insn_is_timer(insn)) {
 			op->code = OP_TIMER;
 			op->timer = timer++;
@@ -131,8 +110,7 @@ static void plan(struct varwatch_program *program)
 		if (op->code != OP_READ_ADDRESS && op->code != OP_TIMER && !is_comparison(insn))
 			quick->moving |= BIT_ULL(i);
 		quick->op_of[i] = op - quick->ops;
-		quick->cost += op < quick->reads_end ? COST_READ :
-			       op->code == OP_TIMER || op->code == OP_OTHER ? COST_DEAR_OP : COST_OP;
+		quick->cost += op->code == OP_TIMER || op->code == OP_OTHER ? COST_DEAR : COST_OP;
 	}
 }
 

@@ -33,11 +33,10 @@
 #define COST_LATCH	1200	/* on top, for a trigger that copies its history */
 #define COST_RATE	1900	/* on top */
 #define COST_POINTER	250	/* on top, for each, and for each read of a program */
-#define COST_INSN	70	/* on top, for each, in each run */
-#define COST_QUICK	40	/* on top, for each, to prepare quick runs */
+#define COST_INSN	200	/* on top, for each */
 
 /* A tick with so little to do, and so long until the next, is below any budget. */
-#define LIGHT_WORK	500
+#define LIGHT_WORK	3000
 #define LIGHT_GAP_NS	(500 * NSEC_PER_USEC)
 
 #define BURST_NS	(2 * NSEC_PER_MSEC)
@@ -131,6 +130,7 @@ static struct {
 	struct budget privileged;
 	struct budget users;
 	u64 not_before;
+	u64 user_served_at;
 	u32 entry_ns;
 	unsigned long seen[2];	/* what a loop has read for the slot that stops it */
 } ticker;
@@ -191,8 +191,7 @@ static int cost_of(struct varwatch_watch *watch)
 		struct varwatch_code *code = extra->programs[i] ? &extra->programs[i]->code : NULL;
 
 		if (code)
-			cost += code->nr_insns * COST_INSN * (code->nr_timers ? 2 : 1) +
-				code->nr_insns * COST_QUICK + code->nr_rates * COST_RATE;
+			cost += code->nr_insns * COST_INSN + code->nr_rates * COST_RATE;
 	}
 	return varwatch_op_is_rate(watch->cond.op) ? cost + COST_RATE : cost;
 }
@@ -270,7 +269,8 @@ static __always_inline struct varwatch_slot *scan(struct block *block, struct va
 	if (block->kind == VARWATCH_SLOT_NARROW)
 		return varwatch_scan_narrow(slot, false, seen, 0);
 	if (has_clock(block))
-		return varwatch_scan_narrow(slot, true, seen, varwatch_clock_open(block->clock, now));
+		return varwatch_scan_narrow(slot, true, seen,
+					    varwatch_clock_open(block->clock, now));
 	return varwatch_scan(slot, block->kind, seen, now);
 }
 
@@ -297,12 +297,14 @@ static __always_inline void end_sweep(struct group *group, u64 now)
 static __always_inline int sweep(struct group *group, u64 now, int credit)
 {
 	struct varwatch_slot *slot = group->resume;
-	struct block *block = block_of(slot);
+	struct block *block;
 
 	if (likely(!slot)) {
 		group->sweeps++;
 		block = list_first_entry(&group->blocks, struct block, node);
 		slot = first_slot(block);
+	} else {
+		block = block_of(slot);
 	}
 
 	do {
@@ -419,17 +421,19 @@ static struct varwatch_share no_share = {
 	.groups = { LIST_HEAD_INIT(no_share.groups.node), U64_MAX },
 };
 
-/* Of the users who are due, it is the one who has waited longest for a turn. */
+/* Who has the turn. Among the users who are due, it is the one who has waited longest. */
 static noinline struct varwatch_share *choose_share(u64 now)
 {
 	bool privileged = next_turn(first_wake(&privileged_share), &ticker.privileged) <= now;
-	u64 user_wake = next_turn(users_wake, &ticker.users);
+	u64 waited = now - max(users_wake, ticker.user_served_at);
 	struct varwatch_share *user;
 
-	if (user_wake <= now && (!privileged || now - user_wake > MAX_DEFER_NS)) {
+	/* Without high-resolution timers, the privileged groups can be due at every tick. */
+	if (next_turn(users_wake, &ticker.users) <= now && (!privileged || waited > MAX_DEFER_NS)) {
 		list_for_each_entry(user, &users, node) {
 			if (first_wake(user) <= now) {
 				list_move_tail(&user->node, &users);
+				ticker.user_served_at = now;
 				return user;
 			}
 		}
@@ -481,8 +485,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	credit = sweep_due(share, now);
 
 	wake = first_wake(&privileged_share);
-	if (likely(share == &privileged_share && users_wake == U64_MAX &&
-		   is_light(credit, now, wake)))
+	if (likely(users_wake == U64_MAX && is_light(credit, now, wake)))
 		raw_spin_unlock(&varwatch_lock);
 	else
 		wake = end_tick(share, credit, now);

@@ -90,6 +90,7 @@ static const struct {
 	[VARWATCH_SLOT_TIMED]		= { sizeof(struct tracked_slot), 80 },
 	[VARWATCH_SLOT_DIFF]		= { sizeof(struct tracked_slot), 50 },
 	[VARWATCH_SLOT_AGAINST]		= { sizeof(struct tracked_slot), 50 },
+	[VARWATCH_SLOT_POINTER]		= { sizeof(struct tracked_slot), 45 },
 	[VARWATCH_SLOT_GENERAL]		= { sizeof(struct tracked_slot), 130 },
 	[VARWATCH_SLOT_PROGRAM]		= { sizeof(struct program_slot), 50 },
 };
@@ -111,7 +112,8 @@ enum varwatch_slot_kind varwatch_slot_kind(const struct varwatch_watch *watch)
 	if (varwatch_is_program(watch))
 		return VARWATCH_SLOT_PROGRAM;
 	if (varwatch_has_pointers(watch))
-		return VARWATCH_SLOT_GENERAL;
+		return varwatch_cond_is_pair(cond) || cond->op >= VARWATCH_UNCHANGED ?
+		       VARWATCH_SLOT_GENERAL : VARWATCH_SLOT_POINTER;
 	/* This also gets what is wider than a word, and so is always slow. */
 	if (!varwatch_cond_is_pair(cond))
 		return VARWATCH_SLOT_TIMED;
@@ -299,7 +301,7 @@ bool varwatch_slot_take(struct varwatch_slot *slot, enum varwatch_slot_kind kind
 		return false;
 
 	if (kind <= VARWATCH_SLOT_NARROW_HISTORY)
-		raw[0] = seen[0];
+		raw[0] = (u32)(seen[0] + as(varwatch_narrow_slot, slot)->first);
 	else if (kind <= VARWATCH_SLOT_WORD_HISTORY)
 		raw[0] = seen[0] >> varwatch_word_shift(slot->watch);
 	else if (kind <= VARWATCH_SLOT_GENERAL)
@@ -408,12 +410,12 @@ static __always_inline bool is_in_place(const struct varwatch_path *path)
 }
 
 /* Reads @words as varwatch_read_plain() would, but gives up at the first obstacle. */
-static __always_inline bool read_tracked(const struct tracked_slot *at, bool general, u8 pairing,
+static __always_inline bool read_tracked(const struct tracked_slot *at, bool follows, u8 pairing,
 					 unsigned long words[2])
 {
 	const unsigned long *first = at->slot.word, *second;
 
-	if (general) {
+	if (follows) {
 		if (!varwatch_slot_is_fast(&at->slot) || !is_in_place(at->paths[0]) ||
 		    (pairing && !is_in_place(at->paths[1])) ||
 		    !varwatch_source_find(&at->vars[0], &first))
@@ -431,7 +433,7 @@ static __always_inline bool read_tracked(const struct tracked_slot *at, bool gen
 		if (READ_ONCE(*first) != words[0])
 			return false;
 	}
-	if (!general)
+	if (!follows)
 		return true;
 
 	smp_rmb(); /* the variables before the second look at their pointers */
@@ -476,9 +478,11 @@ static __always_inline bool test_tracked(struct tracked_slot *at, bool timed, u8
 
 /* @kind is a constant, so that each loop has only what it needs. */
 static __always_inline struct varwatch_slot *
-scan_tracked(struct varwatch_slot *slot, enum varwatch_slot_kind kind, unsigned long seen[2], u64 now)
+scan_tracked(struct varwatch_slot *slot, enum varwatch_slot_kind kind, unsigned long *seen, u64 now)
 {
-	bool general = kind == VARWATCH_SLOT_GENERAL, timed = general || kind == VARWATCH_SLOT_TIMED;
+	bool general = kind == VARWATCH_SLOT_GENERAL;
+	bool follows = general || kind == VARWATCH_SLOT_POINTER;
+	bool timed = general || kind == VARWATCH_SLOT_TIMED;
 	u64 awake = timed ? varwatch_awake_time(now) : 0;
 	struct tracked_slot *at;
 
@@ -488,7 +492,7 @@ scan_tracked(struct varwatch_slot *slot, enum varwatch_slot_kind kind, unsigned 
 			     general ? at->pairing : 0;
 		unsigned long words[2] = {};
 
-		if (unlikely(!read_tracked(at, general, pairing, words))) {
+		if (unlikely(!read_tracked(at, follows, pairing, words))) {
 			if (at->slot.watch)
 				varwatch_sampler_park(at->slot.watch);
 			return &at->slot;
@@ -545,6 +549,9 @@ struct varwatch_slot *varwatch_scan(struct varwatch_slot *slot, enum varwatch_sl
 		return scan_tracked(slot, VARWATCH_SLOT_DIFF, seen, now);
 	case VARWATCH_SLOT_AGAINST:
 		return scan_tracked(slot, VARWATCH_SLOT_AGAINST, seen, now);
+	case VARWATCH_SLOT_POINTER:
+		return IS_ENABLED(CONFIG_VARWATCH_POINTERS) ?
+		       scan_tracked(slot, VARWATCH_SLOT_POINTER, seen, now) : slot;
 	case VARWATCH_SLOT_GENERAL:
 		return scan_tracked(slot, VARWATCH_SLOT_GENERAL, seen, now);
 	default:

@@ -14,7 +14,8 @@ enum varwatch_slot_kind {
 	VARWATCH_SLOT_TIMED,		/* a stall or a rate of one variable */
 	VARWATCH_SLOT_DIFF,		/* a range of the difference of two */
 	VARWATCH_SLOT_AGAINST,		/* one against another */
-	VARWATCH_SLOT_GENERAL,		/* pointers, or a stall or a rate of a difference */
+	VARWATCH_SLOT_POINTER,		/* a range of one variable that pointers lead to */
+	VARWATCH_SLOT_GENERAL,		/* any other plain condition */
 	VARWATCH_SLOT_PROGRAM,
 	VARWATCH_NR_SLOT_KINDS
 };
@@ -55,7 +56,10 @@ static inline struct varwatch_slot *varwatch_slot_step(struct varwatch_slot *slo
 	return (void *)slot + bytes;
 }
 
-/* Deals with slot number @n and returns true, or leaves what it has read in *@seen. */
+/*
+ * Deals with slot number @n and returns true. Or it leaves the variable less @first in *@seen:
+ * keeping a copy of the variable itself would take one more instruction for every slot.
+ */
 static __always_inline bool varwatch_pass_narrow(struct varwatch_slot **slot, int n, int stride,
 						 unsigned long *seen, unsigned long row)
 {
@@ -68,9 +72,7 @@ static __always_inline bool varwatch_pass_narrow(struct varwatch_slot **slot, in
 	if (likely(into < at->count))
 		return true;
 
-	/* Or the compiler would keep a copy of each variable, for this rare case. */
-	OPTIMIZER_HIDE_VAR(into);
-	*seen = into + READ_ONCE(at->first);
+	*seen = into;
 	*slot = &at->slot;
 	return false;
 }
