@@ -247,6 +247,8 @@ static void fire_three_and_delay(uint64_t sweeps)
 	goal = counts_of(s, 1).samples + sweeps;
 	while (counts_of(s, 1).samples < goal)
 		;
+	for (int id = 1; id <= 3; id++)
+		CHECK(reads(s, id, 2));
 	unpin_task(snapshotter);
 
 	for (int found = 0; found < 3;) {

@@ -7,8 +7,9 @@
  * a value for each of the latest rows.
  *
  * A trigger needs its history as it was. The clock has a latch for one. If that is in
- * use, the history stands still until the trigger is in a record, and the clock keeps
- * its times for four times as long as they are otherwise needed.
+ * use, the history is frozen until the trigger is in a record, and of the samples that
+ * come meanwhile only the latest is kept. For such histories, the clock keeps its times
+ * for four times as long as they are otherwise needed.
  */
 #include <linux/slab.h>
 
@@ -37,15 +38,15 @@ static u64 time_of(const struct varwatch_clock *clock, u64 row)
 	return clock->times[row % VARWATCH_CLOCK_LEN];
 }
 
-/* Notes that the present row has no sample, and whether those since the last note have none. */
-static void note_missing(struct varwatch_history *history, bool since_note)
+/* Brings @history->missing up to the present row. */
+static void note_rows(struct varwatch_history *history, bool are_missing)
 {
-	u64 rows = history->clock->row - history->noted, fill = since_note ? U64_MAX : 0;
+	u64 rows = history->clock->row - history->noted, fill = are_missing ? U64_MAX : 0;
 
 	if (rows < VARWATCH_COMPACT_LEN)
-		history->missing = history->missing << rows | (fill & (BIT_ULL(rows) - 1)) | 1;
+		history->missing = history->missing << rows | (fill & (BIT_ULL(rows) - 1));
 	else
-		history->missing = fill | 1;
+		history->missing = fill;
 	history->noted = history->clock->row;
 }
 
@@ -53,22 +54,27 @@ void varwatch_compact_start(struct varwatch_history *history, struct varwatch_cl
 {
 	refcount_inc(&clock->refs);
 	history->clock = clock;
-	note_missing(history, true);
+	note_rows(history, true);
 }
 
 /* A row that the sampler's inner loop has not served gets this, or varwatch_compact_push(). */
 void varwatch_compact_skip(struct varwatch_history *history)
 {
-	if (!history->is_frozen)
-		note_missing(history, false);
+	if (!history->is_frozen) {
+		note_rows(history, false);
+		history->missing |= 1;
+	}
 }
 
 void varwatch_compact_push(struct varwatch_history *history, u32 raw)
 {
-	if (history->is_frozen)
+	if (history->is_frozen) {
+		history->latest_row = history->clock->row;
+		history->latest = raw;
 		return;
+	}
 
-	note_missing(history, false);
+	note_rows(history, false);
 	history->missing &= ~1ULL;
 	history->values[history->noted % VARWATCH_COMPACT_LEN] = raw;
 }
@@ -93,7 +99,7 @@ static u64 frozen_time(const struct varwatch_watch *watch, u64 row)
 }
 
 /* Stores the newest samples, at most @max, so that they end at @end. Returns how many. */
-u32 varwatch_compact_read(struct varwatch_watch *watch, struct varwatch_sample *end, u32 max)
+static u32 read_rows(struct varwatch_watch *watch, struct varwatch_sample *end, u32 max)
 {
 	const struct varwatch_history *history = watch->history;
 	const struct varwatch_clock *clock = history->clock;
@@ -102,7 +108,6 @@ u32 varwatch_compact_read(struct varwatch_watch *watch, struct varwatch_sample *
 	u64 written = clock->is_open && !history->is_frozen ? clock->row : row;
 	struct varwatch_sample *to = end;
 
-	max = min_t(u32, max, history->len);
 	for (; max && written - row < VARWATCH_COMPACT_LEN; row--) {
 		if (row <= history->noted && (history->missing >> (history->noted - row) & 1))
 			continue;
@@ -112,6 +117,38 @@ u32 varwatch_compact_read(struct varwatch_watch *watch, struct varwatch_sample *
 		max--;
 	}
 	return end - to;
+}
+
+static bool has_latest(const struct varwatch_history *history)
+{
+	return history->is_frozen && history->latest_row > history->noted &&
+	       history->clock->row - history->latest_row < VARWATCH_COMPACT_LEN;
+}
+
+/* The same, with any sample that has come since a trigger froze the history */
+u32 varwatch_compact_read(struct varwatch_watch *watch, struct varwatch_sample *end, u32 max)
+{
+	const struct varwatch_history *history = watch->history;
+
+	max = min_t(u32, max, history->len);
+	if (!max || !has_latest(history))
+		return read_rows(watch, end, max);
+
+	end[-1].time_ns = time_of(history->clock, history->latest_row);
+	end[-1].value = history->latest;
+	return 1 + read_rows(watch, end - 1, max - 1);
+}
+
+static void thaw(struct varwatch_history *history)
+{
+	bool keeps_latest = has_latest(history);
+
+	history->is_frozen = false;
+	note_rows(history, true);
+	if (keeps_latest) {
+		history->missing &= ~BIT_ULL(history->noted - history->latest_row);
+		history->values[history->latest_row % VARWATCH_COMPACT_LEN] = history->latest;
+	}
 }
 
 static struct varwatch_sample *latch_end(struct varwatch_clock *clock)
@@ -130,7 +167,7 @@ void varwatch_compact_latch(struct varwatch_watch *watch)
 		history->oldest_time = time_of(clock, history->noted - greatest_age(history));
 	} else {
 		clock->is_lent = true;
-		history->nr_latched = varwatch_compact_read(watch, latch_end(clock), history->len);
+		history->nr_latched = read_rows(watch, latch_end(clock), history->len);
 		/* The sweep may have paused since the row began. */
 		latch_end(clock)[-1].time_ns = watch->fired_at;
 	}
@@ -143,9 +180,8 @@ u32 varwatch_compact_latched(struct varwatch_watch *watch, struct varwatch_sampl
 	u32 count;
 
 	if (history->is_frozen) {
-		count = varwatch_compact_read(watch, end, max);
-		history->is_frozen = false;
-		note_missing(history, true);
+		count = read_rows(watch, end, min_t(u32, max, history->len));
+		thaw(history);
 	} else {
 		count = min_t(u32, max, history->nr_latched);
 		memcpy(end - count, latch_end(history->clock) - count, count * sizeof(*end));

@@ -47,6 +47,8 @@ struct varwatch_clock {
  * @missing: bit n is set if row @noted - n has no sample. All later rows have one.
  * @noted: see @missing
  * @oldest_time: while @is_frozen, that of the oldest sample
+ * @latest_row: the row of the latest sample that came while @is_frozen
+ * @latest: its contents
  *
  * Under varwatch_lock.
  */
@@ -69,6 +71,8 @@ struct varwatch_history {
 			u64 missing;
 			u64 noted;
 			u64 oldest_time;
+			u64 latest_row;
+			u32 latest;
 		};
 	};
 };
