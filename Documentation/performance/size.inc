@@ -1,13 +1,14 @@
 .. Written by tools/bench/run --publish.
 
-.. csv-table:: Kernel size, in bytes
+.. csv-table:: Size, in bytes
    :header-rows: 1
 
    "","Measured","Target",""
-   "Text, CONFIG_VARWATCH alone","60,700","at most 24,576","MISSED"
-   "Text, with everything","89,454","at most 40,960","MISSED"
+   "Kernel text, with all that is optional turned off","60,700","at most 28,672","MISSED"
+   "Kernel text, with everything","89,454","at most 73,728","MISSED"
+   "Kernel memory when unused, with everything","12,309","at most 16,384","met"
    "Constants, with everything","3,903","",""
-   "Memory when unused, with everything","12,309","at most 16,384","met"
-   "Memory for a watch","247","at most 256","met"
-   "The same, if it is alone on its page","349","",""
-   "The same, with 64 samples of history","4,558","",""
+   "Memory for a watch","240","at most 256","met"
+   "The same, if it is alone on its page","345","",""
+   "A 32-bit threshold with the default history","606","at most 640","met"
+   "A heartbeat with the default history","2,798","",""
