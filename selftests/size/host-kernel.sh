@@ -18,7 +18,7 @@ fits() {
 	[ "$size" -le "$2" ] || fail "$1 is $size bytes: see tools/bench/budgets.json"
 }
 
-check "all that is called is built, with the options and without" all_that_is_called_is_built_with_and_without_the_options
+check "all that is called is built, with the options and without" measure
 jq -r '.[] | "\(.key) \(.held_to // .budget)"' "$TOP/tools/bench/budgets.json" >"$TMP/limits"
 while read -r key limit; do
 	check "$key is at most $limit bytes" fits "$key" "$limit" </dev/null
