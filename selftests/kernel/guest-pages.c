@@ -72,7 +72,7 @@ static void page_out_watched(volatile int32_t *var)
 	int major, minor;
 
 	CHECK(sscanf(read_text("/proc/sys/kernel/osrelease"), "%d.%d", &major, &minor) == 2);
-	if (major > 6 || minor >= 9) {
+	if (major * 100 + minor >= 609) {
 		swap_out(var);
 	} else {
 		OK(madvise((void *)var, PAGE, MADV_PAGEOUT));
@@ -403,8 +403,10 @@ TEST(device_memory_is_refused)
 
 TEST(secret_memory_is_refused)
 {
-	int fd = OK(syscall(SYS_memfd_secret, 0));
+	int fd = syscall(SYS_memfd_secret, 0);
 
-	OK(ftruncate(fd, PAGE));
+	if (fd < 0 && errno == ENOSYS)
+		skip("no secret memory, as before Linux 5.14");
+	OK(ftruncate(OK(fd), PAGE));
 	check_refused(fd, 0, PROT_READ | PROT_WRITE);
 }
