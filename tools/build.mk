@@ -70,13 +70,12 @@ cli_cflags := $(call cc_accepts,-flto -flto-partition=one) -fno-asynchronous-unw
 	$(call cc_accepts,-fno-tree-dominator-opts -fno-thread-jumps -fno-tree-pre -fno-gcse) \
 	$(call cc_accepts,-malign-data=abi) $(if $(filter 1,$(STATIC)),-fno-pie)
 cli_ldflags := $(cli_cflags) -Wl,--gc-sections,-z,noseparate-code $(if $(filter -g%,$(CFLAGS)),,-s)
-# Compiled with the rest, which drops more of it
-cli_library := $(wildcard tools/lib/*.c)
 # musl never applies RELRO to a static program, and it costs a page.
 ifeq ($(notdir $(CC))$(STATIC),musl-gcc1)
-cli_ldflags += -Wl,-z,norelro,-T,tools/small/link.ld
-cli_library += tools/small/libc.c
+cli_ldflags += -Wl,-z,norelro,-T,tools/cli/small.ld
 endif
+# Compiled with the rest, which drops more of it
+cli_library := $(wildcard tools/lib/*.c)
 else
 cli_library = $(LIB_STATIC)
 CLI_SRCS := $(filter-out $(call cli_named,nodwarf%),$(cli_all))

@@ -5,16 +5,19 @@
 REPORT := $(BUILD)/selftests/report
 report_programs := $(addprefix $(REPORT)/,forge craft host-records)
 
-SELFTESTS_NATIVE += $(report_programs) $(REPORT)/host-small
+SELFTESTS_NATIVE += $(report_programs)
 
 $(report_programs): $(REPORT)/%: selftests/report/%.c $(CLI_PARTS)
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(CLI_LIBS)
 
+<<<<<<< HEAD
 $(REPORT)/host-small: selftests/report/host-small.c tools/small/libc.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
+=======
+>>>>>>> parent of 737f9db (Give the small recorder a compact strstr(), memmem() and qsort())
 # make fuzz-captures [FUZZ_SECONDS=60]. Keep what it finds in selftests/report/fixtures/.
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-captures
@@ -33,6 +36,5 @@ fuzz-captures: $(REPORT)/fuzz $(REPORT)/forge $(REPORT)/craft
 	$(REPORT)/craft later:1000 begin rounds:100:6:100:9900 switch:0:200 later:90000 \
 		wake:100:200 switch:200:100:2 later:99 trigger hit:90 target:4 user cpu name:100 \
 		name:200 >$(REPORT)/corpus/timeline
-	$(REPORT)/craft crash:11:1 hit:7 target:1:32 user crash:9:12 hit:7 >$(REPORT)/corpus/crash
 	DEBUGINFOD_URLS= $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=64 \
 		-close_fd_mask=2 -artifact_prefix=$(REPORT)/ $(REPORT)/corpus
