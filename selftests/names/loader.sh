@@ -19,7 +19,9 @@ build_service() {
 	mkdir "$dir"
 	cp "$("$1" -print-file-name=libc.so.6)" "$("$1" -print-file-name="$loader")" "$dir"
 	for library in early late; do
-		"$@" -O2 -DLIBRARY=$library -shared -fPIC -o "$dir/lib$library.so" "$FIXTURES/library.c"
+		echo "extern int ${library}_level; int ${library}_get(void) { return ${library}_level; }" |
+			"$@" -O2 -DLIBRARY=$library -shared -fPIC -o "$dir/lib$library.so" \
+				"$FIXTURES/library.c" -x c -
 	done
 	echo 'int early_level = 8;' | "$@" -O2 -pthread -o "$dir/service" "$FIXTURES/service.c" \
 		-x c - -L"$dir" -learly "-Wl,-rpath,$dir,--dynamic-linker,$dir/$loader"
