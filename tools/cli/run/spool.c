@@ -49,7 +49,7 @@ struct spool {
 	bool is_failing;
 };
 
-/* NUMBER-EVENT-KIND-TIME.vw, and anything after that, such as ".gz" */
+/* NUMBER-EVENT-FAMILY-KIND-TIME.vw, and anything after that, such as ".gz" */
 static bool parse_name(struct entry *entry, const char *name)
 {
 	char *end;
@@ -60,22 +60,25 @@ static bool parse_name(struct entry *entry, const char *name)
 	name = strchr(end + 1, '-');
 	if (!name)
 		return false;
-	entry->kind = strtoull(name + 1, &end, 16);
-	return end - name == 13 && *end == '-' && strstr(end, "Z.vw");
+	entry->kind = strtoull(name + 1, &end, 16) << 32;
+	if (end - name != 5 || *end != '-')
+		return false;
+	entry->kind |= strtoull(end + 1, &end, 16);
+	return end - name == 14 && *end == '-' && strstr(end, "Z.vw");
 }
 
 /* The number gives the order, since a board's clock may start anew at each boot. */
-static char *make_path(struct spool *spool, const char *event, uint64_t kind, uint64_t wall_ns)
+static char *make_path(struct spool *spool, const struct incident *incident, uint64_t wall_ns)
 {
 	const time_t seconds = wall_ns / NSEC_PER_SEC;
 	struct tm tm = {};
 
 	spool->last_number++;
 	gmtime_r(&seconds, &tm);
-	return xasprintf("%s/%08llu-%s-%012llx-%d%02d%02dT%02d%02d%02dZ.vw", spool->directory,
-			 (unsigned long long)spool->last_number, event, (unsigned long long)kind,
-			 tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday, tm.tm_hour, tm.tm_min,
-			 tm.tm_sec);
+	return xasprintf("%s/%08llu-%s-%04x-%08x-%d%02d%02dT%02d%02d%02dZ.vw", spool->directory,
+			 (unsigned long long)spool->last_number, incident->event,
+			 incident->family, incident->kind, tm.tm_year + 1900, tm.tm_mon + 1,
+			 tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -281,7 +284,7 @@ char *spool_save(struct spool *spool, const struct varwatch_record *host,
 		hits = count_hits(trimmed);
 		free(trimmed);
 	}
-	path = make_path(spool, incident->event, kind, record->wall_ns);
+	path = make_path(spool, incident, record->wall_ns);
 	errno = ENOSPC;
 	if (room && write_capture(spool, path, host_block, block)) {
 		spool->used += align_up(opening + block.size, BLOCK);
