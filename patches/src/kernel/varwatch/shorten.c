@@ -167,8 +167,10 @@ static void copy_mappings(struct varwatch_draft *draft, struct varwatch_record *
 	struct varwatch_section *section = NULL;
 
 	while ((section = varwatch_next_section(from, section))) {
-		if (section->type == VARWATCH_SECTION_MAPPING &&
-		    is_needed(draft->record, varwatch_body(section)))
+		/* The auxiliary vector tells which of them is the program. */
+		if (section->type == VARWATCH_SECTION_AUXV ||
+		    (section->type == VARWATCH_SECTION_MAPPING &&
+		     is_needed(draft->record, varwatch_body(section))))
 			system->omitted_details += !copy_whole(draft, section);
 		cond_resched();
 	}
