@@ -32,10 +32,10 @@ the_init_script_logs_a_line_that_points_to_the_capture() {
 	start_subject cue
 	init_script start
 	recorder=$(cat run/subject.pid)
-	wait_for grep -qs 'seven == 7.*subject\.vw' syslog
+	wait_for grep -qs 'seven == 7.*var/subject/.*\.vw' syslog
 	init_script stop
 	has_ended "$recorder"
-	assert_brief syslog "$PWD/var/subject.vw"
+	assert_brief syslog "$PWD"/var/subject/00000001-trigger-*.vw
 }
 
 the_init_script_fails_on_a_broken_condition_and_starts_the_others() {
@@ -47,16 +47,33 @@ the_init_script_fails_on_a_broken_condition_and_starts_the_others() {
 	! has_ended "$recorder" || fail "a failed restart ended a recorder that worked"
 }
 
-the_init_script_fails_if_the_capture_cannot_be_opened() {
+the_init_script_fails_if_the_spool_cannot_be_opened() {
 	set_up_init_script
-	mkdir -p var/subject.vw
+	mkdir var
+	touch var/subject
 	refuses 1 'subject did not start' init_script start
-	wait_for grep -qs 'subject\.vw: Is a directory' syslog
+	wait_for grep -qs 'var/subject: Not a directory' syslog
+}
+
+the_init_script_reloads_in_place_and_follows_the_files() {
+	set_up_init_script
+	cp conf/subject.conf conf/old.conf
+	start_subject cue
+	# shellcheck disable=SC2016
+	EXEC='echo "$VARWATCH_CONDITION" >>'$PWD/uploads init_script start
+	recorder=$(cat run/subject.pid) old=$(cat run/old.pid)
+	mv conf/old.conf conf/new.conf
+	echo 's32@seven > 6' >conf/subject.conf
+	init_script reload
+	wait_for grep -qs 'seven > 6' uploads
+	assert_eq "$(cat run/subject.pid)" "$recorder"
+	has_ended "$old"
+	test -s run/new.pid
 }
 
 # load_unit INSTANCE: write systemd's own reading of the unit to ./unit.
 load_unit() {
-	sed "s|^ExecStart=varwatch|ExecStart=$BUILD/varwatch|" \
+	sed "s|^\(Exec[A-Za-z]*\)=varwatch|\1=$BUILD/varwatch|" \
 		"$TOP/tools/integration/systemd/varwatch@.service" >varwatch@.service
 	# The system's own units would take long to load.
 	printf '[Unit]\nDescription=none\n' >sysinit.target
@@ -72,11 +89,12 @@ the_unit_watches_a_name_with_a_hyphen() {
 	SUBJECT=./my-server start_subject cue
 	# shellcheck disable=SC2016,SC2046
 	start $(sed -n '/Command Line: .*varwatch watch/ {
-		s/.*Command Line: //; s/"*\\*$OPTIONS"*//; s, /\(etc\|var\)/, .&,g; s,\. /,./,g; p; q
+		s/.*Command Line: //; s/"*\\*$OPTIONS"*//; s/"*\\*${MAX_SIZE}"*/1M/
+		s/"*--exec=[^ ]*//; s, /\(etc\|var\)/, .&,g; s,\. /,./,g; p; q
 	}' unit) -n 1
 	await_end
 	assert_status 0
-	assert_brief "$OUT" var/lib/varwatch/my-server.vw
+	assert_brief "$OUT" var/lib/varwatch/my-server/00000001-trigger-*.vw
 }
 
 the_unit_never_gives_up() {
@@ -89,6 +107,7 @@ the_unit_never_gives_up() {
 run_tests \
 	the_init_script_logs_a_line_that_points_to_the_capture \
 	the_init_script_fails_on_a_broken_condition_and_starts_the_others \
-	the_init_script_fails_if_the_capture_cannot_be_opened \
+	the_init_script_fails_if_the_spool_cannot_be_opened \
+	the_init_script_reloads_in_place_and_follows_the_files \
 	the_unit_watches_a_name_with_a_hyphen \
 	the_unit_never_gives_up
