@@ -13,7 +13,7 @@ the_full_command_needs_nothing_that_musl_lacks() {
 		ln -s "/usr/include/$name" include
 	done
 	for name in dw elf z; do
-		ln -s "$(gcc -print-file-name=lib$name.so)" lib
+		ln -s "$(gcc "-print-file-name=lib$name.so")" lib
 	done
 	make -s -C "$TOP" -j"$(nproc)" BUILD="$PWD/build" CC=musl-gcc CFLAGS=-O0 \
 		CPPFLAGS="-idirafter $PWD/include" LDFLAGS="-L$PWD/lib -Wl,--allow-shlib-undefined" \
