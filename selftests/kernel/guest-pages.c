@@ -262,8 +262,7 @@ TEST(a_watched_huge_page_can_be_split)
 	OK(madvise(area, HUGE, MADV_HUGEPAGE));
 	id = watch(var, 500);
 	CHECK_EQ(huge_kb(), HUGE / KB);
-	OK(write_text("/sys/kernel/debug/split_huge_pages",
-		      format("%d,%p,%p", getpid(), area, area + HUGE)));
+	OK(write_text("/sys/kernel/debug/split_huge_pages", "1"));
 	CHECK_EQ(huge_kb(), 0);
 	check_still_right(id, var);
 }
@@ -276,7 +275,14 @@ TEST(watched_pages_can_be_collapsed_into_a_huge_one)
 
 	need_huge_pages();
 	CHECK_EQ(huge_kb(), 0);
-	WAIT_FOR(!madvise(area, HUGE, MADV_COLLAPSE));
+	/* Before Linux 6.1, only khugepaged can do it. */
+	if (madvise(area, 0, MADV_COLLAPSE)) {
+		tune("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs", "10");
+		OK(madvise(area, HUGE, MADV_HUGEPAGE));
+		WAIT_FOR(huge_kb());
+	} else {
+		WAIT_FOR(!madvise(area, HUGE, MADV_COLLAPSE));
+	}
 	CHECK_EQ(huge_kb(), HUGE / KB);
 	check_still_right(id, var);
 }

@@ -205,6 +205,8 @@ TEST(a_target_whose_memory_is_reaped_becomes_unreadable)
 	int id, pidfd;
 	pid_t pid;
 
+	if (syscall(SYS_process_mrelease, -1, 0) && errno == ENOSYS)
+		skip("no process_mrelease(), as before Linux 5.15");
 	stage = map_shared(PAGE);
 	s = open_session();
 	depth = -7;
