@@ -16,7 +16,7 @@ static bool has_exact_mode(void)
 }
 
 /* A 32-bit Arm program has it only on arm64's kernel. */
-#if !defined(__x86_64__) && !defined(__i386__) && !defined(__aarch64__)
+#if !defined(__x86_64__) && !defined(__i386) && !defined(__aarch64__)
 TEST(exact_mode_is_refused_and_not_replaced_by_sampling)
 {
 	if (has_exact_mode())
@@ -27,7 +27,7 @@ TEST(exact_mode_is_refused_and_not_replaced_by_sampling)
 }
 #endif
 
-#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || defined(__arm__)
+#if defined(__x86_64__) || defined(__i386) || defined(__aarch64__) || defined(__arm__)
 
 static volatile int32_t others[4];
 static volatile int turn;
@@ -245,7 +245,8 @@ TEST(threads_that_contend_with_atomic_updates_get_on_and_lose_none)
 #ifdef __aarch64__
 TEST(a_store_exclusive_that_is_not_tried_again_leaves_no_lasting_gap)
 {
-	int id = start(WATCH(depth, LT, 0, .flags = EXACT)), clock = add(s, WATCH(others[0], LT, 0));
+	int id = start(WATCH(depth, LT, 0, .flags = EXACT));
+	int clock = add(s, WATCH(others[0], LT, 0));
 	uint32_t failed, value;
 
 	__asm__ volatile("ldxr %w1, %2\n\tstxr %w0, %w1, %2"

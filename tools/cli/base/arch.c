@@ -14,6 +14,7 @@ static const uint8_t i386_on_x86_64[] = {
 	5, 11, 12, 13, 14, 4, 10, NO_REGISTER, NO_REGISTER, NO_REGISTER, NO_REGISTER,
 	15, 16, 17, 18, 19, 20,
 };
+
 static const uint8_t x86_64_words[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 };
 static const uint8_t i386_words[] = { 6, 1, 2, 0, 15, 5, 3, 4, 12 };
 #endif

@@ -11,7 +11,7 @@
  * The families that this build knows. The small recorder meets only its own, but in
  * both widths: it may be a 32-bit program on a 64-bit kernel, or watch one.
  */
-#if WITH_DWARF || defined(__x86_64__) || defined(__i386__)
+#if WITH_DWARF || defined(__x86_64__) || defined(__i386)
 #define KNOWS_X86	1
 #endif
 #if WITH_DWARF || defined(__aarch64__) || defined(__arm__)

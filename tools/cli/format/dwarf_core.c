@@ -129,7 +129,8 @@ static uint64_t debug_slot(const struct core *core)
 	entries = binary_bytes(binary, dynamic.p_vaddr, dynamic.p_filesz);
 	for (size_t at = 0; entries && at + 2 * size <= dynamic.p_filesz; at += 2 * size) {
 		const uint64_t tag = load_word(entries + at, size, core->event->big_endian);
-		const uint64_t value = load_word(entries + at + size, size, core->event->big_endian);
+		const uint64_t value = load_word(entries + at + size, size,
+						 core->event->big_endian);
 		const uint64_t address = core->program->bias + dynamic.p_vaddr + at;
 
 		/* The section is read-only on MIPS, and says where the pointer is instead. */

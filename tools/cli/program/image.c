@@ -448,9 +448,10 @@ uint64_t image_riscv_got(const struct image *image)
 	if (!image_segment(image, PT_DYNAMIC, &dynamic) || data.file_size > image->size)
 		return 0;
 	/* It is at the end of the last segment, and starts with the dynamic section's address. */
-	for (uint64_t end = (data.address + data.file_size) & -8ULL; end >= data.address + 8; end -= 8)
-		if (load(image, data.offset + end - 8 - data.address, 8) == dynamic.address)
-			return end - 8;
+	for (uint64_t left = data.file_size; left >= 8; left--)
+		if (!((data.address + left) % 8) &&
+		    load(image, data.offset + left - 8, 8) == dynamic.address)
+			return data.address + left - 8;
 	return 0;
 }
 #endif

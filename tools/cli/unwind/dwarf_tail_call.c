@@ -106,8 +106,8 @@ static bool find_definition(struct binary *binary, Dwarf_Die *function)
 		GElf_Addr address;
 		GElf_Sym symbol;
 
-		name = dwfl_module_getsym_info(binary->files.symbols, i, &symbol, &address, &section,
-					       NULL, NULL);
+		name = dwfl_module_getsym_info(binary->files.symbols, i, &symbol, &address,
+					       &section, NULL, NULL);
 		if (!name || section == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
 		    strcmp(name, wanted))
 			continue;

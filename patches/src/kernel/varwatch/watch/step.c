@@ -107,6 +107,7 @@ bool varwatch_step_over(struct perf_event *event, struct pt_regs *regs)
 		trap->report(trap, VARWATCH_TRAP_KERNEL);
 	return trap;
 }
+
 NOKPROBE_SYMBOL(varwatch_step_over);
 
 /* The step may have led into a signal handler instead. The store then traps again later. */
