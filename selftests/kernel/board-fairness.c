@@ -71,7 +71,8 @@ TEST(users_get_samples_while_root_uses_the_whole_budget)
 	struct session *root = fill_quota(1), *user = AS_USER(0, open_lean());
 
 	await_samples(user, AS_USER(0, add(user, WATCH(depth, GT, 0))), 50);
-	CHECK_GE(totals_of(root).counts.overruns, totals_of(root).counts.samples);
+	/* Overruns are counted at the end of a sweep, which takes long on a coarse timer. */
+	WAIT_FOR(totals_of(root).counts.overruns >= totals_of(root).counts.samples);
 }
 
 TEST(users_cannot_use_up_roots_watches_or_intervals)
