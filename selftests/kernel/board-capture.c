@@ -83,7 +83,11 @@ TEST(the_registers_are_those_of_pt_regs)
 	words = tail_of(regs);
 	CHECK_EQ(tail_size(regs), layouts[i].words * sizeof(*words));
 	CHECK_EQ(words[layouts[i].pc], regs->pc);
-	CHECK_EQ(words[layouts[i].sp], regs->sp);
+	/* A 32-bit task has its stack pointer in x13. */
+	if (regs->machine == EM_AARCH64 && regs->flags & VARWATCH_REGS_COMPAT)
+		CHECK_EQ(words[13], regs->sp);
+	else
+		CHECK_EQ(words[layouts[i].sp], regs->sp);
 	CHECK(find_mapping(record, getpid(), regs->pc));
 	if (regs->machine == EM_X86_64)
 		CHECK_EQ(regs->flags, sizeof(long) == 4 ? VARWATCH_REGS_COMPAT : 0);
@@ -330,10 +334,12 @@ TEST(the_mappings_are_the_executable_ones_of_proc_maps)
 
 		CHECK(sscanf(line, "%llx-%llx %4s %llx %*s %*s %n", &start, &end, perms, &offset,
 			     &path) == 4);
-		/* These two are the kernel's own pages, the same in every process. */
-		if (perms[2] != 'x' || strstr(line, "[vsyscall]") || strstr(line, "[vectors]"))
+		if (perms[2] != 'x')
 			continue;
 		mapping = find_mapping(record, getpid(), start);
+		/* These two may be the kernel's own pages, the same in every process. */
+		if (!mapping && (strstr(line, "[vsyscall]") || strstr(line, "[vectors]")))
+			continue;
 		if (!mapping)
 			FAIL("not recorded: %s", line);
 		CHECK_EQ(mapping->start, start);
