@@ -45,7 +45,10 @@ static const struct varwatch_process *expect_step(int event, int flags)
 
 static void await_hold(pid_t tid)
 {
-	WAIT_FOR(task_state(tid) == 'I');
+	/* Linux 5 shows a sleep that is no load as idle only if it is not killable. */
+	char held = atoi(read_text("/proc/sys/kernel/osrelease")) > 5 ? 'I' : 'D';
+
+	WAIT_FOR(task_state(tid) == held);
 }
 
 ROLE(exits_with_5)
