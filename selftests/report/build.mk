@@ -11,13 +11,6 @@ $(report_programs): $(REPORT)/%: selftests/report/%.c $(CLI_PARTS)
 	@mkdir -p $(@D)
 	$(CC) $(CLI_CPPFLAGS) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(CLI_LIBS)
 
-<<<<<<< HEAD
-$(REPORT)/host-small: selftests/report/host-small.c tools/small/libc.c
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $<
-
-=======
->>>>>>> parent of 737f9db (Give the small recorder a compact strstr(), memmem() and qsort())
 # make fuzz-captures [FUZZ_SECONDS=60]. Keep what it finds in selftests/report/fixtures/.
 FUZZ_SECONDS ?= 60
 .PHONY: fuzz-captures

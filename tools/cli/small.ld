@@ -9,7 +9,3 @@ SECTIONS
 	.libc : SUBALIGN(4) { *libc.a:*(.text .text.*) }
 }
 INSERT AFTER .text;
-
-/* The recorder has one thread and no pthread_atfork(), so it needs none of fork()'s locks. */
-EXTERN(_Fork)
-fork = _Fork;
