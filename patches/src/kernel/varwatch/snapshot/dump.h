@@ -75,7 +75,9 @@ static inline u32 varwatch_inner_bytes(struct varwatch_session *session)
 /* The most that @session is given of the outer part of a user stack */
 static inline u32 varwatch_outer_bytes(struct varwatch_session *session)
 {
-	return varwatch_wants_causes(session) ? min_t(u32, varwatch_inner_bytes(session), SZ_16K) : 0;
+	if (!varwatch_wants_causes(session))
+		return 0;
+	return min_t(u32, varwatch_inner_bytes(session), SZ_16K);
 }
 
 /* dump.c */
