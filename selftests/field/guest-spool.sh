@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# The spool and the size of a capture, with the small recorder and real triggers.
+# The spool, --exec and the size of a capture, with the small recorder and real triggers.
 
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/../cli/lib.sh"
@@ -47,6 +47,26 @@ a_flapping_watch_on_a_full_disk_keeps_its_first_trigger_and_a_crash() {
 	done
 }
 
+four_commands_run_at_once_and_each_incident_gets_one() {
+	start_subject cue
+	exec 5>gate
+	flock 5
+	echo 's32@seven == 7' >conditions
+	# shellcheck disable=SC2016
+	start "$RECORDER" watch -f conditions -i 20ms --repeat --holdoff 1s --json -o capture \
+		--exec 'echo "ran $VARWATCH_PID $VARWATCH_CAPTURE"; exec flock -s 0 <gate' \
+		-p "$subject" 5>&-
+	wait_for has_lines 6 '"trigger"' "$OUT"
+	# From here on, only the end of a command wakes the recorder.
+	echo 's32@seven == 8' >conditions
+	kill -USR1 "$started"
+	await_message 'read the watch file again'
+	wait_for has_lines 4 ^ran "$ERR"
+	assert_eq "$(grep -c ^ran "$ERR")" 4
+	flock -u 5
+	wait_for has_lines "$(grep -c '"trigger"' "$OUT")" "^ran $subject capture$" "$ERR"
+}
+
 triggers_take_under_a_third_of_their_size() {
 	start_subject cue
 	record_flapping -n 32 -q -o capture -p "$subject"
@@ -58,4 +78,5 @@ triggers_take_under_a_third_of_their_size() {
 }
 
 run_tests a_flapping_watch_on_a_full_disk_keeps_its_first_trigger_and_a_crash \
+	four_commands_run_at_once_and_each_incident_gets_one \
 	triggers_take_under_a_third_of_their_size
