@@ -117,8 +117,8 @@ static inline int varwatch_subscribe(struct varwatch_session *session, pid_t pid
 }
 
 /* Subscribes to each process that matches, as it calls exec or takes a name. */
-static inline int varwatch_discover(struct varwatch_session *session,
-				    const struct varwatch_discover *discover)
+static inline int varwatch_subscribe_matching(struct varwatch_session *session,
+					      const struct varwatch_discover *discover)
 {
 	return varwatch_call(session, VARWATCH_DISCOVER, (uintptr_t)discover, sizeof(*discover));
 }

@@ -108,5 +108,5 @@ int scope_discover(const struct scope *scope, struct varwatch_session *session, 
 		memcpy(discover.names[1], "ld-*", sizeof("ld-*"));
 		memcpy(discover.names[2], "ld.so*", sizeof("ld.so*"));
 	}
-	return varwatch_discover(session, &discover);
+	return varwatch_subscribe_matching(session, &discover);
 }
