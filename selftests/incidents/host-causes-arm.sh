@@ -3,4 +3,4 @@
 #
 # The host names the cause of each incident that is planted in the arm guest.
 
-SECOND_TRY=1 exec "$(dirname "$0")/score.sh" ' board ' --kernel 6.1 --arch arm
+RETRIES=1 exec "$(dirname "$0")/score.sh" ' board ' --kernel 6.1 --arch arm

@@ -3,4 +3,4 @@
 #
 # The host names the cause of each incident that is planted in the x86_64 guest.
 
-SECOND_TRY=1 exec "$(dirname "$0")/score.sh" ' (board|root|user|container) '
+RETRIES=1 exec "$(dirname "$0")/score.sh" ' (board|root|user|container) '

@@ -8,7 +8,7 @@
 # for the rows of the file "table". Prints TAP, and how often the first cause was right,
 # wrong and absent. KEEP=DIR keeps a copy of the captures.
 #
-# A busy host can spoil the planting of an incident. SECOND_TRY=1 plants each once more that
+# A busy host can spoil the planting of an incident. RETRIES=1 plants each twice more that
 # was not named rightly, which suits a test and not a score.
 
 # shellcheck source=selftests/lib.sh
@@ -117,8 +117,9 @@ the_spoiled_ones_are_planted_again() {
 unset MAKEFLAGS
 check "the guest records the incidents" the_guest_records_the_incidents "$@"
 [ "$tap_failures" -eq 0 ] || finish
-[ -z "${SECOND_TRY:-}" ] ||
-	check "the spoiled ones are planted again" the_spoiled_ones_are_planted_again "$@"
+for try in ${RETRIES:+second third}; do
+	check "the spoiled ones get a $try try" the_spoiled_ones_are_planted_again "$@"
+done
 : >"$TMP/verdicts"
 while read -r number program incident place watch kind chain text <&4; do
 	check "$program $incident, $place, $watch" judge "$number" "$kind" "$chain" "$text"

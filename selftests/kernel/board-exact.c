@@ -33,10 +33,15 @@ static volatile int32_t others[4];
 static volatile int turn;
 static const char marker[] = "the writer's frame";
 
-static int start(const struct varwatch_attr *attr)
+static void need_exact_mode(void)
 {
 	if (!has_exact_mode())
 		skip("the kernel has no CONFIG_VARWATCH_EXACT");
+}
+
+static int start(const struct varwatch_attr *attr)
+{
+	need_exact_mode();
 	s = open_session();
 	return add(s, attr);
 }
@@ -568,6 +573,7 @@ TEST(a_tight_loop_is_throttled_and_told_and_caught_again_later)
 	const struct varwatch_state *state;
 	int id;
 
+	need_exact_mode();
 	tune(SYSCTL("exact_max_rate"), "50");
 	id = start(WATCH(depth, LT, 0, .flags = EXACT));
 	start_named("writer", write_forever);
@@ -602,6 +608,7 @@ static bool write_while_throttled(uint64_t unused)
 
 TEST(a_throttled_watch_goes_on_by_sampling)
 {
+	need_exact_mode();
 	tune(SYSCTL("exact_max_rate"), "5");
 	with_enough_time(write_while_throttled);
 }
@@ -616,6 +623,7 @@ TEST(a_real_time_writer_cannot_starve_its_own_throttle)
 	uint64_t since = now(), samples;
 	int id;
 
+	need_exact_mode();
 	tune(SYSCTL("exact_max_rate"), "50");
 	id = start(WATCH(depth, LT, 0, .flags = EXACT));
 	for (int cpu = nr_cpus() - 1; cpu > 0; cpu--) {

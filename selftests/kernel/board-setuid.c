@@ -173,7 +173,7 @@ TEST(a_subscription_that_is_made_during_the_exec_is_revoked)
 	check_revoked_in_time();
 }
 
-/* This takes a kernel that preempts, if only voluntarily, as those of the x86 and arm64 guests do. */
+/* This takes a kernel that preempts, if only voluntarily, as the x86 and arm64 guests do. */
 #if defined(__x86_64__) || defined(__aarch64__)
 static struct session *lookout;
 

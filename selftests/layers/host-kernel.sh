@@ -10,8 +10,9 @@ CALLS=$TMP/calls
 
 every_source_file_has_an_object() {
 	"$TOP/tools/vm/kernel" --kernel 6.1 --objects >objects
+	# step.c is for arm64 alone.
 	assert_eq "$(wc -l <objects)" \
-		"$(find "$TOP/patches/src/kernel" -name '*.c' ! -name '*_test.c' | wc -l)"
+		"$(find "$TOP/patches/src/kernel" -name '*.c' ! -name '*_test.c' ! -name step.c | wc -l)"
 	# shellcheck disable=SC2046
 	print_calls $(cat objects) | sed 's|[^ ]*/kernel/\(varwatch/\)\{0,1\}||g' >"$CALLS"
 }

@@ -8,7 +8,6 @@
 
 #include <linux/highmem.h>
 
-#include <asm/cacheflush.h>
 #include <asm/shmparam.h>
 #ifdef CONFIG_ARM
 #include <asm/cachetype.h>

@@ -301,10 +301,10 @@ static void on_rename(void *unused, struct task_struct *task, const char *comm)
 }
 
 /* Fails to compile if the function's type is wrong: a tracepoint's arguments change. */
-#define TYPED(name, function)	__builtin_choose_expr(1, function, \
-						      check_trace_callback_type_##name(function))
-#define TRACEPOINT_OF(name)	(&__tracepoint_##name)
-#define PROBE(name, function)	{ TRACEPOINT_OF(name), TYPED(name, function) }
+#define PROBE(name, function) {								\
+	&__tracepoint_##name,								\
+	__builtin_choose_expr(1, function,						\
+			      check_trace_callback_type_##name((typeof(function) *)NULL)) }
 
 /* An exit comes before its entry, so that no entry is ever left without one. */
 static const struct probe {
