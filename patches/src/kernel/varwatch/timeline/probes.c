@@ -301,10 +301,12 @@ static void on_rename(void *unused, struct task_struct *task, const char *comm)
 }
 
 /* Fails to compile if the function's type is wrong: a tracepoint's arguments change. */
-#define PROBE(name, function) {								\
+#define __PROBE(name, function) {							\
 	&__tracepoint_##name,								\
 	__builtin_choose_expr(1, function,						\
 			      check_trace_callback_type_##name((typeof(function) *)NULL)) }
+/* @name may be a macro. */
+#define PROBE(name, function)	__PROBE(name, function)
 
 /* An exit comes before its entry, so that no entry is ever left without one. */
 static const struct probe {
