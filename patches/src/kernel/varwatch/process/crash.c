@@ -48,6 +48,12 @@ static struct crash_state *state_of(struct varwatch_target *target)
 	return varwatch_state(&service, TARGET, target);
 }
 
+/* Only the caller's own exec or exit can replace its sighand. */
+static spinlock_t *own_siglock(void)
+{
+	return &rcu_dereference_protected(current->sighand, true)->siglock;
+}
+
 /* Whether the CPU raised it, at an address */
 static bool is_fault(const kernel_siginfo_t *info)
 {
@@ -67,7 +73,7 @@ void __varwatch_signal_handled(const kernel_siginfo_t *info)
 {
 	struct varwatch_target *target;
 
-	lockdep_assert_held(&current->sighand->siglock);
+	lockdep_assert_held(own_siglock());
 
 	rcu_read_lock();
 	target = rcu_dereference(current->signal->varwatch);
@@ -99,9 +105,9 @@ static void describe_signal(struct varwatch_crash *crash, struct varwatch_target
 	crash->signal = info->si_signo;
 	crash->code = info->si_code;
 
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(own_siglock());
 	fault = state_of(target)->handled;
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(own_siglock());
 	if (is_fault(info))
 		fault = fault_of(info);
 	else if (handler_gave_up(&fault, info))
@@ -225,9 +231,9 @@ static void thread_exit(struct varwatch_target *target, int code)
 
 static void exec(struct varwatch_target *target)
 {
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(own_siglock());
 	state_of(target)->handled.thread = NULL;
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(own_siglock());
 }
 
 static struct varwatch_service service __ro_after_init = {
