@@ -21,12 +21,13 @@ obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/export.o timeline/names.o timeline/n
 obj-$(CONFIG_VARWATCH_TIMELINE) += timeline/probes.o timeline/service.o
 
 obj-y += watch/add.o watch/cond.o watch/deliver.o watch/describe.o watch/page.o watch/pause.o
-obj-y += watch/read.o watch/sampler.o watch/service.o watch/slot.o watch/trigger.o watch/watch.o
+obj-y += watch/place.o watch/read.o watch/sampler.o watch/service.o watch/slot.o
+obj-y += watch/trigger.o watch/watch.o
 obj-$(CONFIG_VARWATCH_HISTORY) += watch/compact.o watch/history.o
 obj-$(CONFIG_VARWATCH_POINTERS) += watch/path.o
 obj-$(CONFIG_VARWATCH_PROGRAMS) += watch/insn_check.o watch/insn_run.o watch/program.o
 obj-$(CONFIG_VARWATCH_PROGRAMS) += watch/program_add.o watch/quick.o watch/values.o
-obj-$(or $(CONFIG_VARWATCH_TEXT),$(CONFIG_VARWATCH_KUNIT_TEST)) += watch/text.o
+obj-$(or $(CONFIG_VARWATCH_TEXT),$(CONFIG_PSTORE_PMSG),$(CONFIG_VARWATCH_KUNIT_TEST)) += watch/text.o
 ifdef CONFIG_ARM64
 obj-$(CONFIG_VARWATCH_EXACT) += watch/step.o
 endif

@@ -59,7 +59,10 @@ static void a_walk_sees_what_is_left_after_trimming_and_dropping(struct kunit *t
 	section = varwatch_next_section(draft->record, section);
 	KUNIT_EXPECT_EQ(test, section->type, VARWATCH_SECTION_STATE);
 	KUNIT_EXPECT_NULL(test, varwatch_next_section(draft->record, section));
+	draft->record->type = VARWATCH_RECORD_TRIGGER;
 	KUNIT_EXPECT_EQ(test, varwatch_count_hits(draft->record), 1);
+	draft->record->type = VARWATCH_RECORD_CRASH;
+	KUNIT_EXPECT_EQ(test, varwatch_count_hits(draft->record), 0);
 }
 
 static void the_longest_name_is_escaped_whole(struct kunit *test)

@@ -7,23 +7,6 @@
 /* Rounds in which to find two values that were there together */
 #define PAIR_TRIES	8
 
-bool varwatch_place_load(const struct varwatch_place *at, unsigned int size, u64 *raw)
-{
-	struct page *page = at->vp->page;
-	bool ok;
-
-	if (likely(page))
-		return varwatch_load(page, at->vp->addr + at->offset, size, raw);
-
-	/* The store itself may have replaced the page, and the resolver not got there yet. */
-	if (!IS_ENABLED(CONFIG_VARWATCH_EXACT) || !at->by_writer ||
-	    !get_user_page_fast_only(at->vp->addr, 0, &page))
-		return false;
-	ok = varwatch_load(page, at->vp->addr + at->offset, size, raw);
-	put_page(page);
-	return ok;
-}
-
 static bool load(const struct varwatch_place *at, u8 type, u64 *raw)
 {
 	return varwatch_place_load(at, varwatch_type_size(type), raw);
