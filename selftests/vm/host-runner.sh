@@ -72,7 +72,7 @@ a_time_out_fails_the_run() {
 }
 
 bad_options_are_named() {
-	for options in "--kernel 5.4" "--arch mips" "--profile fast" "--cpus 0" "--timeout soon" \
+	for options in "--kernel 5.4" "--arch vax" "--profile fast" "--cpus 0" "--timeout soon" \
 		"--share /no/such" "--frobnicate" "--arch arm --profile debug" "--profile rt"; do
 		# shellcheck disable=SC2086
 		vm $options -- true
