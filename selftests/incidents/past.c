@@ -598,7 +598,7 @@ INCIDENT(lock_was_long_ago)
 /* A heavy round every so often is this program's way. */
 INCIDENT(heavy_round_is_usual)
 {
-	for (int i = 0; i < 8; i++) {
+	for (int i = 0; i < 16; i++) {
 		usleep(10000);
 		crunch(60);
 	}
