@@ -156,6 +156,21 @@ a_watch_file_is_read_again_unless_it_is_wrong() {
 	assert_eq "$(count trigger)" 2
 }
 
+a_crash_counts_though_the_death_is_seen_first() {
+	echo "$LEVEL" >conditions
+	start varwatch watch -f conditions --json --children -- \
+		"$FAMILY" [ cue worker segv ] wait cue master
+	await_cue worker "$ERR"
+	kill -STOP "$started"
+	kill -USR1 "$pid"
+	await_cue master "$ERR"
+	kill -USR1 "$started"
+	kill -CONT "$started"
+	wait_for grep -q 'watch file again' "$ERR"
+	stop_recorder
+	assert_grep '"event":"crash".*level > 100' "$OUT"
+}
+
 run_tests \
 	children_have_their_watches_at_their_first_instruction \
 	the_command_ends_with_the_last_child \
@@ -167,4 +182,5 @@ run_tests \
 	a_name_catches_every_fault_at_start_up \
 	a_stuck_or_dead_recorder_holds_nobody_for_long \
 	a_crash_has_its_address_and_every_history \
-	a_watch_file_is_read_again_unless_it_is_wrong
+	a_watch_file_is_read_again_unless_it_is_wrong \
+	a_crash_counts_though_the_death_is_seen_first

@@ -56,10 +56,8 @@ static bool has_room(struct watcher *watcher, const struct member *member)
 	const bool is_trusted = member->user->uid == OWN_USER &&
 				(!plan->scope.name || plan->watches_children);
 	const unsigned int most = is_trusted ? MAX_WATCHED : MAX_WATCHED_PER_USER;
-	unsigned int count = 0;
+	const size_t count = watcher_count_processes(watcher, member->user);
 
-	for (size_t i = 0; i < watcher->nr_processes; i++)
-		count += watcher->processes[i]->user == member->user;
 	if (count >= most && !watcher->has_reported_limit)
 		notice("process %d is not watched for now: user %u has %u others", member->pid,
 		       member->user->uid == OWN_USER ? geteuid() : member->user->uid, most);

@@ -84,6 +84,22 @@ void members_remove(struct watcher *watcher, pid_t pid)
 		(watcher->members + --watcher->nr_members - member) * sizeof(*member));
 }
 
+void members_note_gone(struct watcher *watcher, pid_t pid)
+{
+	struct member *member = members_find(watcher, pid);
+
+	if (!member || member->gone_ns)
+		return;
+	member->gone_ns = monotonic_ns();
+	member->user->gone_ns = member->gone_ns;
+}
+
+void members_unsubscribe(const struct watcher *watcher)
+{
+	for (size_t i = 0; i < watcher->nr_members; i++)
+		subscribe(watcher->members[i].user, watcher->members[i].pid, 0);
+}
+
 /* Anyone can give a process any name, so with --name each user's go into a session apart. */
 static struct watch_user *user_of(struct watcher *watcher, pid_t pid)
 {
@@ -164,11 +180,11 @@ void members_scan(struct watcher *watcher)
 {
 	size_t count = SIZE_MAX;
 
-	for (size_t i = watcher->nr_members; i--;) {
+	for (size_t i = 0; i < watcher->nr_members; i++) {
 		struct member *member = &watcher->members[i];
 
 		if (!find_live_thread(member->pid))
-			members_remove(watcher, member->pid);
+			members_note_gone(watcher, member->pid);
 		else if (member->state == MEMBER_TRIED && watcher->plan->watches_forks &&
 			 !watcher_find(watcher, member->pid))
 			member->due_ns = 0;
@@ -355,8 +371,15 @@ uint64_t members_run_due(struct watcher *watcher)
 	for (size_t i = 0; i < watcher->nr_members; i++)
 		while (i < watcher->nr_members && watcher->members[i].due_ns <= now)
 			look_again(watcher, &watcher->members[i]);
-	for (size_t i = 0; i < watcher->nr_members; i++)
-		if (watcher->members[i].due_ns < wake_ns)
-			wake_ns = watcher->members[i].due_ns;
+	for (size_t i = watcher->nr_members; i--;) {
+		const struct member *member = &watcher->members[i];
+
+		if (member->gone_ns && member->gone_ns < member->user->read_ns)
+			members_remove(watcher, member->pid);
+		else if (member->gone_ns)
+			wake_ns = 0;
+		else if (member->due_ns < wake_ns)
+			wake_ns = member->due_ns;
+	}
 	return wake_ns;
 }

@@ -62,6 +62,15 @@ struct watches *watcher_find(const struct watcher *watcher, pid_t pid)
 	return NULL;
 }
 
+size_t watcher_count_processes(const struct watcher *watcher, const struct watch_user *user)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < watcher->nr_processes; i++)
+		count += watcher->processes[i]->user == user;
+	return count;
+}
+
 void watcher_retry_soon(struct watcher *watcher)
 {
 	watcher->retry_gap_ns = FIRST_RETRY_NS;
@@ -95,6 +104,8 @@ static void end_process(struct watcher *watcher, struct watches *process, unsign
 	remove_process(watcher, process);
 	if (reason == VARWATCH_END_EXEC)
 		members_expect_exec(watcher, pid);
+	else if (reason == VARWATCH_END_EXIT)
+		members_note_gone(watcher, pid);
 	else
 		members_remove(watcher, pid);
 }
@@ -149,6 +160,8 @@ struct watch_user *watcher_user(struct watcher *watcher, uid_t uid)
 			return watcher->users[i];
 	if (!varwatch_open(&session, &watcher->monitor->attr)) {
 		output_add_session(watcher->monitor->output, session);
+		xpush(watcher->monitor->more_fds, watcher->monitor->nr_more_fds,
+		      varwatch_fd(session));
 		return add_user(watcher, uid, session);
 	}
 	notice("cannot open a session for the processes of user %u: %s", uid, varwatch_error());
@@ -215,8 +228,8 @@ static void recover(struct watcher *watcher)
 
 /*
  * A trigger can come after the end of its watch, and needs the watch's condition.
- * So that is kept until every trigger that has fired is read or lost. If they
- * fire so often that there is no such moment, it is kept for a long time.
+ * So that is kept until every trigger that has fired, and any crash, is read or lost.
+ * If they fire so often that there is no such moment, it is kept for a long time.
  */
 static void forget_ended_of(struct watch_user *user, struct output *output)
 {
@@ -224,7 +237,7 @@ static void forget_ended_of(struct watch_user *user, struct output *output)
 	struct varwatch_totals totals;
 	size_t count;
 
-	if (!varwatch_get_totals(user->session, &totals) &&
+	if (user->read_ns >= user->gone_ns && !varwatch_get_totals(user->session, &totals) &&
 	    totals.counts.triggers == user->triggers_read + totals.lost_triggers)
 		count = user->nr_ended_ids;
 	else if (now - user->old_ids_ns > MAX_LATE_NS)
@@ -309,15 +322,6 @@ static void handle_thread(struct watcher *watcher, struct watch_user *user, stru
 		varwatch_release(user->session, thread.tid);
 }
 
-static size_t count_processes(const struct watcher *watcher, const struct watch_user *user)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < watcher->nr_processes; i++)
-		count += watcher->processes[i]->user == user;
-	return count;
-}
-
 /*
  * The watches that fire in one tick may take several records, which -n counts as
  * one. A stranger's triggers never end the watch on someone else's process.
@@ -337,7 +341,7 @@ static void handle_trigger(struct watcher *watcher, struct watch_user *user,
 			return;
 		}
 		if (user->uid == OWN_USER ||
-		    count_processes(watcher, user) == watcher->nr_processes) {
+		    watcher_count_processes(watcher, user) == watcher->nr_processes) {
 			monitor->counted++;
 			watcher->last_counted = *record;
 		}
@@ -390,6 +394,8 @@ static void handle_record(struct watcher *watcher, struct watch_user *user,
 {
 	struct watches *process = watcher_find(watcher, record->pid);
 
+	if (record->time_ns > user->read_ns)
+		user->read_ns = record->time_ns;
 	/* It has become another user's with an exec. */
 	if (process && process->user != user)
 		process = NULL;
@@ -420,15 +426,26 @@ static void handle_record(struct watcher *watcher, struct watch_user *user,
 	}
 }
 
+/* Returns false if no record is waiting. */
+static bool handle_next(struct watcher *watcher, struct watch_user *user)
+{
+	const uint64_t now = monotonic_ns();
+	const struct varwatch_record *record = read_record(user->session);
+
+	if (record)
+		handle_record(watcher, user, record);
+	else
+		user->read_ns = now;
+	return record;
+}
+
 /* Once the removal returns, every trigger that has fired is in the buffer or counted as lost. */
 static void drain(struct watcher *watcher, struct watch_user *user)
 {
-	const struct varwatch_record *record;
-
 	while (varwatch_remove_all(user->session) == -EINTR)
 		;
-	while ((record = read_record(user->session)))
-		handle_record(watcher, user, record);
+	while (handle_next(watcher, user))
+		;
 	while (user->nr_held)
 		release_oldest(watcher, user);
 }
@@ -438,16 +455,15 @@ static bool has_members(const struct watcher *watcher, const struct watch_user *
 	for (size_t i = 0; i < watcher->nr_members; i++)
 		if (watcher->members[i].user == user)
 			return true;
-	return count_processes(watcher, user);
+	return watcher_count_processes(watcher, user);
 }
 
-/* Has the monitor wait on the other users' sessions, after closing those that have no process. */
+/* Closes the other users' sessions that have no process. */
 static void close_unused_sessions(struct watcher *watcher)
 {
 	struct monitor *monitor = watcher->monitor;
 	size_t kept = 1;
 
-	monitor->more_fds = xreallocarray(monitor->more_fds, watcher->nr_users, sizeof(int));
 	for (size_t i = 1; i < watcher->nr_users; i++) {
 		struct watch_user *user = watcher->users[i];
 
@@ -614,15 +630,10 @@ static bool replace_target(struct watcher *watcher)
 		return false;
 	target_close(target);
 	watcher->target_is_exiting = false;
-	while ((member = members_any(watcher)) && !target_try_attach(target, member->pid)) {
-		const struct varwatch_record *record = read_record(watcher->users[0]->session);
-
-		/* It has gone too, and its records may tell of a child. */
-		if (record)
-			handle_record(watcher, watcher->users[0], record);
-		else
+	/* If that has gone too, its records may tell of a child. */
+	while ((member = members_any(watcher)) && !target_try_attach(target, member->pid))
+		if (!handle_next(watcher, watcher->users[0]))
 			members_remove(watcher, member->pid);
-	}
 	target->program = program;
 	return member;
 }
@@ -632,13 +643,8 @@ static bool read_other_users(struct watcher *watcher)
 {
 	bool any = false;
 
-	for (size_t i = 1; i < watcher->nr_users; i++) {
-		const struct varwatch_record *record = read_record(watcher->users[i]->session);
-
-		if (record)
-			handle_record(watcher, watcher->users[i], record);
-		any |= !!record;
-	}
+	for (size_t i = 1; i < watcher->nr_users; i++)
+		any |= handle_next(watcher, watcher->users[i]);
 	return any;
 }
 
@@ -649,6 +655,7 @@ static void run(struct watcher *watcher)
 
 	do {
 		uint64_t wake_ns = run_jobs(watcher);
+		const uint64_t now = monotonic_ns();
 
 		if (!has_work(watcher))
 			return;
@@ -659,6 +666,8 @@ static void run(struct watcher *watcher)
 			handle_record(watcher, watcher->users[0], record);
 		else if (event == MONITOR_RELOAD)
 			reload_conditions(watcher);
+		else if (event != MONITOR_END)
+			watcher->users[0]->read_ns = now;
 	} while (event < MONITOR_EXIT || (event == MONITOR_EXIT && replace_target(watcher)));
 }
 
@@ -668,9 +677,7 @@ static void stop(struct watcher *watcher)
 		live_close();
 	watcher->is_stopping = true;
 	watcher->plan->follow = 0;
-	for (size_t i = 0; i < watcher->nr_members; i++)
-		varwatch_subscribe(watcher->members[i].user->session, watcher->members[i].pid, 0,
-				   0);
+	members_unsubscribe(watcher);
 	/* The last trigger of -n still gets its time. */
 	for (size_t i = 0; i < watcher->nr_users; i++) {
 		while (watcher->users[i]->nr_held) {
@@ -687,7 +694,7 @@ static void stop(struct watcher *watcher)
 		const struct member *member = &watcher->members[--watcher->nr_members];
 
 		if (watcher->monitor->options->program && member->state != MEMBER_BYSTANDER &&
-		    member->pid != watcher->monitor->target.pid)
+		    !member->gone_ns && member->pid != watcher->monitor->target.pid)
 			kill(member->pid, SIGTERM);
 	}
 	close_unused_sessions(watcher);

@@ -19,6 +19,7 @@ struct member {
 	enum member_state state;
 	bool is_copy;		/* it may be a helper that never runs the loop */
 	uint64_t stack_start;	/* the same for forks of one program */
+	uint64_t gone_ns;	/* when it was found dead, or 0 */
 	uint64_t due_ns;	/* when to look at it again, or NEVER */
 };
 
@@ -62,6 +63,7 @@ struct watcher {
 
 /* watcher.c */
 struct watches *watcher_find(const struct watcher *watcher, pid_t pid);
+size_t watcher_count_processes(const struct watcher *watcher, const struct watch_user *user);
 void watcher_add(struct watcher *watcher, struct watches *process);
 /* For an end, if @reason is one, that no record has reported. */
 void watcher_report_end(struct watcher *watcher, struct watches *process, unsigned int reason);
@@ -77,6 +79,10 @@ struct member *members_add(struct watcher *watcher, pid_t pid, pid_t parent,
 /* Its program has ended. It is tried again soon, even if no record of the exec follows. */
 void members_expect_exec(struct watcher *watcher, pid_t pid);
 void members_remove(struct watcher *watcher, pid_t pid);
+/* It is dead. It stays a member until its last records, such as its crash, have been read. */
+void members_note_gone(struct watcher *watcher, pid_t pid);
+/* Ends every subscription. */
+void members_unsubscribe(const struct watcher *watcher);
 /* Catches up with /proc: at the start, and after records were lost. */
 void members_scan(struct watcher *watcher);
 void members_handle(struct watcher *watcher, struct watch_user *user,

@@ -63,6 +63,8 @@ struct watch_user {
 	struct varwatch_session *session;
 	size_t nr_watches;
 	uint64_t triggers_read;
+	uint64_t read_ns;	/* every record that was queued before then has been read */
+	uint64_t gone_ns;	/* when one of its processes was last found dead */
 	struct varwatch_record *held[MAX_HELD];	/* oldest first */
 	size_t nr_held;
 	unsigned int nr_tries;	/* programs that have been read since @tries_ns */
