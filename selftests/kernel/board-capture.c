@@ -140,7 +140,7 @@ TEST(as_much_stack_is_copied_as_the_session_asks_for)
 
 static void *sleep_as_thread(void *tid)
 {
-	volatile char ballast[2 * PAGE];
+	volatile char ballast[PAGE + 4 * KB];
 
 	memset((void *)ballast, 1, sizeof(ballast));
 	*(volatile pid_t *)tid = gettid();
@@ -163,7 +163,7 @@ static const struct varwatch_memory *copy_of_stack_below(char *end, void (*then)
 	WAIT_FOR(marker_at && task_state(tid) == 'S');
 	then(end);
 
-	record = snapshot(open_session_with(0, 0, 64 * KB), 0);
+	record = snapshot(open_session_with(0, 0, 128 * KB), 0);
 	check_stack(record, get_task(record, tid));
 	return DETAIL(record, get_task(record, tid), USER_STACK);
 }

@@ -183,7 +183,8 @@ TEST(users_take_turns_at_the_snapshot_thread_however_many_sessions_they_have)
 
 static void map_much_code_and_spin(void)
 {
-	char *area = map_private(20000 * PAGE);
+	char *area = (char *)OK(mmap(NULL, 20000 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+				     0));
 
 	for (int i = 0; i < 20000; i += 2)
 		OK(mprotect(area + i * PAGE, PAGE, PROT_READ | PROT_EXEC));

@@ -195,11 +195,11 @@ TEST(a_one_shot_watch_ends_even_if_its_trigger_is_lost)
 
 static long long second_cpu_is_asked(struct session *session, int snapshots)
 {
-	long long before = irq_count("CAL:", 1);
+	long long before = irq_count("Function call", 1);
 
 	while (snapshots--)
 		free(snapshot(session, 0));
-	return irq_count("CAL:", 1) - before;
+	return irq_count("Function call", 1) - before;
 }
 
 TEST(a_users_snapshot_does_not_interrupt_a_cpu_that_runs_a_stranger)

@@ -107,6 +107,13 @@ TEST(at_2_us_4096_watches_leave_the_machine_usable_and_show_their_real_interval)
 
 #define GAPS	21
 
+/* Where caches alias, a read sets up a TLB entry, which QEMU takes long over. */
+#ifdef __mips__
+#define SOME_WATCHES	128
+#else
+#define SOME_WATCHES	2048
+#endif
+
 static int compare_gaps(const void *a, const void *b)
 {
 	uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
@@ -151,9 +158,9 @@ TEST(on_one_cpu_65536_watches_at_2_us_work_within_the_budget)
 	check_fires(33333);
 	check_fires(65535);
 
-	/* In high memory a sweep of so many takes seconds, which leaves too few to count. */
+	/* If each read has to map its page, a sweep of so many takes seconds: too long to count. */
 	close_session(s);
-	add_many(2048, 2 * USEC);
+	add_many(SOME_WATCHES, 2 * USEC);
 
 	/* Without high-resolution timers, the tick sets the pace before the budget does. */
 	OK(clock_getres(CLOCK_MONOTONIC, &resolution));
@@ -197,7 +204,7 @@ TEST(with_5000_runnable_threads_the_report_says_how_many_it_left_out)
 	OK(mlockall(MCL_CURRENT));
 	OK(setpriority(PRIO_PROCESS, 0, 19));
 	for (int i = 0; i < 5000; i++)
-		start_thread_sized(32 * KB, join_the_crowd, NULL);
+		start_thread_sized(PTHREAD_STACK_MIN + 16 * KB, join_the_crowd, NULL);
 	set_fifo(10);
 	WAIT_FOR(arrived == 5000);
 	go = 1;

@@ -4,9 +4,9 @@
 
 #include "depth.h"
 
-#define ROOM		(512 * KB)
-#define DEEP		(200 * KB)
-#define SHALLOW		(40 * KB)
+#define ROOM		(128 * PAGE)
+#define DEEP		(50 * PAGE)
+#define SHALLOW		(10 * PAGE)
 #define SS_AUTODISARM	(1U << 31)
 #define MARKS		(VARWATCH_STACK_UPPER_BOUND | VARWATCH_STACK_SIGNAL | \
 			 VARWATCH_STACK_FOREIGN)
@@ -441,7 +441,7 @@ TEST(a_limit_is_reached_below_a_split)
 /* It calls nothing, so not even a return address lies below the zeros. */
 static noinline void dig_zeros(void)
 {
-	volatile long area[DEEP / sizeof(long)];
+	volatile long area[200 * KB / sizeof(long)];
 
 	dig_bottom = ADDR(area);
 	for (size_t i = ARRAY_SIZE(area); i--;)
@@ -507,7 +507,7 @@ static void *visit_signal_stack(void *unused)
 
 TEST(a_thread_on_its_signal_stack_is_marked)
 {
-	join(start_thread(visit_signal_stack, NULL));
+	join(start_thread_sized(ROOM, visit_signal_stack, NULL));
 }
 
 /* musl has no makecontext(). A handler on a disarmed signal stack is as foreign. */
@@ -526,9 +526,9 @@ static void *visit_coroutine(void *memory)
 
 TEST(a_thread_in_a_coroutine_is_foreign_and_not_gigabytes_deep)
 {
-	static char far_below[ROOM];
+	static char far_below[8 * MB];
 
-	join(start_thread(visit_coroutine, far_below));
+	join(start_thread_sized(ROOM, visit_coroutine, far_below));
 }
 
 TEST(the_main_thread_in_a_coroutine_is_foreign)

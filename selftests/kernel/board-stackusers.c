@@ -142,7 +142,7 @@ static void start_on_vast_stack(void)
 
 static void check_owner_sees_all(void)
 {
-	CHECK_LE(stack_of(*stage).peak_bytes, 16 * KB);
+	CHECK_LE(stack_of(*stage).peak_bytes, 4 * PAGE);
 }
 
 TEST(a_look_at_another_users_stack_walks_64_mb_and_bounds_the_rest)
@@ -154,7 +154,8 @@ TEST(a_look_at_another_users_stack_walks_64_mb_and_bounds_the_rest)
 	WAIT_FOR(*stage);
 	stack = stack_of(*stage);
 	CHECK_EQ(stack.flags, VARWATCH_STACK_UPPER_BOUND);
-	CHECK_BETWEEN(stack.peak_bytes, VAST - 65 * MB, VAST - 56 * MB);
+	/* A page table is walked whole or not at all, and with 64 KiB pages one maps 512 MB. */
+	CHECK_BETWEEN(stack.peak_bytes, VAST - 65 * MB, PAGE < 64 * KB ? VAST - 56 * MB : VAST);
 	reap(spawn_as(0, check_owner_sees_all));
 }
 
@@ -189,11 +190,11 @@ static void occupy_cpu_1(void)
 
 static bool switches_unnoticed(struct session *s)
 {
-	long long before = irq_count("CAL:", 1) + irq_count("IWI:", 1);
+	long long before = irq_count("Function call", 1) + irq_count("IRQ work", 1);
 
 	OK(try_follow(s, 0, VARWATCH_FOLLOW_STACKS, 0));
 	OK(try_follow(s, 0, 0, 0));
-	return irq_count("CAL:", 1) + irq_count("IWI:", 1) == before;
+	return irq_count("Function call", 1) + irq_count("IRQ work", 1) == before;
 }
 
 /* A busy CPU gets a stray interrupt now and then, but not in every round. */

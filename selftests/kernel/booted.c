@@ -48,8 +48,8 @@ TEST(bad_stackmon_is_logged_and_ignored)
 
 static long long ipis(void)
 {
-	return irq_count("IWI:", ISOLATED) + irq_count("CAL:", ISOLATED) +
-	       irq_count("RES:", ISOLATED);
+	return irq_count("IRQ work", ISOLATED) + irq_count("Function call", ISOLATED) +
+	       irq_count("Rescheduling", ISOLATED);
 }
 
 static volatile int *ready;
@@ -85,10 +85,10 @@ TEST(isolated_cpu_gets_no_interrupts_from_sampling)
 	OK(clock_getres(CLOCK_MONOTONIC_COARSE, &tick));
 	await_samples(s, id, 1);
 	since = now();
-	timer = irq_count("LOC:", ISOLATED);
+	timer = irq_count("Local timer", ISOLATED);
 	others = ipis();
 	await_samples(s, id, 3000);
-	timer = irq_count("LOC:", ISOLATED) - timer;
+	timer = irq_count("Local timer", ISOLATED) - timer;
 	/* The scheduler's tick remains, and what the kernel sends anyway. */
 	CHECK_LE(timer, (now() - since) / tick.tv_nsec + 20);
 	CHECK_LE(ipis() - others, 20);

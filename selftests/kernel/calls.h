@@ -129,7 +129,7 @@ bool find_stack_row(pid_t tid, struct stack_row *row);
 bool has_kallsyms(void);
 /* Returns 0 if there is none. */
 pid_t find_kernel_thread(const char *name);
-/* From the row of /proc/interrupts with this label */
-long long irq_count(const char *label, int cpu);
+/* From the row of /proc/interrupts that ends in "@name interrupts" */
+long long irq_count(const char *name, int cpu);
 
 #endif

@@ -98,13 +98,14 @@ pid_t find_kernel_thread(const char *name)
 	return found;
 }
 
-long long irq_count(const char *label, int cpu)
+long long irq_count(const char *name, int cpu)
 {
-	char *column = strstr(read_text("/proc/interrupts"), label);
+	char *column = strstr(read_text("/proc/interrupts"), format(" %s interrupts\n", name));
 	long long count = 0;
 
 	CHECK(column);
-	column += strlen(label);
+	while (column[-1] != ':')
+		column--;
 	for (int i = 0; i <= cpu; i++)
 		count = strtoll(column, &column, 10);
 	return count;
