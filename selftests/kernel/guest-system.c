@@ -83,6 +83,8 @@ static void read_forever(void)
 
 static void freeze_for_a_second(void)
 {
+	/* The second is a delay loop, which a busy host can miscalibrate on the other CPUs. */
+	pin_to(0);
 	tune("/sys/module/suspend/parameters/pm_test_delay", "1");
 	write_afterwards("/sys/power/pm_test", "none");
 	OK(write_text("/sys/power/pm_test", "freezer"));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Following threads, and releasing those that are held. */
 #include <fcntl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -75,12 +76,23 @@ static void add_held(struct follower *follower, pid_t tid)
 	update_input(follower);
 }
 
-/* A held thread sleeps without counting as load, as otherwise only kernel threads do. */
+/*
+ * A held thread sleeps without counting as load, as otherwise only kernel threads do.
+ * Before Linux 6.6, /proc may show that as any uninterruptible sleep.
+ */
+static bool is_state_of_held(char state)
+{
+	struct utsname kernel;
+
+	return state == 'I' ||
+	       (state == 'D' && !uname(&kernel) && strverscmp(kernel.release, "6.6") < 0);
+}
+
 static void add_if_held(pid_t tid, void *data)
 {
 	struct task_stat stat;
 
-	if (read_task_stat(tid, &stat) && stat.state == 'I')
+	if (read_task_stat(tid, &stat) && is_state_of_held(stat.state))
 		add_held(data, tid);
 }
 
