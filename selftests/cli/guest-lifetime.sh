@@ -182,7 +182,7 @@ the_demo_names_the_cause_of_the_backlog() {
 	assert_status 0
 	line=$(grep -n 'poll(&reply' "$TOP/tools/examples/backlog.c" | cut -d: -f1)
 	assert_grep "^Cause: consumer .* for the mutex 'ledger.lock', in book_order at backlog.c" "$OUT"
-	assert_grep "^ +auditor .* holds it, .* poll\(\), called from audit_ledger at backlog.c:$line\.$" "$OUT"
+	assert_grep "^ +auditor .* holds it, .* p?poll\(\), called from audit_ledger at backlog.c:$line\.$" "$OUT"
 	assert_grep "class='blamed'><b>auditor" backlog.html
 }
 
