@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <varwatch.h>
 
 #include "units.h"
 #include "util.h"
@@ -105,6 +106,15 @@ const char *parse_size(const char *text, const char **end, uint64_t *bytes)
 	return "expected a size, such as 96K";
 }
 
+const char *parse_period(const char *text, const char **end, uint64_t *ns)
+{
+	const char *problem = parse_time(text, end, ns);
+
+	if (!problem && (!*ns || *ns > VARWATCH_MAX_TIME_NS))
+		return "expected a time from 1ns to 24h";
+	return problem;
+}
+
 static uint64_t scaled_option(const char *option, const char *text,
 			      const char *(*parse)(const char *, const char **, uint64_t *))
 {
@@ -119,6 +129,11 @@ static uint64_t scaled_option(const char *option, const char *text,
 uint64_t time_option(const char *option, const char *text)
 {
 	return scaled_option(option, text, parse_time);
+}
+
+uint64_t period_option(const char *option, const char *text)
+{
+	return scaled_option(option, text, parse_period);
 }
 
 uint64_t size_option(const char *option, const char *text)

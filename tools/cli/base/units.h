@@ -12,10 +12,13 @@
  */
 const char *parse_time(const char *text, const char **end, uint64_t *ns);
 const char *parse_size(const char *text, const char **end, uint64_t *bytes);
+/* A time from 1 ns to a day, as the kernel takes for an interval or a limit */
+const char *parse_period(const char *text, const char **end, uint64_t *ns);
 const char *parse_whole(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 
 /* The same for the argument of @option; they exit with EXIT_USAGE. */
 uint64_t time_option(const char *option, const char *text);
+uint64_t period_option(const char *option, const char *text);
 uint64_t size_option(const char *option, const char *text);
 uint64_t number_option(const char *option, const char *text, uint64_t min, uint64_t max);
 const char *directory_option(const char *option, const char *path);

@@ -40,9 +40,7 @@ void parse_options(struct options *options, const struct subcommand *subcommand,
 		   int argc, char **argv);
 void require_target(const struct options *options);
 
-/* The argument of @option: a time from 1 ns to a day. */
-uint64_t period_option(const char *option, const char *text);
-/* Likewise, for --before and --after: up to a minute. */
+/* The argument of --before or --after: a time from 1 ns to a minute */
 uint64_t window_option(const char *option, const char *text);
 
 pid_t pid_option(const char *text);

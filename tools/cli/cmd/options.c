@@ -66,15 +66,6 @@ static const char common_help[] =
 	"\n"
 	"Examples:\n";
 
-uint64_t period_option(const char *option, const char *text)
-{
-	uint64_t ns = time_option(option, text);
-
-	if (!ns || ns > VARWATCH_MAX_TIME_NS)
-		die(EXIT_USAGE, "%s '%s': expected a time from 1ns to 24h", option, text);
-	return ns;
-}
-
 uint64_t window_option(const char *option, const char *text)
 {
 	uint64_t ns = time_option(option, text);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch snapshot */
+#include "base/units.h"
 #include "base/util.h"
 #include "cmd.h"
 #include "run/run.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* varwatch threads */
+#include "base/units.h"
 #include "cmd.h"
 #include "run/run.h"
 

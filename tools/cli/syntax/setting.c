@@ -51,21 +51,15 @@ static const char *set_signal(struct varwatch_attr *attr, const char *text)
 	return number ? NULL : "no such signal; give a name such as STOP or ABRT, or a number";
 }
 
-static const char *set_time(struct varwatch_attr *attr, int setting, const char *text)
+static const char *set_holdoff(struct varwatch_attr *attr, const char *text)
 {
 	uint64_t ns = 0;
 	const char *problem = parse_time(text, NULL, &ns);
 
-	if (setting == SETTING_INTERVAL) {
-		attr->interval_ns = ns;
-	} else {
-		attr->holdoff_ns = ns;
-		attr->flags &= ~VARWATCH_F_NO_HOLDOFF;
-		attr->flags |= ns ? 0 : VARWATCH_F_NO_HOLDOFF;
-	}
-	if (!problem && (ns > VARWATCH_MAX_TIME_NS || (!ns && setting == SETTING_INTERVAL)))
-		return "expected a time from 1ns to 24h";
-	return problem;
+	attr->holdoff_ns = ns;
+	attr->flags &= ~VARWATCH_F_NO_HOLDOFF;
+	attr->flags |= ns ? 0 : VARWATCH_F_NO_HOLDOFF;
+	return ns ? parse_period(text, NULL, &ns) : problem;
 }
 
 const char *setting_apply(struct varwatch_attr *attr, int setting, const char *value)
@@ -75,8 +69,11 @@ const char *setting_apply(struct varwatch_attr *attr, int setting, const char *v
 
 	switch (setting) {
 	case SETTING_INTERVAL:
+		problem = parse_period(value, NULL, &number);
+		attr->interval_ns = number;
+		return problem;
 	case SETTING_HOLDOFF:
-		return set_time(attr, setting, value);
+		return set_holdoff(attr, value);
 	case SETTING_SIGNAL:
 		return set_signal(attr, value);
 	case SETTING_HISTORY:
