@@ -267,7 +267,7 @@ names_from_a_binary_are_escaped() {
 
 gdb_reads_constants_and_no_initial_value() {
 	varwatch report --format core -o core "$S/lines-$1.vw"
-	gdb-multiarch -nx -batch -ex 'print limit' -ex 'print names[1]' -ex 'print depth' -ex 'print in_data' \
+	gdb-multiarch -nx -batch -ex 'print limits[0]' -ex 'print names[1]' -ex 'print depth' -ex 'print in_data' \
 		-ex 'print in_bss' "$S/lines-$1" core >"$OUT" 2>&1 || true
 	assert_eq "$(sed -n 's/^[$][0-9] = \(0x[0-9a-f]* \)\{0,1\}//p' "$OUT" | paste -sd ' ')" '4242 "second" 151'
 	assert_eq "$(grep -c '^Cannot access memory' "$OUT")" 2
