@@ -115,7 +115,8 @@ static void check_batch(uint64_t (*slots)[2])
 	for (int step = 0; step < 8; step++) {
 		for (int i = 0; step && i < BATCH; i++)
 			edges[i] += move_on(&batch[i]);
-		await_samples(s, BATCH, 1);
+		/* A history shows a sample only once its sweep, which may pause, has ended. */
+		await_samples(s, BATCH, 2);
 		for (int i = 0; i < BATCH; i++)
 			check_verdict(i + 1, &batch[i], edges[i]);
 	}
