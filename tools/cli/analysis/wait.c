@@ -81,7 +81,10 @@ static int kind_of_call(const struct task *task)
 	case CALL_LOCK:
 		return WAIT_FILE_LOCK;
 	case CALL_POLL:
-		return facts->args[1] ? WAIT_POLL : WAIT_TIMER;
+		if (facts->args[1])
+			return WAIT_POLL;
+		/* With no time-out either, it stands for pause(), which arm64 and riscv64 lack. */
+		return facts->args[2] && (int32_t)facts->args[2] != -1 ? WAIT_TIMER : NO_WAIT;
 	case CALL_SELECT:
 		return (int32_t)facts->args[0] ? WAIT_POLL : WAIT_TIMER;
 	case CALL_EPOLL:

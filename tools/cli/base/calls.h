@@ -12,7 +12,7 @@ enum call_kind {
 	CALL_READ,	/* a descriptor */
 	CALL_WRITE,	/* a descriptor */
 	CALL_LOCK,	/* a descriptor */
-	CALL_POLL,	/* an array of struct pollfd, and then its length */
+	CALL_POLL,	/* an array of struct pollfd, and then its length and the time-out */
 	CALL_SELECT,	/* a count of descriptors */
 	CALL_EPOLL,
 	CALL_SLEEP,
