@@ -148,6 +148,9 @@ static void idle_worker(void)
 
 static void producer(void)
 {
+	/* With no other CPU to go to, a hog would make it as much a victim as the victim. */
+	if (sysconf(_SC_NPROCESSORS_ONLN) == 1)
+		schedule_as(50);
 	ready();
 	for (;;) {
 		pthread_mutex_lock(&jobs_lock);
