@@ -109,7 +109,7 @@ static struct watch_user *user_of(struct watcher *watcher, pid_t pid)
 		return watcher->users[0];
 	/* The real uid, which a user cannot change by running a set-uid program. */
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	return watcher_user(watcher, read_labelled_number(path, "\nUid:", geteuid()));
+	return users_get(watcher, read_labelled_number(path, "\nUid:", geteuid()));
 }
 
 static void report_children(struct watcher *watcher, const struct member *child)

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The loop of 'varwatch watch': its processes, their records, and the count of triggers. */
+/* The loop of 'varwatch watch': its processes, and the jobs that come due. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "after.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "live.h"
 #include "ready.h"
-#include "record/build.h"
 #include "run.h"
 #include "waiting.h"
 #include "watcher.h"
@@ -20,39 +18,6 @@
 #define LAST_RETRY_NS	(100 * NSEC_PER_MSEC)
 /* The least time between two recoveries, since losses come in runs */
 #define RECOVERY_GAP_NS	(100 * NSEC_PER_MSEC)
-#define FORGET_GAP_NS	NSEC_PER_SEC
-/* No trigger is under way for this long. */
-#define MAX_LATE_NS	(600 * NSEC_PER_SEC)
-
-static uint64_t release_time(const struct watcher *watcher, const struct watch_user *user)
-{
-	return user->nr_held ? user->held[0]->time_ns + watcher->monitor->options->after_ns : NEVER;
-}
-
-static void release_oldest(struct watcher *watcher, struct watch_user *user)
-{
-	struct varwatch_record *record = add_aftermath(user->session, user->held[0]);
-	struct output *output = watcher->monitor->output;
-
-	free(user->held[0]);
-	memmove(user->held, user->held + 1, --user->nr_held * sizeof(*user->held));
-	user->triggers_read += count_hits(record);
-	output_select_user(output, user->uid);
-	if (output_record(output, record))
-		exit(EXIT_FAILURE);
-	free(record);
-}
-
-/* For when there will be no more to add to its triggers */
-static void release_for(struct watcher *watcher, struct watch_user *user, pid_t pid)
-{
-	size_t count = user->nr_held;
-
-	while (count && user->held[count - 1]->pid != pid)
-		count--;
-	while (count--)
-		release_oldest(watcher, user);
-}
 
 struct watches *watcher_find(const struct watcher *watcher, pid_t pid)
 {
@@ -96,7 +61,7 @@ static void remove_process(struct watcher *watcher, struct watches *process)
 	watches_detach(process);
 }
 
-static void end_process(struct watcher *watcher, struct watches *process, unsigned int reason)
+void watcher_end_process(struct watcher *watcher, struct watches *process, unsigned int reason)
 {
 	const pid_t pid = process->process.pid;
 
@@ -116,12 +81,12 @@ void watcher_report_end(struct watcher *watcher, struct watches *process, unsign
 
 	if (!reason)
 		return;
-	release_for(watcher, process->user, pid);
+	users_release_for(watcher, process->user, pid);
 	if (watches_live(process) && output_ended(watches_output(process), pid, 0, reason))
 		exit(EXIT_FAILURE);
 	if (reason == VARWATCH_END_REVOKED)
 		monitor_revoked(watcher->monitor, pid);
-	end_process(watcher, process, reason);
+	watcher_end_process(watcher, process, reason);
 }
 
 static void check_processes(struct watcher *watcher)
@@ -136,36 +101,6 @@ static void check_processes(struct watcher *watcher)
 		}
 		watcher_report_end(watcher, process, reason);
 	}
-}
-
-static struct watch_user *add_user(struct watcher *watcher, uint32_t uid,
-				   struct varwatch_session *session)
-{
-	struct watch_user *user = xcalloc(1, sizeof(*user));
-
-	user->uid = uid;
-	user->session = session;
-	xpush(watcher->users, watcher->nr_users, user);
-	return user;
-}
-
-struct watch_user *watcher_user(struct watcher *watcher, uid_t uid)
-{
-	struct varwatch_session *session;
-
-	if (uid == geteuid())
-		return watcher->users[0];
-	for (size_t i = 1; i < watcher->nr_users; i++)
-		if (watcher->users[i]->uid == uid)
-			return watcher->users[i];
-	if (!varwatch_open(&session, &watcher->monitor->attr)) {
-		output_add_session(watcher->monitor->output, session);
-		xpush(watcher->monitor->more_fds, watcher->monitor->nr_more_fds,
-		      varwatch_fd(session));
-		return add_user(watcher, uid, session);
-	}
-	notice("cannot open a session for the processes of user %u: %s", uid, varwatch_error());
-	return NULL;
 }
 
 static void update_waiting(struct watcher *watcher)
@@ -226,230 +161,6 @@ static void recover(struct watcher *watcher)
 	watcher->recovery_ns = now + RECOVERY_GAP_NS + 2 * (now - start_ns);
 }
 
-/*
- * A trigger can come after the end of its watch, and needs the watch's condition.
- * So that is kept until every trigger that has fired, and any crash, is read or lost.
- * If they fire so often that there is no such moment, it is kept for a long time.
- */
-static void forget_ended_of(struct watch_user *user, struct output *output)
-{
-	const uint64_t now = monotonic_ns();
-	struct varwatch_totals totals;
-	size_t count;
-
-	if (user->read_ns >= user->gone_ns && !varwatch_get_totals(user->session, &totals) &&
-	    totals.counts.triggers == user->triggers_read + totals.lost_triggers)
-		count = user->nr_ended_ids;
-	else if (now - user->old_ids_ns > MAX_LATE_NS)
-		count = user->nr_old_ids;
-	else
-		return;
-	output_select_user(output, user->uid);
-	for (size_t i = 0; i < count; i++)
-		output_forget(output, user->ended_ids[i]);
-	user->nr_ended_ids -= count;
-	memmove(user->ended_ids, user->ended_ids + count,
-		user->nr_ended_ids * sizeof(*user->ended_ids));
-	user->nr_old_ids = user->nr_ended_ids;
-	user->old_ids_ns = now;
-}
-
-static bool has_ended_watches(const struct watcher *watcher)
-{
-	for (size_t i = 0; i < watcher->nr_users; i++)
-		if (watcher->users[i]->nr_ended_ids)
-			return true;
-	return false;
-}
-
-static void forget_ended(struct watcher *watcher)
-{
-	for (size_t i = 0; i < watcher->nr_users; i++)
-		if (watcher->users[i]->nr_ended_ids)
-			forget_ended_of(watcher->users[i], watcher->monitor->output);
-	watcher->forget_ns = monotonic_ns() + FORGET_GAP_NS;
-}
-
-/* Whether an end of all watches is that of an earlier program of the same process */
-static bool is_outdated(struct watches *process, unsigned int reason)
-{
-	for (size_t i = 0; i < process->armed.count; i++)
-		if (!process->armed.items[i].ended)
-			return watches_kernel_has(process, &process->armed.items[i]) &&
-			       !watches_program_end(process);
-	return reason == VARWATCH_END_EXEC && !watches_program_end(process);
-}
-
-/* The state of a watch that is known to have ended has been reported already. */
-static void handle_state(struct watcher *watcher, struct watches *process,
-			 const struct varwatch_record *record)
-{
-	struct varwatch_state state = {};
-	struct watch *watch = NULL;
-
-	varwatch_find_section(record, VARWATCH_SECTION_STATE, &state, sizeof(state));
-	if (process && state.id)
-		watch = watches_find(process, state.id);
-	if (!process && state.reason == VARWATCH_END_REVOKED)
-		members_remove(watcher, record->pid);
-	if (state.id ? !watch : !process || is_outdated(process, state.reason))
-		return;
-	if (!state.id)
-		release_for(watcher, process->user, record->pid);
-	monitor_output(watcher->monitor, record);
-	if (state.state != VARWATCH_STATE_ENDED)
-		return;
-	if (watch)
-		watches_ended(process, watch, state.reason);
-	else
-		end_process(watcher, process, state.reason);
-	if (state.reason == VARWATCH_END_UNMAPPED)
-		watcher_retry_soon(watcher);
-}
-
-static void handle_thread(struct watcher *watcher, struct watch_user *user, struct watches *process,
-			  const struct varwatch_record *record)
-{
-	struct varwatch_thread thread = {};
-
-	varwatch_find_section(record, VARWATCH_SECTION_THREAD, &thread, sizeof(thread));
-	if (process && record->type == VARWATCH_RECORD_THREAD_EXIT)
-		watches_thread_exited(process, thread.tid);
-	else if (process && !watcher->is_stopping)
-		watches_thread_started(process, &thread);
-	/* Otherwise the hold has gone with the watches, and the thread may be in another. */
-	if (thread.flags & VARWATCH_THREAD_HELD && process)
-		varwatch_release(user->session, thread.tid);
-}
-
-/*
- * The watches that fire in one tick may take several records, which -n counts as
- * one. A stranger's triggers never end the watch on someone else's process.
- */
-static void handle_trigger(struct watcher *watcher, struct watch_user *user,
-			   const struct varwatch_record *record)
-{
-	struct monitor *monitor = watcher->monitor;
-	const size_t hits = count_hits(record);
-
-	if (record->time_ns != watcher->last_counted.time_ns ||
-	    record->pid != watcher->last_counted.pid) {
-		if (monitor_count_reached(monitor)) {
-			monitor->more.lost_triggers += hits;
-			user->triggers_read += hits;
-			output_pass_over(monitor->output, record);
-			return;
-		}
-		if (user->uid == OWN_USER ||
-		    watcher_count_processes(watcher, user) == watcher->nr_processes) {
-			monitor->counted++;
-			watcher->last_counted = *record;
-		}
-	}
-	watcher->has_incident = true;
-	if (!monitor->options->after_ns) {
-		user->triggers_read += hits;
-		monitor_output(monitor, record);
-		return;
-	}
-	if (user->nr_held == MAX_HELD)
-		release_oldest(watcher, user);
-	user->held[user->nr_held++] = monitor_complete(monitor, record);
-}
-
-/* A repeat counts as an edge that came during a hold-off. */
-static void handle_trigger_of_many(struct watcher *watcher, struct watches *process,
-				   const struct varwatch_record *record)
-{
-	struct varwatch_record *news = drop_repeats(watcher, process, record);
-	const size_t repeats = count_hits(record) - count_hits(news);
-
-	process->user->triggers_read += repeats;
-	watcher->monitor->more.counts.triggers -= repeats;
-	watcher->monitor->more.counts.suppressed += repeats;
-	if (count_hits(news))
-		handle_trigger(watcher, process->user, news);
-	if (repeats)
-		output_pass_over(watcher->monitor->output, record);
-	free(news);
-}
-
-static void handle_crash(struct watcher *watcher, struct watch_user *user,
-			 const struct varwatch_record *record)
-{
-	const struct member *member = members_find(watcher, record->pid);
-
-	if (!member || member->state == MEMBER_BYSTANDER || member->user != user ||
-	    monitor_count_reached(watcher->monitor)) {
-		output_pass_over(watcher->monitor->output, record);
-		return;
-	}
-	release_for(watcher, user, record->pid);
-	watcher->has_incident = true;
-	monitor_output(watcher->monitor, record);
-}
-
-static void handle_record(struct watcher *watcher, struct watch_user *user,
-			  const struct varwatch_record *record)
-{
-	struct watches *process = watcher_find(watcher, record->pid);
-
-	if (record->time_ns > user->read_ns)
-		user->read_ns = record->time_ns;
-	/* It has become another user's with an exec. */
-	if (process && process->user != user)
-		process = NULL;
-	output_select_user(watcher->monitor->output, user->uid);
-	switch (record->type) {
-	case VARWATCH_RECORD_TRIGGER:
-		if (process && watcher->plan->is_tolerant)
-			handle_trigger_of_many(watcher, process, record);
-		else
-			handle_trigger(watcher, user, record);
-		break;
-	case VARWATCH_RECORD_CRASH:
-		handle_crash(watcher, user, record);
-		break;
-	case VARWATCH_RECORD_PROCESS:
-		members_handle(watcher, user, record);
-		break;
-	case VARWATCH_RECORD_WATCH_STATE:
-		handle_state(watcher, process, record);
-		break;
-	case VARWATCH_RECORD_THREAD_START:
-	case VARWATCH_RECORD_THREAD_EXIT:
-		handle_thread(watcher, user, process, record);
-		break;
-	default:
-		watcher->has_lost_records |= record->type == VARWATCH_RECORD_LOST;
-		monitor_output(watcher->monitor, record);
-	}
-}
-
-/* Returns false if no record is waiting. */
-static bool handle_next(struct watcher *watcher, struct watch_user *user)
-{
-	const uint64_t now = monotonic_ns();
-	const struct varwatch_record *record = read_record(user->session);
-
-	if (record)
-		handle_record(watcher, user, record);
-	else
-		user->read_ns = now;
-	return record;
-}
-
-/* Once the removal returns, every trigger that has fired is in the buffer or counted as lost. */
-static void drain(struct watcher *watcher, struct watch_user *user)
-{
-	while (varwatch_remove_all(user->session) == -EINTR)
-		;
-	while (handle_next(watcher, user))
-		;
-	while (user->nr_held)
-		release_oldest(watcher, user);
-}
-
 static bool has_members(const struct watcher *watcher, const struct watch_user *user)
 {
 	for (size_t i = 0; i < watcher->nr_members; i++)
@@ -472,9 +183,9 @@ static void close_unused_sessions(struct watcher *watcher)
 			watcher->users[kept++] = user;
 			continue;
 		}
-		drain(watcher, user);
+		dispatch_rest(watcher, user);
 		if (user->nr_ended_ids)
-			forget_ended_of(user, monitor->output);
+			users_forget_ended_of(user, monitor->output);
 		monitor_add_totals(monitor, user->session);
 		varwatch_close(user->session);
 		free(user->ended_ids);
@@ -590,8 +301,8 @@ static uint64_t run_jobs(struct watcher *watcher)
 	uint64_t wake_ns = NEVER, due_ns;
 
 	for (size_t i = 0; i < watcher->nr_users; i++) {
-		while ((due_ns = release_time(watcher, watcher->users[i])) <= monotonic_ns())
-			release_oldest(watcher, watcher->users[i]);
+		while ((due_ns = users_release_time(watcher, watcher->users[i])) <= monotonic_ns())
+			users_release_oldest(watcher, watcher->users[i]);
 		if (due_ns < wake_ns)
 			wake_ns = due_ns;
 	}
@@ -600,8 +311,8 @@ static uint64_t run_jobs(struct watcher *watcher)
 	if (due_ns < wake_ns)
 		wake_ns = due_ns;
 	run_if_due(watcher, needs_retry(watcher), &watcher->retry_ns, retry, &wake_ns);
-	run_if_due(watcher, has_ended_watches(watcher), &watcher->forget_ns, forget_ended,
-		   &wake_ns);
+	run_if_due(watcher, users_have_ended_watches(watcher), &watcher->forget_ns,
+		   users_forget_ended, &wake_ns);
 	close_unused_sessions(watcher);
 	update_waiting(watcher);
 	run_if_due(watcher, true, &watcher->live_ns, update_live_view, &wake_ns);
@@ -632,7 +343,7 @@ static bool replace_target(struct watcher *watcher)
 	watcher->target_is_exiting = false;
 	/* If that has gone too, its records may tell of a child. */
 	while ((member = members_any(watcher)) && !target_try_attach(target, member->pid))
-		if (!handle_next(watcher, watcher->users[0]))
+		if (!dispatch_next(watcher, watcher->users[0]))
 			members_remove(watcher, member->pid);
 	target->program = program;
 	return member;
@@ -644,7 +355,7 @@ static bool read_other_users(struct watcher *watcher)
 	bool any = false;
 
 	for (size_t i = 1; i < watcher->nr_users; i++)
-		any |= handle_next(watcher, watcher->users[i]);
+		any |= dispatch_next(watcher, watcher->users[i]);
 	return any;
 }
 
@@ -663,7 +374,7 @@ static void run(struct watcher *watcher)
 			wake_ns = 0;
 		event = monitor_next(watcher->monitor, wake_ns, &record);
 		if (event == MONITOR_RECORD)
-			handle_record(watcher, watcher->users[0], record);
+			dispatch_record(watcher, watcher->users[0], record);
 		else if (event == MONITOR_RELOAD)
 			reload_conditions(watcher);
 		else if (event != MONITOR_END)
@@ -680,13 +391,15 @@ static void stop(struct watcher *watcher)
 	members_unsubscribe(watcher);
 	/* The last trigger of -n still gets its time. */
 	for (size_t i = 0; i < watcher->nr_users; i++) {
-		while (watcher->users[i]->nr_held) {
-			monitor_linger(watcher->monitor, release_time(watcher, watcher->users[i]));
-			release_oldest(watcher, watcher->users[i]);
+		struct watch_user *user = watcher->users[i];
+
+		while (user->nr_held) {
+			monitor_linger(watcher->monitor, users_release_time(watcher, user));
+			users_release_oldest(watcher, user);
 		}
 	}
 	for (size_t i = 0; i < watcher->nr_users; i++)
-		drain(watcher, watcher->users[i]);
+		dispatch_rest(watcher, watcher->users[i]);
 	while (watcher->nr_processes)
 		remove_process(watcher, watcher->processes[0]);
 	/* What this command has started ends with it. The monitor sees to its target. */
@@ -711,7 +424,7 @@ int run_watcher(struct watch_plan *plan, const struct options *options, int read
 	choose_subscription(plan);
 	watcher.plan = plan;
 	watcher.monitor = plan->monitor;
-	add_user(&watcher, OWN_USER, plan->monitor->session);
+	users_add(&watcher, OWN_USER, plan->monitor->session);
 	if (has_target)
 		start_on_target(&watcher);
 	else

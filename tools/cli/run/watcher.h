@@ -68,8 +68,26 @@ void watcher_add(struct watcher *watcher, struct watches *process);
 /* For an end, if @reason is one, that no record has reported. */
 void watcher_report_end(struct watcher *watcher, struct watches *process, unsigned int reason);
 void watcher_retry_soon(struct watcher *watcher);
-/* NULL if it has said why not */
-struct watch_user *watcher_user(struct watcher *watcher, uid_t uid);
+void watcher_end_process(struct watcher *watcher, struct watches *process, unsigned int reason);
+
+/* users.c */
+struct watch_user *users_add(struct watcher *watcher, uint32_t uid,
+			     struct varwatch_session *session);
+/* Opens a session if @uid has none. NULL if it has said why not. */
+struct watch_user *users_get(struct watcher *watcher, uid_t uid);
+/* When the oldest trigger's wait for --after is over, or NEVER */
+uint64_t users_release_time(const struct watcher *watcher, const struct watch_user *user);
+void users_release_oldest(struct watcher *watcher, struct watch_user *user);
+void users_release_for(struct watcher *watcher, struct watch_user *user, pid_t pid);
+bool users_have_ended_watches(const struct watcher *watcher);
+void users_forget_ended(struct watcher *watcher);
+void users_forget_ended_of(struct watch_user *user, struct output *output);
+
+/* dispatch.c */
+void dispatch_record(struct watcher *watcher, struct watch_user *user,
+		     const struct varwatch_record *record);
+bool dispatch_next(struct watcher *watcher, struct watch_user *user);
+void dispatch_rest(struct watcher *watcher, struct watch_user *user);
 
 /* members.c. A pointer to a member lasts until another is added or removed. */
 struct member *members_find(const struct watcher *watcher, pid_t pid);
