@@ -197,6 +197,8 @@ static void watch_and_be_held(void)
 {
 	add(NULL, WATCH(depth, GT, 0));
 	WAIT_FOR(*stage);
+	/* In Linux 5.15, a lone thread that stops at its exit does not count as exiting yet. */
+	start_named("second", idle);
 	OK(ptrace(PTRACE_TRACEME, 0, NULL, NULL));
 	raise(SIGSTOP);
 }
