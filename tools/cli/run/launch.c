@@ -197,8 +197,9 @@ static bool is_stopped_at(struct target *target, int status, uint64_t address)
 #else
 	siginfo_t info;
 
+	/* A 32-bit tracer is told only the low half of a 64-bit program's address. */
 	return status >> 8 == SIGILL && !ptrace(PTRACE_GETSIGINFO, target->pid, 0L, &info) &&
-	       (uintptr_t)info.si_addr == address;
+	       (uintptr_t)info.si_addr == (uintptr_t)address;
 #endif
 }
 
