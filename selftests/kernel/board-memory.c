@@ -93,7 +93,7 @@ TEST(after_fork_parent_and_child_each_have_their_own_value)
 	}
 	in_child = add(s, WATCH(*var, EQ, 99, .pid = pid, .history = 1));
 	check_follows(id, var);
-	CHECK(reads(s, in_child, 1));
+	AWAIT_VALUE(s, in_child, 1);
 	*go = 1;
 	AWAIT_VALUE(s, in_child, -2);
 	check_follows(id, var);
