@@ -46,7 +46,7 @@ static const struct varwatch_process *expect_step(int event, int flags)
 static void await_hold(pid_t tid)
 {
 	/* Linux 5 shows a sleep that is no load as idle only if it is not killable. */
-	char held = atoi(read_text("/proc/sys/kernel/osrelease")) > 5 ? 'I' : 'D';
+	char held = is_linux_since(6, 0) ? 'I' : 'D';
 
 	WAIT_FOR(task_state(tid) == held);
 }

@@ -69,10 +69,7 @@ static void swap_out(volatile int32_t *var)
 /* Before Linux 6.9, MADV_PAGEOUT spares a page that is kept young. */
 static void page_out_watched(volatile int32_t *var)
 {
-	int major, minor;
-
-	CHECK(sscanf(read_text("/proc/sys/kernel/osrelease"), "%d.%d", &major, &minor) == 2);
-	if (major * 100 + minor >= 609) {
+	if (is_linux_since(6, 9)) {
 		swap_out(var);
 	} else {
 		OK(madvise((void *)var, PAGE, MADV_PAGEOUT));

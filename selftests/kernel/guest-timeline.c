@@ -7,9 +7,7 @@
 /* Before Linux 5.18, ftrace also says "R" of a task that is woken as it falls asleep. */
 static const char *mark_if(bool is_preempted)
 {
-	if (!is_preempted || atoi(read_text("/proc/sys/kernel/osrelease")) < 6)
-		return "";
-	return " preempted";
+	return is_preempted && is_linux_since(5, 18) ? " preempted" : "";
 }
 
 /* A line for each switch and wake-up that involves @tid on @wanted_cpu, as ftrace has them */

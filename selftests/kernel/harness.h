@@ -187,6 +187,7 @@ uid_t test_user(int nth);
 void become(uid_t uid);
 /* Run @fn in a child that is test_user(@nth). */
 pid_t spawn_as(int nth, void (*fn)(void));
+bool is_linux_since(int major, int minor);
 int nr_cpus(void);
 void need_cpus(int cpus);
 

@@ -273,6 +273,15 @@ pid_t spawn_as(int nth, void (*fn)(void))
 	return pid;
 }
 
+bool is_linux_since(int major, int minor)
+{
+	const char *release = read_text("/proc/sys/kernel/osrelease");
+	int its_major, its_minor;
+
+	CHECK(sscanf(release, "%d.%d", &its_major, &its_minor) == 2);
+	return its_major * 100 + its_minor >= major * 100 + minor;
+}
+
 int nr_cpus(void)
 {
 	return sysconf(_SC_NPROCESSORS_CONF);
